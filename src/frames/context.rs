@@ -1,0 +1,115 @@
+//! The caller's device and queue, as the ring sees them.
+
+use super::error::{During, Error};
+use ash::vk;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// The optional features that the caller enabled on the device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Features {
+    /// Vulkan 1.2's `timelineSemaphore`. Needed for [`crate::timing::Completion::Timeline`].
+    pub timeline_semaphore: bool,
+    /// `VK_EXT_calibrated_timestamps`, with the device time domain. Puts GPU times on the CPU's clock.
+    pub calibrated_timestamps: bool,
+    /// `VK_EXT_swapchain_maintenance1` and its feature. Gives presents a fence.
+    pub swapchain_maintenance1: bool,
+}
+
+/// What [`Context::new`] needs to know.
+pub struct ContextDesc<'a> {
+    /// The loader.
+    pub entry: &'a ash::Entry,
+    /// The instance.
+    pub instance: &'a ash::Instance,
+    /// The physical device.
+    pub physical_device: vk::PhysicalDevice,
+    /// The device.
+    pub device: &'a ash::Device,
+    /// The family of `queue`. It has graphics or compute.
+    pub queue_family: u32,
+    /// The queue for all submits and presents.
+    pub queue: vk::Queue,
+    /// What is enabled on `device`.
+    pub features: Features,
+    /// Dropped after everything that was made from the context. If it destroys the device, the
+    /// device cannot go too early.
+    pub owner: Option<Box<dyn Send + Sync>>,
+}
+
+/// A device and one of its queues. Clones share them.
+#[derive(Clone)]
+pub struct Context(Arc<Shared>);
+
+struct Shared {
+    entry: ash::Entry,
+    instance: ash::Instance,
+    physical_device: vk::PhysicalDevice,
+    device: ash::Device,
+    queue_family: u32,
+    queue: Mutex<vk::Queue>,
+    features: Features,
+    _owner: Option<Box<dyn Send + Sync>>,
+}
+
+impl Context {
+    /// Wraps the caller's device.
+    ///
+    /// # Safety
+    /// The handles belong together and outlive the context and everything made from it. The
+    /// features are really enabled. No other thread uses the queue while a ring or a swapchain
+    /// does, nor any of the device's queues during [`super::FrameRing::wait_idle`].
+    pub unsafe fn new(desc: ContextDesc<'_>) -> Self {
+        Self(Arc::new(Shared {
+            entry: desc.entry.clone(),
+            instance: desc.instance.clone(),
+            physical_device: desc.physical_device,
+            device: desc.device.clone(),
+            queue_family: desc.queue_family,
+            queue: Mutex::new(desc.queue),
+            features: desc.features,
+            _owner: desc.owner,
+        }))
+    }
+
+    /// The device.
+    pub fn device(&self) -> &ash::Device {
+        &self.0.device
+    }
+
+    /// The features that were declared.
+    pub fn features(&self) -> Features {
+        self.0.features
+    }
+
+    pub(super) fn entry(&self) -> &ash::Entry {
+        &self.0.entry
+    }
+
+    pub(super) fn instance(&self) -> &ash::Instance {
+        &self.0.instance
+    }
+
+    pub(super) fn physical_device(&self) -> vk::PhysicalDevice {
+        self.0.physical_device
+    }
+
+    pub(super) fn queue_family(&self) -> u32 {
+        self.0.queue_family
+    }
+
+    /// Vulkan wants a queue used by one thread at a time.
+    pub(super) fn queue(&self) -> MutexGuard<'_, vk::Queue> {
+        self.0.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn device_wait_idle(&self) -> Result<(), Error> {
+        let _queue = self.queue();
+        // SAFETY: our queue is locked, and `new` makes the caller answer for any other.
+        unsafe { self.device().device_wait_idle() }.during("vkDeviceWaitIdle")
+    }
+
+    pub(super) fn queue_wait_idle(&self) -> Result<(), Error> {
+        // SAFETY: the queue is locked for the length of the call.
+        unsafe { self.device().queue_wait_idle(*self.queue()) }.during("vkQueueWaitIdle")
+    }
+}

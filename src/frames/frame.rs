@@ -1,0 +1,331 @@
+//! One frame's hold on its slot, from the wait to the last submit.
+
+use super::completion::Semaphores;
+use super::error::{During, Error};
+use super::ring::Pending;
+use super::slot::{Slot, SlotIndex};
+use super::{FrameRing, ImageIndex, MAX_SPANS, Swapchain};
+use crate::timing::FrameId;
+use ash::vk;
+use std::marker::PhantomData;
+use std::time::{Duration, Instant};
+
+/// The state of a [`Frame`] that has submitted nothing yet.
+pub enum Writable {}
+
+/// The state of a [`Frame`] after its first submit.
+pub enum InFlight {}
+
+/// The only way to write a slot's data. It exists only after the wait for that slot.
+///
+/// The first submit takes the write access away:
+/// ```no_run
+/// # use inflight::frames::{Error, FrameRing};
+/// fn draw(ring: &mut FrameRing<f32>) -> Result<(), Error> {
+///     let mut frame = ring.begin()?;
+///     *frame.data_mut() = 1.0;
+///     let frame = frame.submit()?;
+///     frame.finish()
+/// }
+/// ```
+/// So writing a buffer that is in flight does not compile:
+/// ```compile_fail,E0599
+/// # use inflight::frames::{Error, FrameRing};
+/// fn draw(ring: &mut FrameRing<f32>) -> Result<(), Error> {
+///     let frame = ring.begin()?;
+///     let mut frame = frame.submit()?;
+///     *frame.data_mut() = 1.0;
+///     frame.finish()
+/// }
+/// ```
+/// Nor does keeping the reference from before:
+/// ```compile_fail,E0505
+/// # use inflight::frames::{Error, FrameRing};
+/// fn draw(ring: &mut FrameRing<f32>) -> Result<(), Error> {
+///     let mut frame = ring.begin()?;
+///     let uniform = frame.data_mut();
+///     let frame = frame.submit()?;
+///     *uniform = 1.0;
+///     frame.finish()
+/// }
+/// ```
+/// A frame that is dropped unfinished discards what it has not submitted, and still completes.
+pub struct Frame<'ring, T, State = Writable> {
+    open: Open<'ring, T>,
+    state: PhantomData<State>,
+}
+
+impl<'ring, T> Frame<'ring, T> {
+    pub(super) fn new(ring: &'ring mut FrameRing<T>, slot: SlotIndex) -> Self {
+        let open = Open {
+            id: ring.next,
+            ring,
+            slot,
+            recording: None,
+            buffers_used: 0,
+            spans_begun: 0,
+            spans_submitted: 0,
+            first_submit: None,
+            acquired: false,
+            wait: None,
+            closed: false,
+        };
+        Self {
+            open,
+            state: PhantomData,
+        }
+    }
+
+    /// The slot's data. The GPU is not using it.
+    pub fn data_mut(&mut self) -> &mut T {
+        &mut self.open.ring.slots[self.open.slot.0].data
+    }
+}
+
+impl<'ring, T, State> Frame<'ring, T, State> {
+    /// The frame's number.
+    pub fn id(&self) -> FrameId {
+        self.open.id
+    }
+
+    /// The frame's slot.
+    pub fn slot(&self) -> SlotIndex {
+        self.open.slot
+    }
+
+    /// The slot's data, for reading.
+    pub fn data(&self) -> &T {
+        &self.open.slot().data
+    }
+
+    /// The command buffer for the next submit, already begun. Leave it recording and outside a
+    /// render pass. It starts with a barrier, so it sees all that earlier submits wrote; what it
+    /// writes is visible to the host once the frame has finished.
+    pub fn commands(&mut self) -> Result<vk::CommandBuffer, Error> {
+        self.open.commands()
+    }
+
+    /// Ends the current timed span and begins another, with a barrier between them. Call it
+    /// outside a render pass.
+    pub fn split_span(&mut self) -> Result<(), Error> {
+        let commands = self.open.commands()?;
+        self.open.check_room()?;
+        self.open.end_span(commands);
+        self.open.begin_span(commands);
+        Ok(())
+    }
+
+    /// Keeps `value` until this frame has finished, then drops it.
+    pub fn retire(&mut self, value: impl Send + 'static) {
+        self.open.ring.retire_after(self.open.id.0 + 1, value);
+    }
+
+    /// Acquires an image, which the next submit waits for. `None` if there was none in time or
+    /// the swapchain [is stale](Swapchain::is_stale).
+    pub fn acquire(
+        &mut self,
+        swapchain: &mut Swapchain,
+        timeout: Duration,
+    ) -> Result<Option<ImageIndex>, Error> {
+        if self.open.acquired {
+            return Err(Error::Misuse("a frame can acquire only one image"));
+        }
+        let semaphore = *self.open.slot().acquired;
+        // SAFETY: the slot's previous frame has finished, and this one has not used the semaphore.
+        let image = unsafe { swapchain.acquire(self.open.id, self.open.slot, semaphore, timeout) }?;
+        self.open.acquired = image.is_some();
+        self.open.wait = image.map(|_| semaphore);
+        Ok(image)
+    }
+
+    /// Submits what has been recorded, with more to follow.
+    pub fn submit(mut self) -> Result<Frame<'ring, T, InFlight>, Error> {
+        let commands = self.open.commands()?;
+        self.open.end_span(commands);
+        self.open.submit(commands, None, false)?;
+        Ok(Frame {
+            open: self.open,
+            state: PhantomData,
+        })
+    }
+
+    /// Makes the frame's last submit, which signals its completion.
+    pub fn finish(mut self) -> Result<(), Error> {
+        self.open.close(None)
+    }
+
+    /// As [`Self::finish`], and makes the acquired image ready for [`Swapchain::present`].
+    pub fn finish_for(mut self, swapchain: &mut Swapchain) -> Result<(), Error> {
+        let id = self.open.id;
+        swapchain.make_ready(id, |rendered| self.open.close(Some(rendered)))
+    }
+}
+
+/// The part of a frame that is the same in both states, and that closes it when dropped.
+struct Open<'ring, T> {
+    ring: &'ring mut FrameRing<T>,
+    id: FrameId,
+    slot: SlotIndex,
+    recording: Option<vk::CommandBuffer>,
+    buffers_used: usize,
+    spans_begun: usize,
+    spans_submitted: usize,
+    first_submit: Option<Instant>,
+    acquired: bool,
+    /// The acquire semaphore, until a submit has waited for it.
+    wait: Option<vk::Semaphore>,
+    closed: bool,
+}
+
+impl<T> Open<'_, T> {
+    fn slot(&self) -> &Slot<T> {
+        &self.ring.slots[self.slot.0]
+    }
+
+    fn check_room(&self) -> Result<(), Error> {
+        let room = self.spans_begun < MAX_SPANS;
+        room.then_some(()).ok_or(Error::Misuse(
+            "a frame has more submits and splits than MAX_SPANS",
+        ))
+    }
+
+    fn next_buffer(&mut self) -> Result<vk::CommandBuffer, Error> {
+        self.buffers_used += 1;
+        // SAFETY: each index is used once a frame, and the pool was reset when the frame began.
+        unsafe { self.slot().begin(self.buffers_used - 1) }
+    }
+
+    fn commands(&mut self) -> Result<vk::CommandBuffer, Error> {
+        if let Some(commands) = self.recording {
+            return Ok(commands);
+        }
+        self.check_room()?;
+        let commands = self.next_buffer()?;
+        self.recording = Some(commands);
+        self.begin_span(commands);
+        Ok(commands)
+    }
+
+    fn begin_span(&mut self, commands: vk::CommandBuffer) {
+        if let Some(stamps) = &self.slot().stamps {
+            // SAFETY: `commands` is recording, and `check_room` has passed.
+            unsafe {
+                if self.spans_begun == 0 {
+                    stamps.record_reset(commands);
+                }
+                stamps.record_stamp(commands, 2 * self.spans_begun);
+            }
+        }
+        self.spans_begun += 1;
+        // Without it, the span's work could start before its stamp.
+        let access = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE;
+        self.barrier(commands, vk::PipelineStageFlags::ALL_COMMANDS, access);
+    }
+
+    fn end_span(&self, commands: vk::CommandBuffer) {
+        if let Some(stamps) = &self.slot().stamps {
+            // SAFETY: `commands` is recording, and each span is ended once.
+            unsafe { stamps.record_stamp(commands, 2 * self.spans_begun - 1) }
+        }
+    }
+
+    /// Makes every earlier write visible to `access` at `stage`.
+    fn barrier(
+        &self,
+        commands: vk::CommandBuffer,
+        stage: vk::PipelineStageFlags,
+        access: vk::AccessFlags,
+    ) {
+        let barrier = [vk::MemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+            .dst_access_mask(access)];
+        let (device, all) = (
+            self.ring.context.device(),
+            vk::PipelineStageFlags::ALL_COMMANDS,
+        );
+        // SAFETY: `commands` is recording, outside a render pass.
+        unsafe {
+            device.cmd_pipeline_barrier(
+                commands,
+                all,
+                stage,
+                Default::default(),
+                &barrier,
+                &[],
+                &[],
+            )
+        }
+    }
+
+    fn submit(
+        &mut self,
+        commands: vk::CommandBuffer,
+        signal: Option<vk::Semaphore>,
+        last: bool,
+    ) -> Result<(), Error> {
+        self.recording = None;
+        let context = &self.ring.context;
+        let semaphores = Semaphores {
+            wait: self.wait,
+            signal,
+        };
+        // SAFETY: `commands` is recording; acquire signalled `wait`, the swapchain vouches for
+        // `signal`, and the slot's previous frame finished before this one began.
+        unsafe {
+            context
+                .device()
+                .end_command_buffer(commands)
+                .during("vkEndCommandBuffer")?;
+            self.first_submit.get_or_insert_with(Instant::now);
+            self.ring.signals.submit(
+                context,
+                commands,
+                semaphores,
+                last.then_some((self.id, self.slot)),
+            )?;
+        }
+        (self.wait, self.spans_submitted) = (None, self.spans_begun);
+        Ok(())
+    }
+
+    fn close(&mut self, signal: Option<vk::Semaphore>) -> Result<(), Error> {
+        // Stays set if anything below fails: the frame would then never signal completion.
+        (self.closed, self.ring.broken) = (true, true);
+        let commands = match self.recording {
+            Some(commands) => {
+                self.end_span(commands);
+                commands
+            }
+            None => self.next_buffer()?,
+        };
+        if let (Some(stamps), 1..) = (&self.slot().stamps, self.spans_begun) {
+            // SAFETY: every span that counts has been ended, in this buffer or a submitted one.
+            unsafe { stamps.record_copy(commands, self.spans_begun) }
+        }
+        self.barrier(
+            commands,
+            vk::PipelineStageFlags::HOST,
+            vk::AccessFlags::HOST_READ,
+        );
+        self.submit(commands, signal, true)?;
+        let submitted = self.first_submit.unwrap_or_else(Instant::now);
+        self.ring.pending.push_back(Pending {
+            id: self.id,
+            slot: self.slot,
+            submitted,
+            spans: self.spans_begun,
+        });
+        (self.ring.next, self.ring.broken) = (FrameId(self.id.0 + 1), false);
+        Ok(())
+    }
+}
+
+impl<T> Drop for Open<'_, T> {
+    fn drop(&mut self) {
+        if !self.closed {
+            (self.recording, self.spans_begun) = (None, self.spans_submitted);
+            // A failure marks the ring as broken, which its next call reports.
+            let _ = self.close(None);
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The frame ring, the GPU clock and the swapchain, on your own `ash` device.
+//!
+//! ```no_run
+//! use inflight::frames::{Context, Depth, Error, FrameRing};
+//! use inflight::timing::Completion;
+//!
+//! # #[derive(Default)] struct Uniforms { time: f32 }
+//! # fn record(_: ash::vk::CommandBuffer, _: &Uniforms) {}
+//! fn render(context: &Context) -> Result<(), Error> {
+//!     let mut ring = FrameRing::new(context, Depth::Frames(2), Completion::Fences, |_slot| {
+//!         Ok::<_, Error>(Uniforms::default())
+//!     })?;
+//!     for step in 0..600 {
+//!         let mut frame = ring.begin()?; // Waits until the GPU is done with this slot.
+//!         frame.data_mut().time = step as f32 / 60.0;
+//!         record(frame.commands()?, frame.data());
+//!         frame.finish()?;
+//!         while let Some(finished) = ring.pop_finished() {
+//!             println!("frame {}: {:?}", finished.id, finished.spans());
+//!         }
+//!     }
+//!     Ok(())
+//! }
+//! ```
+#![allow(unsafe_code)]
+
+mod clock;
+mod completion;
+mod context;
+mod error;
+mod frame;
+mod owned;
+mod ring;
+mod slot;
+mod stamps;
+mod swapchain;
+
+pub use clock::GpuSpan;
+pub use context::{Context, ContextDesc, Features};
+pub use error::Error;
+pub use frame::{Frame, InFlight, Writable};
+pub use ring::{Depth, FinishedFrame, FrameRing};
+pub use slot::SlotIndex;
+pub use stamps::MAX_SPANS;
+pub use swapchain::{ImageIndex, SurfaceSupport, Swapchain, SwapchainDesc};
+
+#[cfg(feature = "app")]
+pub(crate) use {error::During, owned::Owned};
+
+/// How long any wait for the GPU may take before it counts as hung.
+const GPU_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
+
+fn nanos(timeout: std::time::Duration) -> u64 {
+    // Vulkan reads `u64::MAX` as "for ever".
+    u64::try_from(timeout.as_nanos()).unwrap_or(u64::MAX)
+}

@@ -1,0 +1,279 @@
+//! The ring of frame slots.
+
+use super::clock::{GpuClock, GpuSpan};
+use super::completion::Signals;
+use super::slot::{Slot, SlotIndex};
+use super::{Context, Error, Frame, GPU_TIMEOUT, MAX_SPANS};
+use crate::timing::{Completion, FrameId, MAX_FRAMES_IN_FLIGHT};
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+/// The most slots of a ring that follows a swapchain's image count.
+const MAX_IMAGES: u32 = 32;
+
+/// How many slots a ring has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    /// This many frames in flight, from 1 to [`MAX_FRAMES_IN_FLIGHT`], whatever the image count.
+    Frames(u32),
+    /// One for each of this many swapchain images. Here to be measured, not recommended.
+    PerImage(u32),
+}
+
+impl Depth {
+    fn slots(self) -> Result<u32, Error> {
+        let (asked, max) = match self {
+            Self::Frames(frames) => (frames, MAX_FRAMES_IN_FLIGHT),
+            Self::PerImage(images) => (images, MAX_IMAGES),
+        };
+        (1..=max)
+            .contains(&asked)
+            .then_some(asked)
+            .ok_or(Error::Depth { asked, max })
+    }
+}
+
+/// The times of a frame that the GPU has finished.
+#[derive(Clone, Copy, Debug)]
+pub struct FinishedFrame {
+    /// The frame.
+    pub id: FrameId,
+    /// The slot that it used.
+    pub slot: SlotIndex,
+    /// When the CPU saw that it had finished.
+    pub done: Instant,
+    /// How far the spans' instants may be off, if they have any.
+    pub clock_error: Option<Duration>,
+    spans: [GpuSpan; MAX_SPANS],
+    span_count: usize,
+}
+
+impl FinishedFrame {
+    /// Its GPU work in the order of recording. Empty if the device gives no usable timestamps.
+    pub fn spans(&self) -> &[GpuSpan] {
+        &self.spans[..self.span_count]
+    }
+}
+
+/// A frame that has had its last submit.
+pub(super) struct Pending {
+    pub id: FrameId,
+    pub slot: SlotIndex,
+    pub submitted: Instant,
+    pub spans: usize,
+}
+
+/// One `T`, command pool, fence, semaphore and set of timestamp queries for each frame in flight.
+///
+/// `T` holds what the CPU rewrites each frame, such as a uniform buffer and its descriptor set.
+/// Dropping the ring waits for the frames in flight.
+pub struct FrameRing<T> {
+    pub(super) context: Context,
+    pub(super) slots: Vec<Slot<T>>,
+    pub(super) signals: Signals,
+    /// Oldest first.
+    pub(super) pending: VecDeque<Pending>,
+    pub(super) next: FrameId,
+    /// Set when a frame could not be closed, so that its slot is never handed out again.
+    pub(super) broken: bool,
+    clock: Option<GpuClock>,
+    finished: VecDeque<FinishedFrame>,
+    /// Each value, with the number of frames that must finish before it is dropped.
+    retired: VecDeque<(u64, Box<dyn Send>)>,
+}
+
+impl<T> FrameRing<T> {
+    /// Makes a ring, calling `make` once for each slot.
+    pub fn new<E: From<Error>>(
+        context: &Context,
+        depth: Depth,
+        completion: Completion,
+        make: impl FnMut(SlotIndex) -> Result<T, E>,
+    ) -> Result<Self, E> {
+        let clock = GpuClock::new(context);
+        Ok(Self {
+            signals: Signals::new(context, completion, depth.slots()?)?,
+            slots: make_slots(context, depth, clock.is_some(), make)?,
+            context: context.clone(),
+            pending: VecDeque::with_capacity(MAX_IMAGES as usize),
+            next: FrameId(0),
+            broken: false,
+            clock,
+            finished: VecDeque::with_capacity(2 * MAX_IMAGES as usize),
+            retired: VecDeque::new(),
+        })
+    }
+
+    /// Waits for the frames in flight and replaces the slots. Frame ids carry on. If it fails,
+    /// the ring keeps its old slots.
+    pub fn reconfigure<E: From<Error>>(
+        &mut self,
+        depth: Depth,
+        completion: Completion,
+        make: impl FnMut(SlotIndex) -> Result<T, E>,
+    ) -> Result<(), E> {
+        let signals = Signals::new(&self.context, completion, depth.slots()?)?;
+        let slots = make_slots(&self.context, depth, self.clock.is_some(), make)?;
+        self.drain()?;
+        (self.signals, self.slots) = (signals, slots);
+        Ok(())
+    }
+
+    /// The id that the next frame will have.
+    pub fn next_id(&self) -> FrameId {
+        self.next
+    }
+
+    /// How many frames are known to have finished. They finish in order.
+    pub fn finished_count(&self) -> u64 {
+        self.pending
+            .front()
+            .map_or(self.next.0, |oldest| oldest.id.0)
+    }
+
+    /// Waits for the next slot and starts a frame in it.
+    pub fn begin(&mut self) -> Result<Frame<'_, T>, Error> {
+        self.wait_until_pending(self.slots.len() - 1)?;
+        let slot = SlotIndex((self.next.0 % self.slots.len() as u64) as usize);
+        // SAFETY: slots are used in turn and fewer frames than slots are pending, so this one's is not.
+        unsafe { self.slots[slot.0].reset() }?;
+        Ok(Frame::new(self, slot))
+    }
+
+    /// Does the waiting of [`Self::begin`] ahead of it, so that it can be timed, and notes any
+    /// later frames that have finished too.
+    pub fn wait_for_slot(&mut self) -> Result<(), Error> {
+        self.wait_until_pending(self.slots.len() - 1)?;
+        while self.wait_for_oldest(Duration::ZERO)? {}
+        Ok(())
+    }
+
+    /// Waits for every frame in flight.
+    pub fn drain(&mut self) -> Result<(), Error> {
+        self.wait_until_pending(0)
+    }
+
+    /// Idles the whole device. That removes all overlap: prefer [`Self::drain`] or [`Self::retire`].
+    pub fn wait_idle(&mut self) -> Result<(), Error> {
+        // The idle call has no timeout of its own, so the frames are waited for first.
+        self.drain()?;
+        self.context.device_wait_idle()
+    }
+
+    /// The oldest finished frame not yet taken. The ring keeps the latest 64.
+    pub fn pop_finished(&mut self) -> Option<FinishedFrame> {
+        self.finished.pop_front()
+    }
+
+    /// A slot's data, for reading the GPU's results. `None` while the slot is in flight.
+    pub fn idle_data(&self, slot: SlotIndex) -> Option<&T> {
+        let idle = self.pending.iter().all(|pending| pending.slot != slot);
+        self.slots
+            .get(slot.0)
+            .filter(|_| idle)
+            .map(|slot| &slot.data)
+    }
+
+    /// Keeps `value` until every frame begun so far has finished, then drops it.
+    pub fn retire(&mut self, value: impl Send + 'static) {
+        self.retire_after(self.next.0, value);
+        self.release_retired();
+    }
+
+    pub(super) fn retire_after(&mut self, frames: u64, value: impl Send + 'static) {
+        self.retired.push_back((frames, Box::new(value)));
+    }
+
+    fn release_retired(&mut self) {
+        let finished = self.finished_count();
+        while !self.broken
+            && self
+                .retired
+                .pop_front_if(|(frames, _)| *frames <= finished)
+                .is_some()
+        {}
+    }
+
+    fn wait_until_pending(&mut self, most: usize) -> Result<(), Error> {
+        if self.broken {
+            return Err(Error::Misuse(
+                "the ring cannot be used after a failed submit",
+            ));
+        }
+        while self.pending.len() > most {
+            if !self.wait_for_oldest(GPU_TIMEOUT)? {
+                return Err(Error::Timeout);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a frame finished within `timeout`.
+    fn wait_for_oldest(&mut self, timeout: Duration) -> Result<bool, Error> {
+        let Some(&Pending {
+            id,
+            slot,
+            submitted,
+            spans,
+        }) = self.pending.front()
+        else {
+            return Ok(false);
+        };
+        if !self.signals.wait(id, slot, timeout)? {
+            return Ok(false);
+        }
+        let done = Instant::now();
+        let mut frame = FinishedFrame {
+            id,
+            slot,
+            done,
+            clock_error: None,
+            spans: Default::default(),
+            span_count: 0,
+        };
+        if let (Some(clock), Some(stamps), 1..) =
+            (&mut self.clock, &self.slots[slot.0].stamps, spans)
+        {
+            clock.refresh(done);
+            // SAFETY: the frame has just been seen to finish.
+            let stamps = unsafe { stamps.read() };
+            (frame.span_count, frame.clock_error) =
+                clock.resolve(&stamps[..spans], (submitted, done), &mut frame.spans);
+        }
+        if self.finished.len() == 2 * MAX_IMAGES as usize {
+            self.finished.pop_front();
+        }
+        self.finished.push_back(frame);
+        self.pending.pop_front();
+        self.release_retired();
+        Ok(true)
+    }
+}
+
+fn make_slots<T, E: From<Error>>(
+    context: &Context,
+    depth: Depth,
+    timed: bool,
+    mut make: impl FnMut(SlotIndex) -> Result<T, E>,
+) -> Result<Vec<Slot<T>>, E> {
+    let indices = 0..depth.slots()? as usize;
+    indices
+        .map(|index| Ok(Slot::new(context, timed, make(SlotIndex(index))?)?))
+        .collect()
+}
+
+impl<T> Drop for FrameRing<T> {
+    fn drop(&mut self) {
+        match self.drain() {
+            Ok(()) => {}
+            // The GPU may still be using all of this. A leak is the lesser harm.
+            Err(Error::Timeout) => std::mem::forget((
+                std::mem::take(&mut self.slots),
+                std::mem::take(&mut self.retired),
+                std::mem::replace(&mut self.signals, Signals::Fences(Vec::new())),
+            )),
+            // This fails only if the device is lost, and then it uses nothing.
+            Err(_) => drop(self.context.queue_wait_idle()),
+        }
+    }
+}

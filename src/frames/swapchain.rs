@@ -1,0 +1,373 @@
+//! The swapchain, and the semaphores that its presents wait for.
+
+use super::error::{During, Error};
+use super::owned::Owned;
+use super::{Context, SlotIndex, nanos};
+use crate::timing::{FrameId, PresentMode};
+use ash::{khr, vk};
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+/// The fence of a present that failed may never signal, so destruction waits no longer than this.
+const PRESENT_FENCE_TIMEOUT: Duration = Duration::from_millis(100);
+
+/// One of a swapchain's images. They come in any order, unrelated to [`SlotIndex`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageIndex(pub(crate) u32);
+
+impl ImageIndex {
+    /// The position in [`Swapchain::images`].
+    pub fn get(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// What a surface allows.
+#[derive(Clone, Debug)]
+pub struct SurfaceSupport {
+    /// The image counts that can be asked for.
+    pub images: RangeInclusive<u32>,
+    /// The present modes.
+    pub present_modes: Vec<PresentMode>,
+    /// The formats.
+    pub formats: Vec<vk::SurfaceFormatKHR>,
+    capabilities: vk::SurfaceCapabilitiesKHR,
+}
+
+/// The swapchain that is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SwapchainDesc {
+    /// The window's size, which counts only where the surface has none of its own.
+    pub extent: vk::Extent2D,
+    /// The image count. It is brought into the surface's range, and the driver may add more.
+    pub images: u32,
+    /// One of [`SurfaceSupport::present_modes`].
+    pub present_mode: PresentMode,
+    /// One of [`SurfaceSupport::formats`].
+    pub format: vk::SurfaceFormatKHR,
+}
+
+/// What one present waits for. The frame's own fence does not cover the present, so it cannot say
+/// when the semaphore is free again.
+///
+/// With `swapchain_maintenance1` there is one for each slot, and `fence` says so. Without, there
+/// is one for each image, and acquiring that image again says so.
+struct PresentSync {
+    /// The frame's last submit signals it.
+    rendered: Owned<vk::Semaphore>,
+    fence: Option<Owned<vk::Fence>>,
+    fence_pending: bool,
+}
+
+/// An image between acquire and present.
+#[derive(Clone, Copy)]
+struct Held {
+    frame: FrameId,
+    image: ImageIndex,
+    sync: usize,
+    ready: bool,
+}
+
+/// A surface's swapchain. It starts out stale: call [`Swapchain::rebuild`].
+pub struct Swapchain {
+    context: Context,
+    surfaces: khr::surface::Instance,
+    functions: khr::swapchain::Device,
+    surface: vk::SurfaceKHR,
+    handle: vk::SwapchainKHR,
+    images: Vec<vk::Image>,
+    extent: vk::Extent2D,
+    syncs: Vec<PresentSync>,
+    held: Option<Held>,
+    out_of_date: bool,
+    suboptimal: bool,
+}
+
+impl Swapchain {
+    /// # Safety
+    /// `VK_KHR_swapchain` is enabled. `surface` belongs to the context's instance, outlives this
+    /// value and has no other swapchain, and the context's queue can present to it.
+    pub unsafe fn new(context: &Context, surface: vk::SurfaceKHR) -> Self {
+        Self {
+            context: context.clone(),
+            surfaces: khr::surface::Instance::new(context.entry(), context.instance()),
+            functions: khr::swapchain::Device::new(context.instance(), context.device()),
+            surface,
+            handle: vk::SwapchainKHR::null(),
+            images: Vec::new(),
+            extent: vk::Extent2D::default(),
+            syncs: Vec::new(),
+            held: None,
+            out_of_date: true,
+            suboptimal: false,
+        }
+    }
+
+    /// What the surface allows at present.
+    pub fn support(&self) -> Result<SurfaceSupport, Error> {
+        let (physical, surface) = (self.context.physical_device(), self.surface);
+        // SAFETY: both handles are of this instance, as promised to `new`.
+        let (capabilities, modes, formats) = unsafe {
+            (
+                self.surfaces
+                    .get_physical_device_surface_capabilities(physical, surface),
+                self.surfaces
+                    .get_physical_device_surface_present_modes(physical, surface),
+                self.surfaces
+                    .get_physical_device_surface_formats(physical, surface),
+            )
+        };
+        let capabilities = capabilities.during("vkGetPhysicalDeviceSurfaceCapabilitiesKHR")?;
+        let modes = modes.during("vkGetPhysicalDeviceSurfacePresentModesKHR")?;
+        let most = if capabilities.max_image_count == 0 {
+            u32::MAX
+        } else {
+            capabilities.max_image_count
+        };
+        Ok(SurfaceSupport {
+            images: capabilities.min_image_count..=most.max(capabilities.min_image_count),
+            present_modes: PresentMode::ALL
+                .into_iter()
+                .filter(|&mode| modes.contains(&raw_mode(mode)))
+                .collect(),
+            formats: formats.during("vkGetPhysicalDeviceSurfaceFormatsKHR")?,
+            capabilities,
+        })
+    }
+
+    /// The images, which may be used as colour attachments. They change with each rebuild.
+    pub fn images(&self) -> &[vk::Image] {
+        &self.images
+    }
+
+    /// The images' size.
+    pub fn extent(&self) -> vk::Extent2D {
+        self.extent
+    }
+
+    /// Whether it should be rebuilt before the next frame.
+    pub fn is_stale(&self) -> bool {
+        self.out_of_date || self.suboptimal
+    }
+
+    /// Waits for the queue and replaces the swapchain. Returns `false`, and stays stale, while
+    /// the surface has no area.
+    pub fn rebuild(&mut self, desc: SwapchainDesc) -> Result<bool, Error> {
+        let support = self.support()?;
+        if !support.present_modes.contains(&desc.present_mode) {
+            return Err(Error::Unavailable("that present mode"));
+        }
+        if !support.formats.contains(&desc.format) {
+            return Err(Error::Unavailable("that surface format"));
+        }
+        self.out_of_date = true;
+        let Some(extent) = extent_within(&support.capabilities, desc.extent) else {
+            return Ok(false);
+        };
+        self.wait_for_presents()?;
+        let alpha = support.capabilities.supported_composite_alpha.as_raw();
+        let info = vk::SwapchainCreateInfoKHR::default()
+            .surface(self.surface)
+            .min_image_count(
+                desc.images
+                    .clamp(*support.images.start(), *support.images.end()),
+            )
+            .image_format(desc.format.format)
+            .image_color_space(desc.format.color_space)
+            .image_extent(extent)
+            .image_array_layers(1)
+            .image_usage(vk::ImageUsageFlags::COLOR_ATTACHMENT)
+            .pre_transform(support.capabilities.current_transform)
+            // The lowest bit that is set, which is OPAQUE wherever that exists.
+            .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(
+                alpha & alpha.wrapping_neg(),
+            ))
+            .present_mode(raw_mode(desc.present_mode))
+            .clipped(true)
+            .old_swapchain(self.handle);
+        // SAFETY: every value is within what the surface has just reported.
+        let created = unsafe { self.functions.create_swapchain(&info, None) };
+        // The old one is retired even if that failed.
+        self.destroy();
+        self.handle = created.during("vkCreateSwapchainKHR")?;
+        // SAFETY: the swapchain was just made.
+        self.images = unsafe { self.functions.get_swapchain_images(self.handle) }
+            .during("vkGetSwapchainImagesKHR")?;
+        (self.extent, self.out_of_date, self.suboptimal) = (extent, false, false);
+        Ok(true)
+    }
+
+    /// Presents the image that [`super::Frame::finish_for`] made ready. Returns `false` if the
+    /// swapchain was out of date, so that nothing was shown.
+    pub fn present(&mut self) -> Result<bool, Error> {
+        let held = self
+            .held
+            .take_if(|held| held.ready)
+            .ok_or(Error::Misuse("no image is ready to present"))?;
+        let sync = &mut self.syncs[held.sync];
+        let (semaphores, swapchains, images) = ([*sync.rendered], [self.handle], [held.image.0]);
+        // SAFETY: acquire waited for the fence's previous present.
+        let fence = sync
+            .fence
+            .as_ref()
+            .map(|fence| unsafe { fence.reset() })
+            .transpose()?;
+        let mut fence_info = vk::SwapchainPresentFenceInfoEXT::default().fences(fence.as_slice());
+        let mut info = vk::PresentInfoKHR::default()
+            .wait_semaphores(&semaphores)
+            .swapchains(&swapchains)
+            .image_indices(&images);
+        if fence.is_some() {
+            info = info.push_next(&mut fence_info);
+            sync.fence_pending = true;
+        }
+        // SAFETY: the queue is locked, the image is acquired, and a submit signals the semaphore.
+        let result = unsafe { self.functions.queue_present(*self.context.queue(), &info) };
+        self.out_of_date |= result.is_err();
+        self.suboptimal |= result == Ok(true);
+        match result {
+            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => Ok(false),
+            other => other.map(|_| true).during("vkQueuePresentKHR"),
+        }
+    }
+
+    /// # Safety
+    /// `acquired` is an unsignalled binary semaphore with nothing pending.
+    pub(super) unsafe fn acquire(
+        &mut self,
+        frame: FrameId,
+        slot: SlotIndex,
+        acquired: vk::Semaphore,
+        timeout: Duration,
+    ) -> Result<Option<ImageIndex>, Error> {
+        // Only a rebuild takes back an image that an abandoned frame left behind.
+        self.out_of_date |= self.held.is_some();
+        let per_slot = self.context.features().swapchain_maintenance1;
+        if self.out_of_date || (per_slot && !self.sync(slot.0)?.wait_until_free(timeout)?) {
+            return Ok(None);
+        }
+        // SAFETY: the swapchain is not retired, and the caller vouches for the semaphore.
+        match unsafe {
+            self.functions.acquire_next_image(
+                self.handle,
+                nanos(timeout),
+                acquired,
+                vk::Fence::null(),
+            )
+        } {
+            Ok((index, suboptimal)) => {
+                let image = ImageIndex(index);
+                let sync = if per_slot { slot.0 } else { image.get() };
+                self.suboptimal |= suboptimal;
+                self.held = Some(Held {
+                    frame,
+                    image,
+                    sync,
+                    ready: false,
+                });
+                Ok(Some(image))
+            }
+            Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => Ok(None),
+            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => {
+                self.out_of_date = true;
+                Ok(None)
+            }
+            Err(result) => Err(Error::Vulkan {
+                call: "vkAcquireNextImageKHR",
+                result,
+            }),
+        }
+    }
+
+    /// Has `submit` signal the semaphore that the present of `frame` will wait for.
+    pub(super) fn make_ready(
+        &mut self,
+        frame: FrameId,
+        submit: impl FnOnce(vk::Semaphore) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let held = self.held.filter(|held| held.frame == frame && !held.ready);
+        let held = held.ok_or(Error::Misuse("the frame has no image of this swapchain"))?;
+        submit(*self.sync(held.sync)?.rendered)?;
+        self.held = Some(Held {
+            ready: true,
+            ..held
+        });
+        Ok(())
+    }
+
+    fn sync(&mut self, index: usize) -> Result<&mut PresentSync, Error> {
+        while self.syncs.len() <= index.max(self.images.len().saturating_sub(1)) {
+            let fenced = self.context.features().swapchain_maintenance1;
+            self.syncs.push(PresentSync {
+                rendered: Owned::semaphore(&self.context, vk::SemaphoreType::BINARY)?,
+                fence: fenced.then(|| Owned::fence(&self.context)).transpose()?,
+                fence_pending: false,
+            });
+        }
+        Ok(&mut self.syncs[index])
+    }
+
+    /// Without present fences, an idle queue is the best sign there is that presents are over.
+    fn wait_for_presents(&mut self) -> Result<(), Error> {
+        self.context.queue_wait_idle()?;
+        self.syncs
+            .iter_mut()
+            .try_for_each(|sync| sync.wait_until_free(PRESENT_FENCE_TIMEOUT).map(drop))
+    }
+
+    fn destroy(&mut self) {
+        // SAFETY: both callers have waited for the presents, or the device is lost. Null is allowed.
+        unsafe {
+            self.functions
+                .destroy_swapchain(std::mem::take(&mut self.handle), None)
+        };
+        self.images.clear();
+        self.syncs.clear();
+        self.held = None;
+    }
+}
+
+impl Drop for Swapchain {
+    fn drop(&mut self) {
+        // This fails only if the device is lost, and then it uses nothing.
+        let _ = self.wait_for_presents();
+        self.destroy();
+    }
+}
+
+impl PresentSync {
+    fn wait_until_free(&mut self, timeout: Duration) -> Result<bool, Error> {
+        if let (Some(fence), true) = (&self.fence, self.fence_pending) {
+            self.fence_pending = !fence.wait(timeout)?;
+        }
+        Ok(!self.fence_pending)
+    }
+}
+
+fn raw_mode(mode: PresentMode) -> vk::PresentModeKHR {
+    match mode {
+        PresentMode::Fifo => vk::PresentModeKHR::FIFO,
+        PresentMode::FifoRelaxed => vk::PresentModeKHR::FIFO_RELAXED,
+        PresentMode::Mailbox => vk::PresentModeKHR::MAILBOX,
+        PresentMode::Immediate => vk::PresentModeKHR::IMMEDIATE,
+    }
+}
+
+/// `None` if the window or its surface has no area.
+fn extent_within(
+    surface: &vk::SurfaceCapabilitiesKHR,
+    window: vk::Extent2D,
+) -> Option<vk::Extent2D> {
+    let (min, max) = (surface.min_image_extent, surface.max_image_extent);
+    let extent = match surface.current_extent.width {
+        u32::MAX => vk::Extent2D {
+            width: window.width.max(min.width).min(max.width),
+            height: window.height.max(min.height).min(max.height),
+        },
+        _ => surface.current_extent,
+    };
+    [window, extent]
+        .iter()
+        .all(|size| size.width > 0 && size.height > 0)
+        .then_some(extent)
+}

@@ -1,0 +1,14 @@
+//! A Vulkan frame-pacing engine: see, measure and control how the CPU and the GPU overlap.
+//!
+//! | Module | Feature | What it holds |
+//! |---|---|---|
+//! | [`timing`] | none | Modes, frame records, statistics and the verdict |
+//! | `frames` | `vulkan` | The frame ring, GPU clock and swapchain, on your own `ash` device |
+//! | `capture` | `capture` | Frame records as CSV |
+//!
+//! The default feature, `app`, adds the `inflight` program.
+
+pub mod timing;
+
+#[cfg(feature = "vulkan")]
+pub mod frames;

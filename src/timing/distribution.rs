@@ -1,0 +1,168 @@
+//! Percentiles in bounded memory.
+
+use std::collections::BTreeMap;
+
+/// Bins in each power of two, as a number of mantissa bits: a bin is at most 0.05% wide.
+const BIN_BITS: u32 = 11;
+const MANTISSA_BITS: u32 = f64::MANTISSA_DIGITS - 1;
+
+/// The figures that describe a set of times.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Distribution {
+    /// The arithmetic mean.
+    pub mean: f64,
+    /// The median, by nearest rank.
+    pub p50: f64,
+    /// The 99th percentile, by nearest rank.
+    pub p99: f64,
+    /// The largest value.
+    pub max: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Bin {
+    count: u64,
+    sum: f64,
+}
+
+/// Collects any number of values without keeping them.
+///
+/// Mean and maximum are exact. A percentile is the mean of its bin, so it is within 0.05%.
+#[derive(Clone, Debug, Default)]
+pub struct Samples {
+    /// Bins by sign and exponent, made on first use.
+    octaves: BTreeMap<u16, Box<[Bin]>>,
+    count: u64,
+    sum: f64,
+    max: Option<f64>,
+}
+
+impl Samples {
+    /// Adds a value.
+    pub fn push(&mut self, value: f64) {
+        // Flipping these bits makes the integers sort as the floats do.
+        let bits = value.to_bits();
+        let rank = if value.is_sign_negative() {
+            !bits
+        } else {
+            bits | 1 << 63
+        };
+        let octave = self
+            .octaves
+            .entry((rank >> MANTISSA_BITS) as u16)
+            .or_insert_with(|| vec![Bin::default(); 1 << BIN_BITS].into());
+        let bin = &mut octave[(rank >> (MANTISSA_BITS - BIN_BITS)) as usize % (1 << BIN_BITS)];
+        bin.count += 1;
+        bin.sum += value;
+        self.count += 1;
+        self.sum += value;
+        self.max = Some(self.max.map_or(value, |max| max.max(value)));
+    }
+
+    /// The sum of all values.
+    pub fn sum(&self) -> f64 {
+        self.sum
+    }
+
+    /// `None` while there are no values.
+    pub fn distribution(&self) -> Option<Distribution> {
+        Some(Distribution {
+            mean: self.sum / self.count as f64,
+            p50: self.percentile(50)?,
+            p99: self.percentile(99)?,
+            max: self.max?,
+        })
+    }
+
+    /// The mean of the largest 1% of the values, their number rounded up.
+    pub fn worst_percent_mean(&self) -> Option<f64> {
+        let wanted = self.count.div_ceil(100);
+        let (mut left, mut sum) = (wanted, 0.0);
+        for (count, mean) in self.bins().rev() {
+            sum += mean * count.min(left) as f64;
+            left = left.saturating_sub(count);
+            if left == 0 {
+                return Some(sum / wanted as f64);
+            }
+        }
+        None
+    }
+
+    fn percentile(&self, percent: u64) -> Option<f64> {
+        let rank = (self.count * percent).div_ceil(100);
+        let mut seen = 0;
+        self.bins().find_map(|(count, mean)| {
+            seen += count;
+            (seen >= rank).then_some(mean.min(self.max?))
+        })
+    }
+
+    /// The count and mean of each bin in use, smallest first.
+    fn bins(&self) -> impl DoubleEndedIterator<Item = (u64, f64)> {
+        let used = self.octaves.values().flatten().filter(|bin| bin.count > 0);
+        used.map(|bin| (bin.count, bin.sum / bin.count as f64))
+    }
+}
+
+impl Extend<f64> for Samples {
+    fn extend<I: IntoIterator<Item = f64>>(&mut self, values: I) {
+        values.into_iter().for_each(|value| self.push(value));
+    }
+}
+
+impl FromIterator<f64> for Samples {
+    fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
+        let mut samples = Self::default();
+        samples.extend(values);
+        samples
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    #[test]
+    fn one_to_two_hundred() {
+        let samples: Samples = (1..=200).rev().map(f64::from).collect();
+        let expected = Distribution {
+            mean: 100.5,
+            p50: 100.0,
+            p99: 198.0,
+            max: 200.0,
+        };
+        assert_eq!(samples.distribution(), Some(expected));
+        assert_eq!(samples.worst_percent_mean(), Some(199.5));
+    }
+
+    #[test]
+    fn the_worst_percent_rounds_up() {
+        let samples: Samples = [1.0; 99].into_iter().chain([10.0, 20.0]).collect();
+        assert_eq!(samples.worst_percent_mean(), Some(15.0));
+    }
+
+    #[test]
+    fn nothing_is_unknown_rather_than_zero() {
+        assert_eq!(Samples::default().distribution(), None);
+        assert_eq!(Samples::default().worst_percent_mean(), None);
+    }
+
+    #[test]
+    fn memory_does_not_grow_with_the_count() {
+        let samples: Samples = (0..1_000_000).map(|i| 4.0 + f64::from(i) * 1e-5).collect();
+        assert_eq!(samples.octaves.len(), 2);
+    }
+
+    proptest! {
+        #[test]
+        fn percentiles_agree_with_sorting(mut values in prop::collection::vec(-1.0..8.0f64, 1..3000)) {
+            let found = values.iter().copied().collect::<Samples>().distribution().expect("values");
+            values.sort_by(f64::total_cmp);
+            for (found, percent) in [(found.p50, 50.0), (found.p99, 99.0), (found.max, 100.0)] {
+                let exact = values[(values.len() as f64 * percent / 100.0).ceil() as usize - 1];
+                prop_assert!((found - exact).abs() <= exact.abs() * 0.0005, "{found} for {exact}");
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Records of an ideal CPU and GPU, for tests.
+
+use super::*;
+
+pub const SETTINGS: Settings = Settings {
+    mode: Mode::Fences,
+    frames_in_flight: 2,
+    images: 3,
+    present_mode: None,
+    workload: "none",
+    load: Load {
+        cpu_ms: 0.0,
+        gpu_ms: 0.0,
+        jitter_percent: 0.0,
+    },
+};
+
+/// Frames with these CPU and GPU costs, `depth` in flight, and no overhead.
+pub fn pipeline(depth: usize, costs: &[(f64, f64)]) -> Vec<FrameRecord> {
+    let settings = Settings {
+        frames_in_flight: depth as u32,
+        ..SETTINGS
+    };
+    let mut frames: Vec<FrameRecord> = Vec::new();
+    for (index, &(cpu, gpu)) in costs.iter().enumerate() {
+        let (begin, gpu_free) = frames
+            .last()
+            .map_or((0.0, 0.0), |last| (last.end_ms(), last.done_ms));
+        let slot_free = index
+            .checked_sub(depth)
+            .map_or(0.0, |earlier| frames[earlier].done_ms);
+        let start = begin.max(slot_free);
+        let gpu_begin = gpu_free.max(start + cpu);
+        let mut frame = FrameRecord {
+            slot: (index % depth) as u32,
+            input_ms: start,
+            gpu_begin_ms: Some(gpu_begin),
+            gpu_ms: Some(gpu),
+            compose_ms: Some(0.0),
+            done_ms: gpu_begin + gpu,
+            ..FrameRecord::new(FrameId(index as u64), settings, begin)
+        };
+        frame.end_phase(Phase::SlotWait, start);
+        frame.end_phase(Phase::Work, start + cpu);
+        frames.push(frame);
+    }
+    frames
+}
+
+/// 100 measured frames of one cost, after a warm-up.
+pub fn steady(depth: usize, cpu_ms: f64, gpu_ms: f64) -> Vec<FrameRecord> {
+    let mut frames = pipeline(depth, &[(cpu_ms, gpu_ms); 110]);
+    frames[..10]
+        .iter_mut()
+        .for_each(|frame| frame.warmup = true);
+    frames
+}
+
+pub fn summarize(frames: &[FrameRecord], refresh_hz: Option<f64>) -> Summary {
+    frames.iter().collect::<Statistics>().summary(refresh_hz)
+}

@@ -1,0 +1,31 @@
+//! What a frame's times mean: modes, records, statistics and the verdict.
+//!
+//! Times are `f64` milliseconds on one clock. What is unknown is `None`.
+#![forbid(unsafe_code)]
+
+mod distribution;
+mod hitch;
+mod mode;
+mod record;
+mod settings;
+mod summary;
+mod verdict;
+
+#[cfg(test)]
+pub(crate) mod fixtures;
+
+pub use distribution::{Distribution, Samples};
+pub use hitch::{Cause, Hitch, HitchDetector};
+pub use mode::{Completion, Mode, Strategy};
+pub use record::{FrameClock, FrameId, FrameRecord, Interval, Intervals, Phase, Span};
+pub use settings::{Load, PresentMode, Settings};
+pub use summary::{Statistics, Summary};
+pub use verdict::{Bottleneck, Verdict};
+
+/// The most frames that may be in flight, unless the swapchain's image count sets the depth.
+pub const MAX_FRAMES_IN_FLIGHT: u32 = 4;
+
+/// A duration in the unit of this module.
+pub fn millis(duration: std::time::Duration) -> f64 {
+    duration.as_secs_f64() * 1e3
+}

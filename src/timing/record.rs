@@ -1,0 +1,357 @@
+//! Everything that is known about one frame.
+
+use super::{Completion, Mode, Settings};
+use std::fmt;
+
+/// A frame's number. It rises by one with each frame and is never reused.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FrameId(pub u64);
+
+impl fmt::Display for FrameId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A stretch of time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Span {
+    /// When it began.
+    pub begin_ms: f64,
+    /// When it ended.
+    pub end_ms: f64,
+}
+
+impl Span {
+    /// The span from `begin_ms` to `end_ms`.
+    pub fn new(begin_ms: f64, end_ms: f64) -> Self {
+        Self { begin_ms, end_ms }
+    }
+
+    /// Its length.
+    pub fn ms(self) -> f64 {
+        self.end_ms - self.begin_ms
+    }
+
+    /// The time that lies in both spans, if any.
+    pub fn intersection(self, other: Self) -> Option<Self> {
+        let both = Self::new(
+            self.begin_ms.max(other.begin_ms),
+            self.end_ms.min(other.end_ms),
+        );
+        (both.ms() > 0.0).then_some(both)
+    }
+}
+
+/// What the frame thread is doing. A frame passes through every phase in this order, with no
+/// gaps, so its phases add up to its share of the wall time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// Applying a new setting or size, or taking a screenshot.
+    Reconfigure,
+    /// Waiting until the GPU has finished with the frame's slot.
+    SlotWait,
+    /// Reading finished frames' results and passing their records on.
+    Collect,
+    /// Sampling input, the added load, writing uniforms and recording the scene.
+    Work,
+    /// Waiting for the previous frame's present to release the queue.
+    QueueWait,
+    /// Submitting the scene.
+    Submit,
+    /// Waiting for an image.
+    AcquireWait,
+    /// Recording and submitting the compose pass.
+    Compose,
+    /// Inside the present call.
+    PresentWait,
+}
+
+impl Phase {
+    /// Every phase, in order.
+    pub const ALL: [Self; 9] = [
+        Self::Reconfigure,
+        Self::SlotWait,
+        Self::Collect,
+        Self::Work,
+        Self::QueueWait,
+        Self::Submit,
+        Self::AcquireWait,
+        Self::Compose,
+        Self::PresentWait,
+    ];
+
+    /// Whether the thread is held up rather than working.
+    pub fn is_wait(self) -> bool {
+        !matches!(
+            self,
+            Self::Collect | Self::Work | Self::Submit | Self::Compose
+        )
+    }
+
+    /// The name on screen. The slot wait is named for what `mode` waits on.
+    pub fn label(self, mode: Mode) -> &'static str {
+        match self {
+            Self::Reconfigure => "reconfigure",
+            Self::SlotWait if mode.strategy().idle_device => "wait idle",
+            Self::SlotWait => match mode.strategy().completion {
+                Completion::Fences => "fence wait",
+                Completion::Timeline => "timeline wait",
+            },
+            Self::Collect => "bookkeeping",
+            Self::Work => "CPU work",
+            Self::QueueWait | Self::PresentWait => "present",
+            Self::Submit => "submit",
+            Self::AcquireWait => "acquire",
+            Self::Compose => "compose submit",
+        }
+    }
+}
+
+/// One frame's settings and times.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FrameRecord {
+    /// The frame's number.
+    pub frame: FrameId,
+    /// Whether statistics leave the frame out.
+    pub warmup: bool,
+    /// The settings that were in force.
+    pub settings: Settings,
+    /// The ring slot that it used.
+    pub slot: u32,
+    /// The image that it was composed into.
+    pub image: Option<u32>,
+    /// When its first phase began.
+    pub begin_ms: f64,
+    /// The length of each [`Phase`], in their order.
+    pub phases_ms: [f64; Phase::ALL.len()],
+    /// When the input that reached its uniform buffer was sampled.
+    pub input_ms: f64,
+    /// When the GPU began the scene. Needs calibrated timestamps.
+    pub gpu_begin_ms: Option<f64>,
+    /// The GPU time of the scene, added load included.
+    pub gpu_ms: Option<f64>,
+    /// The part of `gpu_ms` that the added load took.
+    pub gpu_load_ms: Option<f64>,
+    /// When the GPU began the compose pass.
+    pub compose_begin_ms: Option<f64>,
+    /// The GPU time of the compose pass.
+    pub compose_ms: Option<f64>,
+    /// How far the GPU's instants may be off.
+    pub clock_error_ms: Option<f64>,
+    /// When the CPU saw that the GPU had finished.
+    pub done_ms: f64,
+    /// When the present call returned.
+    pub presented_ms: Option<f64>,
+    /// When the image reached the display.
+    pub displayed_ms: Option<f64>,
+    /// The frame thread's time in the overlay's code, spread over `Work` and `Compose`.
+    pub overlay_cpu_ms: f64,
+    /// Whether the GPU read another frame's uniforms.
+    pub stale_uniform: bool,
+}
+
+impl FrameRecord {
+    /// A frame that begins at `begin_ms`, of which nothing else is known yet.
+    pub fn new(frame: FrameId, settings: Settings, begin_ms: f64) -> Self {
+        Self {
+            frame,
+            warmup: false,
+            settings,
+            slot: 0,
+            image: None,
+            begin_ms,
+            phases_ms: Default::default(),
+            input_ms: begin_ms,
+            gpu_begin_ms: None,
+            gpu_ms: None,
+            gpu_load_ms: None,
+            compose_begin_ms: None,
+            compose_ms: None,
+            clock_error_ms: None,
+            done_ms: begin_ms,
+            presented_ms: None,
+            displayed_ms: None,
+            overlay_cpu_ms: 0.0,
+            stale_uniform: false,
+        }
+    }
+
+    /// Ends `phase` at `now_ms`. It began where the earlier phases end.
+    pub fn end_phase(&mut self, phase: Phase, now_ms: f64) {
+        self.phases_ms[phase as usize] = (now_ms - self.span(phase).begin_ms).max(0.0);
+    }
+
+    /// The length of `phase`.
+    pub fn phase_ms(&self, phase: Phase) -> f64 {
+        self.phases_ms[phase as usize]
+    }
+
+    /// When `phase` ran.
+    pub fn span(&self, phase: Phase) -> Span {
+        let begin_ms = self.begin_ms + self.phases_ms[..phase as usize].iter().sum::<f64>();
+        Span::new(begin_ms, begin_ms + self.phase_ms(phase))
+    }
+
+    /// When its last phase ended.
+    pub fn end_ms(&self) -> f64 {
+        self.span(Phase::PresentWait).end_ms
+    }
+
+    /// When CPU work began.
+    pub fn start_ms(&self) -> f64 {
+        self.span(Phase::Work).begin_ms
+    }
+
+    /// The instant just before the first submit.
+    pub fn submit_ms(&self) -> f64 {
+        self.span(Phase::Submit).begin_ms
+    }
+
+    /// CPU work up to the first submit.
+    pub fn cpu_ms(&self) -> f64 {
+        self.phase_ms(Phase::Work)
+    }
+
+    /// When the GPU ran the scene.
+    pub fn scene(&self) -> Option<Span> {
+        Some(Span::new(
+            self.gpu_begin_ms?,
+            self.gpu_begin_ms? + self.gpu_ms?,
+        ))
+    }
+
+    /// When the GPU ran the compose pass.
+    pub fn compose(&self) -> Option<Span> {
+        Some(Span::new(
+            self.compose_begin_ms?,
+            self.compose_begin_ms? + self.compose_ms?,
+        ))
+    }
+
+    /// Every span in which the GPU worked on the frame.
+    pub fn gpu_spans(&self) -> impl Iterator<Item = Span> + use<> {
+        self.scene().into_iter().chain(self.compose())
+    }
+
+    /// When the GPU finished the scene.
+    pub fn gpu_end_ms(&self) -> Option<f64> {
+        Some(self.scene()?.end_ms)
+    }
+
+    /// From the start of CPU work to the end of the scene.
+    pub fn latency_ms(&self) -> Option<f64> {
+        Some(self.gpu_end_ms()? - self.start_ms())
+    }
+
+    /// From the input sample to the end of the scene.
+    pub fn input_latency_ms(&self) -> Option<f64> {
+        Some(self.gpu_end_ms()? - self.input_ms)
+    }
+
+    /// From the input sample to the display.
+    pub fn display_latency_ms(&self) -> Option<f64> {
+        Some(self.displayed_ms? - self.input_ms)
+    }
+
+    /// The part of the latency in which nobody worked on the frame.
+    pub fn queued_ms(&self) -> Option<f64> {
+        Some(self.latency_ms()? - self.cpu_ms() - self.gpu_ms?)
+    }
+}
+
+/// The instants between which a frame time is measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FrameClock {
+    /// Present calls, in a window.
+    Present,
+    /// GPU ends, without a window.
+    GpuEnd,
+    /// Completions seen by the CPU, without calibrated timestamps.
+    Done,
+}
+
+impl FrameClock {
+    /// The name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Present => "presented",
+            Self::GpuEnd => "gpu_end",
+            Self::Done => "done",
+        }
+    }
+
+    /// A few words for people.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Present => "CPU clock, at present",
+            Self::GpuEnd => "GPU clock, at scene end",
+            Self::Done => "CPU clock, at completion",
+        }
+    }
+}
+
+/// The time from the previous frame to this one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interval {
+    /// The frame time.
+    pub ms: f64,
+    /// Where it was measured.
+    pub clock: FrameClock,
+    /// How much further the animation moved than `ms`. Anything but zero shows as judder.
+    pub animation_error_ms: f64,
+}
+
+/// Turns successive records into frame times.
+#[derive(Clone, Debug, Default)]
+pub struct Intervals {
+    previous: Option<FrameRecord>,
+}
+
+impl Intervals {
+    /// The interval that `record` ends. The first frame has none, nor has one that a window skipped.
+    pub fn push(&mut self, record: &FrameRecord) -> Option<Interval> {
+        if record.settings.present_mode.is_some() && record.presented_ms.is_none() {
+            return None;
+        }
+        let previous = self.previous.replace(*record)?;
+        let (clock, (end, begin)) =
+            if let Some(pair) = record.presented_ms.zip(previous.presented_ms) {
+                (FrameClock::Present, pair)
+            } else if let Some(pair) = record.gpu_end_ms().zip(previous.gpu_end_ms()) {
+                (FrameClock::GpuEnd, pair)
+            } else {
+                (FrameClock::Done, (record.done_ms, previous.done_ms))
+            };
+        let ms = end - begin;
+        Some(Interval {
+            ms,
+            clock,
+            animation_error_ms: record.input_ms - previous.input_ms - ms,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::timing::{PresentMode, fixtures};
+
+    #[test]
+    fn a_skipped_present_lengthens_the_next_interval() {
+        let mut frames = fixtures::pipeline(1, &[(1.0, 4.0); 3]);
+        for (frame, presented) in frames.iter_mut().zip([Some(2.0), None, Some(13.0)]) {
+            frame.settings.present_mode = Some(PresentMode::Fifo);
+            frame.presented_ms = presented;
+        }
+        let mut intervals = Intervals::default();
+        let found: Vec<_> = frames.iter().map(|frame| intervals.push(frame)).collect();
+        // Inputs were sampled at 0 and 10, so the animation is 1 ms short.
+        let last = Interval {
+            ms: 11.0,
+            clock: FrameClock::Present,
+            animation_error_ms: -1.0,
+        };
+        assert_eq!(found, [None, None, Some(last)]);
+    }
+}

@@ -1,0 +1,160 @@
+//! Everything that can change while frames run.
+
+use super::Mode;
+use std::{fmt, ops::RangeInclusive};
+
+/// How finished images reach the display.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PresentMode {
+    /// One image a refresh, in order.
+    Fifo,
+    /// As `Fifo`, but a late image is shown at once and may tear.
+    FifoRelaxed,
+    /// The newest image at each refresh.
+    Mailbox,
+    /// At once; may tear.
+    Immediate,
+}
+
+impl PresentMode {
+    /// Every present mode.
+    pub const ALL: [Self; 4] = [
+        Self::Fifo,
+        Self::Mailbox,
+        Self::Immediate,
+        Self::FifoRelaxed,
+    ];
+
+    /// The name on the command line and in captures.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fifo => "fifo",
+            Self::FifoRelaxed => "fifo-relaxed",
+            Self::Mailbox => "mailbox",
+            Self::Immediate => "immediate",
+        }
+    }
+
+    /// Whether the refresh rate limits the frame rate.
+    pub fn waits_for_refresh(self) -> bool {
+        matches!(self, Self::Fifo | Self::FifoRelaxed)
+    }
+}
+
+/// Work added to each frame, on top of the workload's own.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Load {
+    /// CPU time a frame.
+    pub cpu_ms: f64,
+    /// GPU time a frame.
+    pub gpu_ms: f64,
+    /// How far each frame's times may stray from those, either way.
+    pub jitter_percent: f64,
+}
+
+impl Load {
+    /// The valid values of `cpu_ms`.
+    pub const CPU_MS: RangeInclusive<f64> = 0.0..=1000.0;
+    /// The valid values of `gpu_ms`. With full jitter, half the time at which Windows resets a GPU.
+    pub const GPU_MS: RangeInclusive<f64> = 0.0..=500.0;
+    /// The valid values of `jitter_percent`.
+    pub const JITTER_PERCENT: RangeInclusive<f64> = 0.0..=100.0;
+
+    /// The CPU and GPU time of a run's `step`th frame. It depends on nothing else, so all modes
+    /// get the same work.
+    pub fn at(&self, step: u64) -> (f64, f64) {
+        let scale = |seed| 1.0 + self.jitter_percent / 100.0 * signed_noise(seed);
+        (
+            self.cpu_ms * scale(2 * step),
+            self.gpu_ms * scale(2 * step + 1),
+        )
+    }
+}
+
+/// SplitMix64's output for `seed`, spread evenly over -1 to 1.
+fn signed_noise(seed: u64) -> f64 {
+    let mut bits = (seed + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    (bits ^ (bits >> 31)) as i64 as f64 / i64::MAX as f64
+}
+
+impl fmt::Display for Load {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ms CPU + {} ms GPU", self.cpu_ms, self.gpu_ms)?;
+        if self.jitter_percent > 0.0 {
+            write!(f, ", {}% jitter", self.jitter_percent)?;
+        }
+        Ok(())
+    }
+}
+
+/// The settings under which a frame runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Settings {
+    /// The synchronization mode.
+    pub mode: Mode,
+    /// The frames in flight that were asked for. [`Settings::depth`] is what the mode makes of it.
+    pub frames_in_flight: u32,
+    /// The number of swapchain or offscreen images.
+    pub images: u32,
+    /// `None` without a window.
+    pub present_mode: Option<PresentMode>,
+    /// The workload's name.
+    pub workload: &'static str,
+    /// The added load.
+    pub load: Load,
+}
+
+impl Settings {
+    /// The image counts that may be asked for.
+    pub const IMAGES: RangeInclusive<u32> = 2..=8;
+
+    /// How many frames can really be in flight.
+    pub fn depth(&self) -> u32 {
+        let strategy = self.mode.strategy();
+        if strategy.idle_device {
+            1
+        } else if strategy.slot_per_image {
+            self.images
+        } else {
+            self.frames_in_flight
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::timing::fixtures;
+
+    #[test]
+    fn the_mode_decides_what_sets_the_depth() {
+        let depths = Mode::ALL.map(|mode| {
+            Settings {
+                mode,
+                frames_in_flight: 3,
+                images: 6,
+                ..fixtures::SETTINGS
+            }
+            .depth()
+        });
+        assert_eq!(depths, [1, 6, 3, 3, 3]);
+    }
+
+    #[test]
+    fn jitter_fills_its_range_and_keeps_the_mean() {
+        let load = Load {
+            cpu_ms: 4.0,
+            gpu_ms: 4.0,
+            jitter_percent: 25.0,
+        };
+        let (cpu, gpu): (Vec<f64>, Vec<f64>) = (0..10_000).map(|step| load.at(step)).unzip();
+        assert_ne!(cpu, gpu);
+        for times in [cpu, gpu] {
+            assert!(times.iter().all(|ms| (3.0..=5.0).contains(ms)));
+            assert!(times.iter().any(|&ms| ms < 3.01) && times.iter().any(|&ms| ms > 4.99));
+            assert!((times.iter().sum::<f64>() / 1e4 - 4.0).abs() < 0.02);
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! What limits the frame rate, in a word and in a sentence.
+
+use super::{Mode, Phase, Settings, Summary};
+
+/// The share of the time from which a side counts as the limit.
+const BUSY: f64 = 0.9;
+/// How close to the refresh rate counts as held by it.
+const AT_LIMIT: f64 = 0.02;
+
+/// What limits the frame rate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bottleneck {
+    /// The refresh rate.
+    Display,
+    /// GPU work.
+    Gpu,
+    /// CPU work.
+    Cpu,
+    /// Neither side is kept busy: they wait for each other.
+    Sync,
+}
+
+impl Bottleneck {
+    /// The name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Display => "display",
+            Self::Gpu => "gpu",
+            Self::Cpu => "cpu",
+            Self::Sync => "sync",
+        }
+    }
+
+    pub(super) fn find(
+        fps: f64,
+        display_hz: Option<f64>,
+        gpu_busy: Option<f64>,
+        cpu_busy: Option<f64>,
+    ) -> Option<Self> {
+        if display_hz.is_some_and(|hz| (fps - hz).abs() <= hz * AT_LIMIT) {
+            Some(Self::Display)
+        } else if gpu_busy >= Some(BUSY) {
+            Some(Self::Gpu)
+        } else if cpu_busy >= Some(BUSY) {
+            Some(Self::Cpu)
+        } else {
+            // Without GPU times, a busy GPU looks just like bad synchronization.
+            gpu_busy.map(|_| Self::Sync)
+        }
+    }
+}
+
+/// A [`Summary`] in plain words.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Verdict {
+    /// What limits the frame rate, and what that costs.
+    pub finding: String,
+    /// The key to try next in the window.
+    pub advice: &'static str,
+    /// Why another mode would give the same figures, if one would.
+    pub tie: Option<&'static str>,
+}
+
+impl Verdict {
+    /// `None` until there are frames to judge.
+    pub fn of(summary: &Summary) -> Option<Self> {
+        let settings = summary.settings?;
+        Some(Self {
+            finding: finding(summary, &settings, summary.fps?),
+            advice: advice(summary, &settings),
+            tie: tie(summary, &settings),
+        })
+    }
+}
+
+fn finding(summary: &Summary, settings: &Settings, fps: f64) -> String {
+    let idle = summary
+        .gpu_idle
+        .map(|idle| format!("the GPU idles {:.0}% of the time", idle * 100.0));
+    let queued = summary
+        .queued_ms
+        .map(|queued| queued.mean)
+        .filter(|&ms| ms >= 0.1);
+    match (summary.bottleneck, idle, queued, summary.longest_wait) {
+        (Some(Bottleneck::Display), ..) => {
+            format!("Display-bound: vsync holds the rate at {fps:.0} fps.")
+        }
+        (Some(Bottleneck::Gpu), _, Some(queued), _) => {
+            format!("GPU-bound: each frame queues {queued:.1} ms.")
+        }
+        (Some(Bottleneck::Gpu), ..) => "GPU-bound: the GPU hardly rests.".into(),
+        (Some(Bottleneck::Cpu), Some(idle), ..) => format!("CPU-bound: {idle}."),
+        (Some(Bottleneck::Cpu), ..) => "CPU-bound: the CPU hardly waits.".into(),
+        (Some(Bottleneck::Sync), Some(idle), ..) if settings.depth() == 1 => {
+            format!("Sync-bound: CPU and GPU take turns, so {idle}.")
+        }
+        (Some(Bottleneck::Sync), Some(idle), _, Some((wait, ms))) => {
+            format!(
+                "Sync-bound: each frame spends {ms:.1} ms in {}, and {idle}.",
+                wait.label(settings.mode)
+            )
+        }
+        _ => "The limit is unknown: this device gives no GPU times.".into(),
+    }
+}
+
+fn advice(summary: &Summary, settings: &Settings) -> &'static str {
+    let strategy = settings.mode.strategy();
+    let depth = settings.depth();
+    let slot_wait = summary
+        .longest_wait
+        .is_none_or(|(wait, _)| wait == Phase::SlotWait);
+    let vsync = settings
+        .present_mode
+        .is_some_and(|mode| mode.waits_for_refresh());
+    match summary.bottleneck {
+        _ if strategy.shared_uniform && summary.stale_uniform_reads > 0 => {
+            "Press 3 to give each frame its own buffer."
+        }
+        _ if strategy.shared_uniform && depth == 1 => "Press ] to open the race.",
+        _ if strategy.shared_uniform => "Press Up until the GPU reads too late.",
+        Some(Bottleneck::Display) => "Press V to turn vsync off.",
+        Some(Bottleneck::Gpu) if depth == 1 => "Press Right to add CPU work to overlap.",
+        Some(Bottleneck::Gpu) if strategy.slot_per_image => "Press 3 to set the depth yourself.",
+        Some(Bottleneck::Gpu) if depth > 2 => "Press [ for less latency at the same rate.",
+        Some(Bottleneck::Gpu) => "Press 1 to trade frame rate for latency.",
+        Some(Bottleneck::Cpu) if depth == 1 => "Press Up to add GPU work to overlap.",
+        Some(Bottleneck::Cpu) => "Press 1 to see what overlap is worth.",
+        _ if strategy.idle_device => "Press 3 to overlap them.",
+        _ if depth == 1 => "Press ] to overlap them.",
+        _ if slot_wait && !strategy.slot_per_image && depth < super::MAX_FRAMES_IN_FLIGHT => {
+            "Press ] for another frame in flight."
+        }
+        _ if vsync => "Press V for another present mode.",
+        _ => "Press 1 to see what overlap is worth.",
+    }
+}
+
+fn tie(summary: &Summary, settings: &Settings) -> Option<&'static str> {
+    match settings.mode {
+        _ if summary.bottleneck == Some(Bottleneck::Display) => {
+            Some("Every mode that keeps up with the display ties on frame rate.")
+        }
+        Mode::WaitIdle => None,
+        _ if settings.depth() == 1 => {
+            Some("Ties with wait-idle: one frame in flight cannot overlap.")
+        }
+        Mode::Timeline => Some("Ties with fences: the same waits, on another object."),
+        Mode::PerImage if settings.images == settings.frames_in_flight => {
+            Some("Ties with fences: as many images as frames in flight.")
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::timing::PresentMode;
+    use crate::timing::fixtures::{steady, summarize};
+
+    fn verdict(mode: Mode, depth: usize, cpu_ms: f64, gpu_ms: f64) -> Verdict {
+        let mut frames = steady(depth, cpu_ms, gpu_ms);
+        frames
+            .iter_mut()
+            .for_each(|frame| frame.settings.mode = mode);
+        Verdict::of(&summarize(&frames, None)).expect("there are frames")
+    }
+
+    #[test]
+    fn the_first_match_wins() {
+        use Bottleneck::*;
+        for (fps, hz, gpu, cpu, expected) in [
+            (59.0, Some(60.0), Some(1.0), 1.0, Some(Display)),
+            (58.7, Some(60.0), Some(0.9), 1.0, Some(Gpu)),
+            (61.3, Some(60.0), Some(0.89), 0.9, Some(Cpu)),
+            (60.0, None, Some(0.89), 0.89, Some(Sync)),
+            (60.0, None, None, 0.95, Some(Cpu)),
+            (60.0, None, None, 0.5, None),
+        ] {
+            assert_eq!(Bottleneck::find(fps, hz, gpu, Some(cpu)), expected);
+        }
+    }
+
+    #[test]
+    fn the_refresh_rate_is_a_limit_only_with_vsync() {
+        for (mode, expected) in [
+            (PresentMode::Fifo, Bottleneck::Display),
+            (PresentMode::Mailbox, Bottleneck::Gpu),
+        ] {
+            let mut frames = steady(2, 1.0, 10.0);
+            for frame in &mut frames {
+                (frame.settings.present_mode, frame.presented_ms) =
+                    (Some(mode), Some(frame.done_ms));
+            }
+            assert_eq!(summarize(&frames, Some(100.0)).bottleneck, Some(expected));
+        }
+    }
+
+    #[test]
+    fn each_limit_has_its_words_and_its_key() {
+        let turns = verdict(Mode::WaitIdle, 1, 4.0, 4.0);
+        assert_eq!(
+            turns.finding,
+            "Sync-bound: CPU and GPU take turns, so the GPU idles 50% of the time."
+        );
+        assert_eq!(turns.advice, "Press 3 to overlap them.");
+
+        let deep = verdict(Mode::Fences, 3, 1.0, 4.0);
+        assert_eq!(deep.finding, "GPU-bound: each frame queues 7.0 ms.");
+        assert!(deep.advice.starts_with("Press [ "));
+
+        let cpu = verdict(Mode::Fences, 2, 4.0, 1.0);
+        assert_eq!(cpu.finding, "CPU-bound: the GPU idles 75% of the time.");
+    }
+
+    #[test]
+    fn ties_are_explained() {
+        assert_eq!(verdict(Mode::Fences, 2, 4.0, 4.0).tie, None);
+        for (mode, depth, rival) in [
+            (Mode::Timeline, 2, "fences"),
+            (Mode::Fences, 1, "wait-idle"),
+            (Mode::PerImage, 3, "fences"),
+        ] {
+            assert!(
+                verdict(mode, depth, 4.0, 4.0)
+                    .tie
+                    .is_some_and(|tie| tie.contains(rival))
+            );
+        }
+    }
+}
