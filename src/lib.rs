@@ -12,3 +12,25 @@ pub mod timing;
 
 #[cfg(feature = "vulkan")]
 pub mod frames;
+
+#[cfg(feature = "capture")]
+pub mod capture;
+
+#[cfg(feature = "glsl")]
+pub mod glsl;
+
+#[cfg(feature = "app")]
+#[doc(hidden)]
+pub mod cli;
+#[cfg(feature = "app")]
+mod engine;
+#[cfg(feature = "app")]
+mod overlay;
+#[cfg(feature = "app")]
+mod report;
+#[cfg(feature = "app")]
+mod session;
+#[cfg(feature = "app")]
+mod window;
+#[cfg(feature = "app")]
+mod workloads;

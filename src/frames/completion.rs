@@ -70,8 +70,8 @@ impl Signals {
         let mut fence = vk::Fence::null();
         match (self, completes) {
             (_, None) => {}
-            // SAFETY: the slot's previous frame, the last to signal this fence, has finished.
             (Self::Fences(fences), Some((_, slot))) => {
+                // SAFETY: the slot's previous frame, the last to signal this fence, has finished.
                 fence = unsafe { fences[slot.get()].reset() }?
             }
             (Self::Timeline(timeline), Some((frame, _))) => {

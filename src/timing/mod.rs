@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod distribution;
+pub mod figures;
 mod hitch;
 mod mode;
 mod record;

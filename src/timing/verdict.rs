@@ -107,9 +107,8 @@ fn finding(summary: &Summary, settings: &Settings, fps: f64) -> String {
 fn advice(summary: &Summary, settings: &Settings) -> &'static str {
     let strategy = settings.mode.strategy();
     let depth = settings.depth();
-    let slot_wait = summary
-        .longest_wait
-        .is_none_or(|(wait, _)| wait == Phase::SlotWait);
+    let wait = summary.longest_wait.map(|(wait, _)| wait);
+    let slot_wait = wait == Some(Phase::SlotWait);
     let vsync = settings
         .present_mode
         .is_some_and(|mode| mode.waits_for_refresh());
@@ -131,7 +130,9 @@ fn advice(summary: &Summary, settings: &Settings) -> &'static str {
         _ if slot_wait && !strategy.slot_per_image && depth < super::MAX_FRAMES_IN_FLIGHT => {
             "Press ] for another frame in flight."
         }
-        _ if vsync => "Press V for another present mode.",
+        _ if vsync && matches!(wait, Some(Phase::AcquireWait | Phase::PresentWait)) => {
+            "Press V for another present mode."
+        }
         _ => "Press 1 to see what overlap is worth.",
     }
 }

@@ -1,0 +1,74 @@
+# Sourced by the other scripts: installs what they need and lack, and says so.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+say() { echo "inflight: $*" >&2; }
+die() { say "$*"; exit 1; }
+
+need_rust() {
+    command -v cargo >/dev/null || PATH=$HOME/.cargo/bin:$PATH
+    command -v cargo >/dev/null || die "install Rust 1.95 or later, for example with rustup"
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# need_packages WHAT DEBIAN_PACKAGE...; WHAT names them for systems without apt.
+need_packages() {
+    local what=$1 package missing=()
+    shift
+    if ! command -v apt-get >/dev/null; then
+        say "cannot install packages on this system; it needs $what (on Debian: $*)"
+        return
+    fi
+    for package; do
+        dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+    done
+    [ ${#missing[@]} = 0 ] && return
+    say "installing ${missing[*]}"
+    as_root apt-get update -qq >&2 || say "could not refresh the package lists"
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 ||
+        die "could not install ${missing[*]}; install them and try again"
+}
+
+need_runtime() {
+    need_rust
+    if [ "$(uname -s)" != Linux ]; then
+        say "cannot install packages on this system; it needs a Vulkan driver (on macOS, the Vulkan SDK)"
+        return
+    fi
+    need_packages "a C linker, the Vulkan loader, libX11, libXcursor, libXi and libxkbcommon-x11" \
+        gcc libc6-dev libvulkan1 libx11-6 libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0
+}
+
+need_lavapipe() {
+    need_packages "a Vulkan driver, such as Mesa's lavapipe" mesa-vulkan-drivers
+}
+
+# Tools that Debian lacks, or has too old: shaderc, a lavapipe with swapchain_maintenance1, and a
+# validation layer that sees present semaphores. The compiler is pinned because its output is committed.
+need_newer_tools() {
+    local packages=(shaderc=2026.3 glslang=16.6.0 mesa-lavapipe=26.2 vulkan-validation-layers=1.4.341) conda
+    export INFLIGHT_TOOLS=${INFLIGHT_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/inflight/tools}
+    export SHADERC_LIB_DIR=$INFLIGHT_TOOLS/lib
+    [ "$(cat "$INFLIGHT_TOOLS/.installed" 2>/dev/null)" = "${packages[*]}" ] && return
+    conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+        die "install micromamba or conda, which brings these from conda-forge: ${packages[*]}"
+    say "installing ${packages[*]} from conda-forge into $INFLIGHT_TOOLS"
+    "$conda" create -q -y -p "$INFLIGHT_TOOLS" --override-channels -c conda-forge "${packages[@]}" >&2 ||
+        die "could not install ${packages[*]}"
+    echo "${packages[*]}" >"$INFLIGHT_TOOLS/.installed"
+}
+
+# Runs cargo with the feature `glsl` alone, where the new programs can find shaderc.
+cargo_with_shaderc() {
+    LD_LIBRARY_PATH=$SHADERC_LIB_DIR${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+        cargo "$1" --locked --no-default-features --features glsl "${@:2}"
+}
+
+# Builds in release mode and sets `inflight` to the program's path.
+build_release() {
+    cargo build --release --locked --manifest-path "$root/Cargo.toml" >&2
+    inflight=${CARGO_TARGET_DIR:-$root/target}/release/inflight
+}

@@ -1,0 +1,88 @@
+//! The command line, one file a command.
+
+mod compare;
+mod devices;
+mod options;
+mod parse;
+mod run;
+
+use crate::engine::BadInput;
+use crate::engine::vulkan::leave_a_core_free;
+use crate::report::Run;
+use crate::session;
+use anyhow::{Context as _, Result, ensure};
+use clap::{Parser, Subcommand};
+use std::io::Write as _;
+use std::process::ExitCode;
+
+/// See, measure and control how the CPU and the GPU overlap in a Vulkan frame loop.
+///
+/// With no command it opens the demo window, or runs `compare` if there is no display.
+#[derive(Parser)]
+#[command(name = "inflight", version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    run: run::Arguments,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Open the demo window, or run the same frames headless
+    Run(run::Arguments),
+    /// Run the same work under each mode and say which is best
+    Compare(compare::Arguments),
+    /// List each device, and what it can and cannot do here
+    Devices(devices::Arguments),
+}
+
+/// The whole program. Call it before starting any thread, because it sets an environment variable.
+pub fn main() -> ExitCode {
+    leave_a_core_free();
+    match execute(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(if error.is::<BadInput>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn execute(cli: Cli) -> Result<()> {
+    // The first signal ends the run in good order. A second means that this is taking too long.
+    ctrlc::set_handler(|| {
+        if session::quit() {
+            std::process::exit(1);
+        }
+    })?;
+    match cli.command {
+        None => run::execute(cli.run, true),
+        Some(Command::Run(arguments)) => run::execute(arguments, false),
+        Some(Command::Compare(arguments)) => compare::execute(arguments),
+        Some(Command::Devices(arguments)) => devices::execute(&arguments),
+    }
+}
+
+/// Unlike `println!`, this does not panic when the pipe has closed.
+fn print(result: impl std::fmt::Display) -> Result<()> {
+    writeln!(std::io::stdout(), "{result:#}").context("cannot write to standard output")
+}
+
+/// Fails if the runs showed a fault in synchronization.
+fn check<'a>(
+    runs: impl IntoIterator<Item = &'a Run>,
+    validation_errors: Option<u64>,
+) -> Result<()> {
+    let errors = validation_errors.unwrap_or(0);
+    ensure!(errors == 0, "the validation layer reported {errors} errors");
+    let stale: u64 = runs
+        .into_iter()
+        .map(|run| run.summary.unexpected_stale_reads)
+        .sum();
+    ensure!(
+        stale == 0,
+        "{stale} frames read stale uniforms under a mode that should prevent it"
+    );
+    Ok(())
+}

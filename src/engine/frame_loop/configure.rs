@@ -1,0 +1,130 @@
+//! Changing settings between two frames. Each part is rebuilt only if it has to be.
+
+use super::Engine;
+use crate::engine::BadInput;
+use crate::engine::ports::{Controls, Event, Request, Setup, Sink};
+use crate::engine::slot::{SharedUniform, Slot};
+use crate::engine::target::Shape;
+use crate::engine::vulkan::Extension;
+use crate::frames::Depth;
+use crate::timing::{Completion, Settings};
+use anyhow::{Result, bail};
+
+/// The part of the settings that shapes the ring.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct RingShape {
+    depth: Depth,
+    completion: Completion,
+    shared_uniform: bool,
+}
+
+impl RingShape {
+    fn of(settings: &Settings) -> Self {
+        let strategy = settings.mode.strategy();
+        let depth = if strategy.slot_per_image {
+            Depth::PerImage
+        } else {
+            Depth::Frames
+        };
+        Self {
+            depth: depth(settings.depth()),
+            completion: strategy.completion,
+            shared_uniform: strategy.shared_uniform,
+        }
+    }
+}
+
+fn target_shape(request: &Request) -> Shape {
+    Shape {
+        extent: request.extent,
+        images: request.settings.images,
+        present_mode: request.settings.present_mode,
+    }
+}
+
+impl Engine {
+    pub(super) fn is_configured_for(&self, request: &Request) -> bool {
+        request.settings == self.asked && self.target.fits(target_shape(request))
+    }
+
+    /// As [`Self::configure`], but a change that fails is reported and undone.
+    pub(super) fn configure_live(
+        &mut self,
+        request: &Request,
+        controls: &dyn Controls,
+        sink: &dyn Sink,
+    ) -> Result<bool> {
+        match self.configure(request, sink) {
+            Err(error) if request.settings != self.asked => {
+                sink.send(Event::Refused(format!("Not changed: {error:#}")));
+                controls.revert(self.asked);
+                self.configure(
+                    &Request {
+                        settings: self.asked,
+                        ..*request
+                    },
+                    sink,
+                )
+            }
+            other => other,
+        }
+    }
+
+    /// Returns `false` while the window has no area.
+    pub(super) fn configure(&mut self, request: &Request, sink: &dyn Sink) -> Result<bool> {
+        let gpu = self.gpu.clone();
+        let mode = request.settings.mode;
+        if mode.strategy().completion == Completion::Timeline
+            && !gpu.adapter.features.timeline_semaphore
+        {
+            let extension = Extension::TimelineSemaphore.name();
+            bail!(BadInput(format!(
+                "mode {mode} needs {extension}, which is missing or disabled"
+            )));
+        }
+        if !self.target.fits(target_shape(request)) {
+            self.drain(sink)?;
+            if !self.target.rebuild(&gpu, target_shape(request))? {
+                return Ok(false);
+            }
+        }
+        let settings = Settings {
+            images: self.target.image_count(),
+            ..request.settings
+        };
+        if let Some(old) = self.renderer.resize(self.target.extent)? {
+            self.ring.retire(old);
+        }
+        if let Some(old) = self.renderer.set_workload(settings.workload)? {
+            self.ring.retire(old);
+        }
+        if settings.load.gpu_ms > 0.0 && !self.gpu_load.is_calibrated() {
+            self.drain(sink)?;
+            self.gpu_load.calibrate(&gpu)?;
+        }
+        let (shape, with_overlay) = (RingShape::of(&settings), self.renderer.overlay.is_some());
+        if self.ring_shape != Some(shape) {
+            self.drain(sink)?;
+            let shared = shape
+                .shared_uniform
+                .then(|| SharedUniform::new(&gpu))
+                .transpose()?;
+            self.ring.reconfigure(shape.depth, shape.completion, |_| {
+                Slot::new(&gpu, shared.clone(), with_overlay)
+            })?;
+            self.ring_shape = Some(shape);
+        }
+        (self.asked, self.active) = (request.settings, settings);
+        sink.send(Event::Configured(Setup {
+            settings,
+            asked_images: request.settings.images,
+            extent: self.target.extent,
+            image_counts: self.target.image_counts.clone(),
+            present_modes: self.target.present_modes.clone(),
+            present_holds_queue: self.target.present_holds_queue(),
+            slot_bytes: Slot::bytes(with_overlay),
+            workload_size: self.renderer.workload().size(),
+        }));
+        Ok(true)
+    }
+}

@@ -1,0 +1,133 @@
+//! The load that is added to each frame.
+
+use super::vulkan::{Commands, DescriptorSet, Gpu, Pipeline};
+use super::{Slot, spirv};
+use crate::timing::{Samples, millis};
+use anyhow::{Context as _, Result};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// llvmpipe ends any loop after 65,535 iterations, so longer loads take several dispatches.
+const MAX_ITERATIONS: u64 = 60_000;
+/// The length of the long calibration run; the short one is an eighth of it.
+const CALIBRATION_MS: f64 = 4.0;
+const CALIBRATION_REPEATS: usize = 7;
+/// An idle GPU needs about this long under load to reach its working clock.
+const CLOCK_RAMP: Duration = Duration::from_millis(250);
+
+/// Keeps this thread busy until `deadline`, as game logic would.
+pub fn work_until(deadline: Instant) {
+    while Instant::now() < deadline {
+        std::hint::spin_loop();
+    }
+}
+
+/// The straight line from shader work to time.
+#[derive(Clone, Copy)]
+struct Rate {
+    fixed_ms: f64,
+    ms_per_unit: f64,
+}
+
+/// Shader work of a chosen length.
+pub struct GpuLoad {
+    pipeline: Pipeline,
+    groups: u32,
+    rate: Option<Rate>,
+}
+
+impl GpuLoad {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        let pipeline = Pipeline::compute(gpu, spirv!("load.comp"), &[Slot::SET])?;
+        Ok(Self {
+            pipeline,
+            groups: if gpu.adapter.is_software() { 64 } else { 1024 },
+            rate: None,
+        })
+    }
+
+    pub fn is_calibrated(&self) -> bool {
+        self.rate.is_some()
+    }
+
+    /// Measures how much work takes how long. It is done once, so all modes get the same work.
+    pub fn calibrate(&mut self, gpu: &Arc<Gpu>) -> Result<()> {
+        let mut ring = gpu.single_ring(|| Slot::new(gpu, None, false))?;
+        let mut time = |units: u64| -> Result<f64> {
+            let mut frame = ring.begin()?;
+            let commands = Commands::of(gpu, &mut frame)?;
+            self.record_units(&commands, &frame.data().set, units);
+            let submitted = Instant::now();
+            frame.finish()?;
+            ring.drain()?;
+            let finished = ring
+                .pop_finished()
+                .context("the calibration's frame went missing")?;
+            Ok(millis(
+                finished
+                    .spans()
+                    .first()
+                    .map_or(finished.done - submitted, |span| span.duration),
+            ))
+        };
+        // The first run may compile the shader.
+        time(0)?;
+        let ramp_end = Instant::now()
+            + if gpu.adapter.is_software() {
+                Duration::ZERO
+            } else {
+                CLOCK_RAMP
+            };
+        let mut units = u64::from(self.groups);
+        for round in 0.. {
+            let scale = CALIBRATION_MS / time(units)?;
+            units = ((units as f64 * scale.min(8.0)) as u64).max(8);
+            if round >= 10 && Instant::now() >= ramp_end {
+                break;
+            }
+        }
+        let (mut long, mut short) = (Samples::default(), Samples::default());
+        for _ in 0..CALIBRATION_REPEATS {
+            long.push(time(units)?);
+            short.push(time(units / 8)?);
+        }
+        let (long, short) = long
+            .distribution()
+            .zip(short.distribution())
+            .context("no calibration times")?;
+        // On a disturbed machine the short run can look slow; then the long one alone decides.
+        let slope = (long.p50 - short.p50) / (units - units / 8) as f64;
+        let fixed_ms =
+            Some(long.p50 - slope * units as f64).filter(|ms| (0.0..long.p50 / 4.0).contains(ms));
+        let fixed_ms = fixed_ms.unwrap_or(0.0);
+        self.rate = Some(Rate {
+            fixed_ms,
+            ms_per_unit: (long.p50 - fixed_ms) / units as f64,
+        });
+        Ok(())
+    }
+
+    /// Records about `ms` of work.
+    pub fn record(&self, commands: &Commands, frame: &DescriptorSet, ms: f64) {
+        if let Some(rate) = self.rate.filter(|_| ms > 0.0) {
+            self.record_units(
+                commands,
+                frame,
+                ((ms - rate.fixed_ms) / rate.ms_per_unit) as u64,
+            );
+        }
+    }
+
+    fn record_units(&self, commands: &Commands, frame: &DescriptorSet, units: u64) {
+        let dispatches = units
+            .div_ceil(MAX_ITERATIONS * u64::from(self.groups))
+            .max(1);
+        for dispatch in 0..dispatches {
+            if dispatch > 0 {
+                commands.barrier();
+            }
+            commands.bind(&self.pipeline, [frame], (units / dispatches) as u32);
+            commands.dispatch(self.groups);
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! The one frame loop, for windows and headless runs alike, and all that it draws with.
+//!
+//! It knows workloads, input, the overlay and the receiver of its records only through [`ports`].
+
+mod frame_loop;
+mod input;
+mod ledger;
+mod load;
+pub mod ports;
+mod presenter;
+mod renderer;
+mod slot;
+mod target;
+pub mod vulkan;
+
+pub use frame_loop::{Engine, Length};
+pub use input::{Input, Orbit, Region};
+pub use presenter::PresentWatch;
+pub use renderer::Picture;
+pub use slot::Slot;
+
+/// An error in what the user asked for, as opposed to one of the machine.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct BadInput(pub String);
+
+/// The committed SPIR-V of a file in `shaders/`.
+macro_rules! spirv {
+    ($name:literal) => {
+        include_bytes!(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/assets/spirv/",
+            $name,
+            ".spv"
+        ))
+    };
+}
+pub(crate) use spirv;

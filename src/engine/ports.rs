@@ -1,0 +1,86 @@
+//! How the frame loop meets the rest of the program.
+
+use super::vulkan::{Buffer, Commands, DescriptorSet, Gpu, RenderPass};
+use super::{Input, Picture, Slot};
+use crate::frames::Frame;
+use crate::timing::{FrameRecord, PresentMode, Settings};
+use anyhow::Result;
+use ash::vk;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+/// GPU work whose state passes from frame to frame. `frame` is the slot's descriptor set.
+pub trait Workload: Send {
+    /// Puts the state back to its fixed seed.
+    fn reset(&self, commands: &Commands, frame: &DescriptorSet);
+    /// Advances the state by one frame.
+    fn step(&self, commands: &Commands, frame: &DescriptorSet);
+    /// Draws the state, inside the scene's render pass. Called only if it [`Self::has_picture`].
+    fn draw(&self, _commands: &Commands, _frame: &DescriptorSet, _view: vk::Extent2D) {}
+    fn has_picture(&self) -> bool;
+    /// What the checksum covers.
+    fn state(&self) -> &Buffer;
+    /// The number of elements, if it has any.
+    fn size(&self) -> Option<u32>;
+}
+
+/// Makes the workload of a name, to draw in the given pass.
+pub type Workloads = Box<dyn Fn(&str, &Arc<Gpu>, &RenderPass) -> Result<Box<dyn Workload>> + Send>;
+
+/// Draws over the scene.
+pub trait OverlayPass: Send {
+    /// Brings the slot's buffer up to date, before the frame's first submit.
+    fn prepare(&mut self, frame: &mut Frame<Slot>) -> Result<()>;
+    /// Draws, inside the compose pass.
+    fn draw(&self, commands: &Commands, slot: &Slot, target: vk::Extent2D);
+}
+
+/// What the user wants of the next frame.
+#[derive(Clone, Copy, Debug)]
+pub struct Request {
+    pub settings: Settings,
+    pub extent: vk::Extent2D,
+    pub quit: bool,
+    pub spike: bool,
+    pub screenshot: bool,
+}
+
+/// The user's side of the loop. Its calls come from the frame thread, so they must not allocate.
+pub trait Controls {
+    /// The present request. A spike or a screenshot is asked for once.
+    fn request(&self) -> Request;
+    /// Whether the user wants to stop.
+    fn quitting(&self) -> bool;
+    /// Puts the requested settings back after a change has failed.
+    fn revert(&self, settings: Settings);
+    /// The input for a run's `step`th frame, at `now_ms`.
+    fn sample(&self, step: u64, now_ms: f64) -> Input;
+}
+
+/// What the engine is running with.
+#[derive(Clone, Debug)]
+pub struct Setup {
+    pub settings: Settings,
+    /// The count in `settings` is what the driver made of this.
+    pub asked_images: u32,
+    pub extent: vk::Extent2D,
+    pub image_counts: RangeInclusive<u32>,
+    pub present_modes: Vec<PresentMode>,
+    /// Whether presents hold the queue until the GPU has finished, as a software driver's do.
+    pub present_holds_queue: bool,
+    pub slot_bytes: usize,
+    pub workload_size: Option<u32>,
+}
+
+pub enum Event {
+    Frame(FrameRecord),
+    Configured(Setup),
+    /// A live change failed, and why.
+    Refused(String),
+    Screenshot(Picture),
+}
+
+/// Receives every event, in order.
+pub trait Sink {
+    fn send(&self, event: Event);
+}

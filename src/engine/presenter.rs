@@ -1,0 +1,163 @@
+//! Makes the present call, on the frame thread or beside it.
+//!
+//! A software driver's present returns only when its "GPU" has finished the frame. On the frame
+//! thread that would make every mode `wait-idle`, so there the call gets a thread of its own. It
+//! still holds the queue, so the next frame's submit has to wait for it.
+
+use super::vulkan::{Gpu, Role};
+use crate::frames::{Error, Swapchain};
+use anyhow::{Context as _, Result};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::JoinHandle;
+use std::time::Instant;
+
+/// Shows another thread whether a call that has no timeout is stuck in the window system.
+#[derive(Clone, Default)]
+pub struct PresentWatch(Arc<AtomicU64>);
+
+impl PresentWatch {
+    /// A number for the call in progress, if there is one.
+    pub fn current_call(&self) -> Option<u64> {
+        Some(self.0.load(Ordering::Relaxed)).filter(|count| count % 2 == 1)
+    }
+
+    fn during<R>(&self, call: impl FnOnce() -> R) -> R {
+        self.0.fetch_add(1, Ordering::Relaxed);
+        let result = call();
+        self.0.fetch_add(1, Ordering::Relaxed);
+        result
+    }
+}
+
+/// How a present ended.
+pub struct Presented {
+    /// When the call returned, unless the swapchain was out of date.
+    pub at: Option<Instant>,
+    stale: bool,
+}
+
+struct Worker {
+    start: SyncSender<()>,
+    results: Receiver<Result<Presented, Error>>,
+    thread: JoinHandle<()>,
+}
+
+pub struct Presenter {
+    /// `None` only while dropping.
+    swapchain: Option<Arc<Mutex<Swapchain>>>,
+    worker: Option<Worker>,
+    watch: PresentWatch,
+    outstanding: bool,
+    /// A copy of the swapchain's answer, which cannot be asked for while the worker has it.
+    pub stale: bool,
+}
+
+impl Presenter {
+    pub fn new(gpu: &Gpu, swapchain: Swapchain, watch: PresentWatch) -> Result<Self> {
+        let swapchain = Arc::new(Mutex::new(swapchain));
+        let spawn = || {
+            let ((start, starts), (report, results)) = (sync_channel(1), sync_channel(1));
+            let (swapchain, watch) = (swapchain.clone(), watch.clone());
+            let work = move || {
+                while starts.recv().is_ok() && report.send(present(&swapchain, &watch)).is_ok() {}
+            };
+            let thread = std::thread::Builder::new()
+                .name("present".into())
+                .spawn(work);
+            thread.map(|thread| Worker {
+                start,
+                results,
+                thread,
+            })
+        };
+        let worker = gpu
+            .adapter
+            .is_software()
+            .then(|| gpu.run_as(Role::Driver, spawn))
+            .transpose()?;
+        Ok(Self {
+            swapchain: Some(swapchain),
+            worker,
+            watch,
+            outstanding: false,
+            stale: true,
+        })
+    }
+
+    pub fn has_own_thread(&self) -> bool {
+        self.worker.is_some()
+    }
+
+    /// Call [`Self::settle`] first, or this waits unseen.
+    pub fn swapchain(&self) -> Result<MutexGuard<'_, Swapchain>> {
+        Ok(lock(
+            self.swapchain.as_ref().context("the swapchain is gone")?,
+        ))
+    }
+
+    /// Presents the ready image. `None` means that [`Self::settle`] will tell how it went.
+    pub fn present(&mut self) -> Result<Option<Presented>> {
+        if let Some(worker) = &self.worker {
+            worker
+                .start
+                .send(())
+                .context("the present thread has stopped")?;
+            self.outstanding = true;
+            return Ok(None);
+        }
+        let presented = present(
+            self.swapchain.as_ref().context("the swapchain is gone")?,
+            &self.watch,
+        )?;
+        self.stale = presented.stale;
+        Ok(Some(presented))
+    }
+
+    /// Waits for a present that is still in progress.
+    pub fn settle(&mut self) -> Result<Option<Presented>> {
+        let Some(worker) = self
+            .worker
+            .as_ref()
+            .filter(|_| std::mem::take(&mut self.outstanding))
+        else {
+            return Ok(None);
+        };
+        let presented = worker
+            .results
+            .recv()
+            .context("the present thread has stopped")??;
+        self.stale = presented.stale;
+        Ok(Some(presented))
+    }
+}
+
+impl Drop for Presenter {
+    fn drop(&mut self) {
+        if let Some(Worker {
+            start,
+            results,
+            thread,
+        }) = self.worker.take()
+        {
+            drop((start, results));
+            // A panic there has already been printed.
+            let _ = thread.join();
+        }
+        self.watch.during(|| self.swapchain = None);
+    }
+}
+
+fn lock(swapchain: &Mutex<Swapchain>) -> MutexGuard<'_, Swapchain> {
+    swapchain.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn present(swapchain: &Mutex<Swapchain>, watch: &PresentWatch) -> Result<Presented, Error> {
+    let mut swapchain = lock(swapchain);
+    let shown = watch.during(|| swapchain.present())?;
+    Ok(Presented {
+        at: shown.then(Instant::now),
+        stale: swapchain.is_stale(),
+    })
+}

@@ -1,0 +1,299 @@
+//! Records a frame's two submits: the scene, and the compose pass that puts it on the target.
+
+use super::ports::{OverlayPass, Workload, Workloads};
+use super::slot::{Slot, Uniforms};
+use super::vulkan::{
+    Binding, Blend, Buffer, Canvas, Commands, DescriptorSet, Framebuffer, Gpu, GraphicsDesc,
+    Pipeline, RenderPass,
+};
+use super::{Input, spirv};
+use crate::frames::Frame;
+use crate::timing::FrameId;
+use anyhow::{Context as _, Result};
+use ash::vk;
+use bytemuck::{Pod, Zeroable};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// The format of the scene and of headless targets. Every device can blend into it.
+pub const OFFSCREEN_FORMAT: vk::Format = vk::Format::B8G8R8A8_UNORM;
+const SCENE_BACKGROUND: [f32; 4] = [0.016, 0.02, 0.035, 1.0];
+/// Also the overlay's ground: a clear costs far less than filling its panels would.
+const BACKGROUND: [f32; 4] = [0.07, 0.082, 0.11, 1.0];
+/// The quads of `shaders/marks.vert`.
+const MARKS: u32 = 6;
+
+/// A screenshot.
+pub struct Picture {
+    pub extent: vk::Extent2D,
+    /// Three bytes a pixel, top row first.
+    pub rgb: Vec<u8>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct MarksPush {
+    view: [f32; 4],
+    target: [f32; 2],
+    frame: u32,
+}
+
+/// The scene's image. One serves all frames, since the GPU runs them in order.
+struct Scene {
+    set: DescriptorSet,
+    canvas: Canvas,
+}
+
+pub struct Renderer {
+    gpu: Arc<Gpu>,
+    scene_pass: RenderPass,
+    scene: Option<Scene>,
+    workloads: Workloads,
+    workload: Box<dyn Workload>,
+    workload_name: &'static str,
+    echo: Pipeline,
+    copy_scene: Pipeline,
+    marks: Pipeline,
+    pub overlay: Option<Box<dyn OverlayPass>>,
+    overlay_time: Duration,
+}
+
+impl Renderer {
+    pub fn new(
+        gpu: &Arc<Gpu>,
+        compose: &RenderPass,
+        workloads: Workloads,
+        workload: &'static str,
+    ) -> Result<Self> {
+        let scene_pass = RenderPass::new(
+            gpu,
+            OFFSCREEN_FORMAT,
+            vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL,
+        )?;
+        let triangles = |vertex, fragment, set, blend| {
+            let topology = vk::PrimitiveTopology::TRIANGLE_LIST;
+            let desc = GraphicsDesc {
+                vertex,
+                fragment,
+                sets: &[set],
+                attributes: &[],
+                topology,
+                blend,
+            };
+            Pipeline::graphics(gpu, compose, &desc)
+        };
+        Ok(Self {
+            gpu: gpu.clone(),
+            scene: None,
+            workload: workloads(workload, gpu, &scene_pass)?,
+            workload_name: workload,
+            workloads,
+            scene_pass,
+            echo: Pipeline::compute(gpu, spirv!("echo.comp"), &[Slot::SET])?,
+            copy_scene: triangles(
+                spirv!("scene.vert"),
+                spirv!("scene.frag"),
+                DescriptorSet::TEXTURE,
+                Blend::Replace,
+            )?,
+            marks: triangles(
+                spirv!("marks.vert"),
+                spirv!("marks.frag"),
+                Slot::SET,
+                Blend::Premultiplied,
+            )?,
+            overlay: None,
+            overlay_time: Duration::ZERO,
+        })
+    }
+
+    pub fn workload(&self) -> &dyn Workload {
+        &*self.workload
+    }
+
+    /// Changes the workload, if `name` is another. Returns the old one, for the ring to retire.
+    pub fn set_workload(&mut self, name: &'static str) -> Result<Option<impl Send + use<>>> {
+        if name == self.workload_name {
+            return Ok(None);
+        }
+        let workload = (self.workloads)(name, &self.gpu, &self.scene_pass)?;
+        reset(&self.gpu, &*workload)?;
+        self.workload_name = name;
+        Ok(Some(std::mem::replace(&mut self.workload, workload)))
+    }
+
+    /// Resizes the scene. Returns the old image, for the ring to retire.
+    pub fn resize(&mut self, extent: vk::Extent2D) -> Result<Option<impl Send + use<>>> {
+        if self
+            .scene
+            .as_ref()
+            .is_some_and(|scene| scene.canvas.image.extent == extent)
+        {
+            return Ok(None);
+        }
+        let canvas = Canvas::new(&self.gpu, "the scene", &self.scene_pass, extent)?;
+        let set = DescriptorSet::new(
+            &self.gpu,
+            &[Binding::Texture(&canvas.image, vk::Filter::NEAREST)],
+        )?;
+        Ok(self.scene.replace(Scene { set, canvas }))
+    }
+
+    pub fn reset_workload(&self) -> Result<()> {
+        reset(&self.gpu, &*self.workload)
+    }
+
+    /// FNV-1a of the workload's state, after all that has been submitted.
+    pub fn checksum(&self) -> Result<u64> {
+        let copy = Buffer::readback(&self.gpu, "the checksum", self.workload.state().size())?;
+        self.gpu
+            .run_once(|commands| commands.copy_buffer(self.workload.state(), &copy))?;
+        let fold = |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        Ok(copy.bytes()?.iter().fold(0xcbf2_9ce4_8422_2325, fold))
+    }
+
+    /// The time spent in the overlay's code since the last call.
+    pub fn take_overlay_time(&mut self) -> Duration {
+        std::mem::take(&mut self.overlay_time)
+    }
+
+    pub fn prepare_overlay(&mut self, frame: &mut Frame<Slot>) -> Result<()> {
+        if let Some(overlay) = &mut self.overlay {
+            let begin = Instant::now();
+            overlay.prepare(frame)?;
+            self.overlay_time += begin.elapsed();
+        }
+        Ok(())
+    }
+
+    /// Draws the workload's state into `view`, and echoes the frame id.
+    pub fn record_scene(&self, commands: &Commands, slot: &Slot, view: vk::Rect2D) {
+        if let Some(scene) = self.visible_scene() {
+            commands.barrier();
+            commands.render(
+                &self.scene_pass,
+                &scene.canvas.framebuffer,
+                view,
+                SCENE_BACKGROUND,
+                || {
+                    self.workload.draw(commands, &slot.set, view.extent);
+                },
+            );
+        }
+        // Last, so that it catches an overwrite at any time before.
+        commands.barrier();
+        commands.bind(&self.echo, [&slot.set], ());
+        commands.dispatch(1);
+    }
+
+    pub fn record_compose(
+        &mut self,
+        commands: &Commands,
+        (frame, slot): (FrameId, &Slot),
+        (pass, target): (&RenderPass, &Framebuffer),
+        view: vk::Rect2D,
+    ) {
+        let mut overlay_time = Duration::ZERO;
+        commands.render(pass, target, target.extent.into(), BACKGROUND, || {
+            if let Some(scene) = self.visible_scene() {
+                commands.scissor(view);
+                commands.bind(&self.copy_scene, [&scene.set], ());
+                commands.draw(3, 1);
+            }
+            if let Some(overlay) = &self.overlay {
+                let begin = Instant::now();
+                overlay.draw(commands, slot, target.extent);
+                overlay_time = begin.elapsed();
+            }
+            let (x, y) = (view.offset.x as f32, view.offset.y as f32);
+            let push = MarksPush {
+                view: [
+                    x,
+                    y,
+                    x + view.extent.width as f32,
+                    y + view.extent.height as f32,
+                ],
+                target: [target.extent.width as f32, target.extent.height as f32],
+                frame: frame.0 as u32,
+            };
+            commands.scissor(target.extent.into());
+            commands.bind(&self.marks, [&slot.set], push);
+            commands.draw(6, MARKS);
+        });
+        self.overlay_time += overlay_time;
+    }
+
+    /// Draws the present state again, without a step, into an image that can be read back.
+    /// `stale` says whether the last real frame bore the stale-uniform mark.
+    pub fn screenshot(
+        &mut self,
+        format: vk::Format,
+        input: &Input,
+        stale: bool,
+    ) -> Result<Picture> {
+        let gpu = self.gpu.clone();
+        let extent = self
+            .scene
+            .as_ref()
+            .context("nothing has been drawn")?
+            .canvas
+            .image
+            .extent;
+        let pass = RenderPass::new(&gpu, format, vk::ImageLayout::TRANSFER_SRC_OPTIMAL)?;
+        let canvas = Canvas::new(&gpu, "the screenshot", &pass, extent)?;
+        let pixels = Buffer::readback(
+            &gpu,
+            "the screenshot",
+            extent.width as usize * extent.height as usize * 4,
+        )?;
+        let view = input.view.pixels(extent);
+
+        let mut ring = gpu.single_ring(|| Slot::new(&gpu, None, false))?;
+        let mut frame = ring.begin()?;
+        let id = frame.id();
+        frame.data_mut().write(&Uniforms::new(
+            FrameId(id.0 + u64::from(stale)),
+            0,
+            input,
+            0.0,
+            view.extent,
+        ))?;
+        self.prepare_overlay(&mut frame)?;
+        let commands = Commands::of(&gpu, &mut frame)?;
+        self.record_scene(&commands, frame.data(), view);
+        commands.barrier();
+        self.record_compose(
+            &commands,
+            (id, frame.data()),
+            (&pass, &canvas.framebuffer),
+            view,
+        );
+        commands.download(&canvas.image, &pixels);
+        frame.finish()?;
+        ring.drain()?;
+        self.take_overlay_time();
+
+        let channels = if format == vk::Format::B8G8R8A8_UNORM {
+            [2, 1, 0]
+        } else {
+            [0, 1, 2]
+        };
+        let rgb = pixels
+            .bytes()?
+            .chunks_exact(4)
+            .flat_map(|pixel| channels.map(|channel| pixel[channel]));
+        Ok(Picture {
+            extent,
+            rgb: rgb.collect(),
+        })
+    }
+
+    fn visible_scene(&self) -> Option<&Scene> {
+        self.scene.as_ref().filter(|_| self.workload.has_picture())
+    }
+}
+
+fn reset(gpu: &Arc<Gpu>, workload: &dyn Workload) -> Result<()> {
+    let slot = Slot::new(gpu, None, false)?;
+    gpu.run_once(|commands| workload.reset(commands, &slot.set))
+}

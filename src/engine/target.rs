@@ -1,0 +1,221 @@
+//! Where frames end up: a swapchain or offscreen images. Nothing else tells a window's loop
+//! from a headless one.
+
+use super::presenter::{PresentWatch, Presented, Presenter};
+use super::renderer::OFFSCREEN_FORMAT;
+use super::vulkan::{Canvas, Framebuffer, Gpu, RenderPass, Role};
+use super::{BadInput, Slot};
+use crate::frames::{Frame, ImageIndex, InFlight, Swapchain, SwapchainDesc};
+use crate::timing::{PresentMode, Settings};
+use anyhow::{Context as _, Result, bail};
+use ash::vk;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// How often a wait for an image looks whether the user has quit.
+const ACQUIRE_TIMEOUT: Duration = Duration::from_millis(100);
+
+/// The part of a request that shapes the target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Shape {
+    pub extent: vk::Extent2D,
+    pub images: u32,
+    pub present_mode: Option<PresentMode>,
+}
+
+enum Images {
+    Offscreen(Vec<Canvas>),
+    Window {
+        framebuffers: Vec<Framebuffer>,
+        presenter: Presenter,
+        format: vk::SurfaceFormatKHR,
+    },
+}
+
+pub struct Target {
+    images: Images,
+    pub pass: RenderPass,
+    /// What was asked for at the last rebuild that worked.
+    shape: Option<Shape>,
+    pub extent: vk::Extent2D,
+    pub image_counts: RangeInclusive<u32>,
+    pub present_modes: Vec<PresentMode>,
+}
+
+impl Target {
+    /// It has no images until [`Self::rebuild`].
+    pub fn new(gpu: &Gpu, window: Option<(Swapchain, PresentWatch)>) -> Result<Self> {
+        let (images, pass) = match window {
+            None => (
+                Images::Offscreen(Vec::new()),
+                RenderPass::new(gpu, OFFSCREEN_FORMAT, vk::ImageLayout::GENERAL)?,
+            ),
+            Some((swapchain, watch)) => {
+                // The overlay blends in gamma space, so an sRGB format would brighten it.
+                let plain = |format: &vk::SurfaceFormatKHR| {
+                    matches!(
+                        format.format,
+                        vk::Format::B8G8R8A8_UNORM | vk::Format::R8G8B8A8_UNORM
+                    ) && format.color_space == vk::ColorSpaceKHR::SRGB_NONLINEAR
+                };
+                let format = swapchain.support()?.formats.into_iter().find(plain);
+                let format = format.context("the display offers no 8-bit UNORM format")?;
+                let presenter = Presenter::new(gpu, swapchain, watch)?;
+                let pass = RenderPass::new(gpu, format.format, vk::ImageLayout::PRESENT_SRC_KHR)?;
+                (
+                    Images::Window {
+                        framebuffers: Vec::new(),
+                        presenter,
+                        format,
+                    },
+                    pass,
+                )
+            }
+        };
+        let extent = vk::Extent2D::default();
+        Ok(Self {
+            images,
+            pass,
+            shape: None,
+            extent,
+            image_counts: Settings::IMAGES,
+            present_modes: Vec::new(),
+        })
+    }
+
+    pub fn is_window(&self) -> bool {
+        matches!(self.images, Images::Window { .. })
+    }
+
+    pub fn present_holds_queue(&self) -> bool {
+        matches!(&self.images, Images::Window { presenter, .. } if presenter.has_own_thread())
+    }
+
+    pub fn image_count(&self) -> u32 {
+        match &self.images {
+            Images::Offscreen(canvases) => canvases.len() as u32,
+            Images::Window { framebuffers, .. } => framebuffers.len() as u32,
+        }
+    }
+
+    pub fn fits(&self, shape: Shape) -> bool {
+        self.shape == Some(shape)
+            && !matches!(&self.images, Images::Window { presenter, .. } if presenter.stale)
+    }
+
+    /// Replaces the images; no frame may be in flight. `false` while the window has no area.
+    pub fn rebuild(&mut self, gpu: &Arc<Gpu>, shape: Shape) -> Result<bool> {
+        self.shape = None;
+        match &mut self.images {
+            Images::Offscreen(canvases) => {
+                let canvas = |_| Canvas::new(gpu, "the target", &self.pass, shape.extent);
+                *canvases = (0..shape.images).map(canvas).collect::<Result<_>>()?;
+                self.extent = shape.extent;
+            }
+            Images::Window {
+                framebuffers,
+                presenter,
+                format,
+            } => {
+                let mut swapchain = presenter.swapchain()?;
+                let support = swapchain.support()?;
+                let present_mode = shape.present_mode.unwrap_or(PresentMode::Fifo);
+                if !support.present_modes.contains(&present_mode) {
+                    let names: Vec<_> = support
+                        .present_modes
+                        .iter()
+                        .map(|mode| mode.name())
+                        .collect();
+                    let (asked, names) = (present_mode.name(), names.join(", "));
+                    bail!(BadInput(format!(
+                        "this display has no present mode {asked}; it has {names}"
+                    )));
+                }
+                let within =
+                    |count: &u32| (*count).clamp(*support.images.start(), *support.images.end());
+                self.image_counts =
+                    within(Settings::IMAGES.start())..=within(Settings::IMAGES.end());
+                self.present_modes = support.present_modes;
+
+                framebuffers.clear();
+                let desc = SwapchainDesc {
+                    extent: shape.extent,
+                    images: shape.images,
+                    present_mode,
+                    format: *format,
+                };
+                // A swapchain may start threads, and they belong on the driver's cores.
+                if !gpu.run_as(Role::Driver, || swapchain.rebuild(desc))? {
+                    return Ok(false);
+                }
+                *framebuffers = Framebuffer::for_swapchain(gpu, &self.pass, &swapchain)?;
+                self.extent = swapchain.extent();
+                drop(swapchain);
+                presenter.stale = false;
+            }
+        }
+        self.shape = Some(shape);
+        Ok(true)
+    }
+
+    /// Waits for an image, unless the swapchain goes stale or `give_up` says so.
+    pub fn acquire(
+        &mut self,
+        frame: &mut Frame<Slot, InFlight>,
+        give_up: impl Fn() -> bool,
+    ) -> Result<Option<ImageIndex>> {
+        match &mut self.images {
+            // The GPU runs frames in order, so reusing an offscreen image needs no wait.
+            Images::Offscreen(canvases) => Ok(Some(ImageIndex(
+                (frame.id().0 % canvases.len() as u64) as u32,
+            ))),
+            Images::Window { presenter, .. } => loop {
+                let mut swapchain = presenter.swapchain()?;
+                let image = frame.acquire(&mut swapchain, ACQUIRE_TIMEOUT)?;
+                let stale = swapchain.is_stale();
+                drop(swapchain);
+                presenter.stale = stale;
+                if image.is_some() || stale || give_up() {
+                    return Ok(image);
+                }
+            },
+        }
+    }
+
+    pub fn framebuffer(&self, image: ImageIndex) -> Result<&Framebuffer> {
+        let framebuffer = match &self.images {
+            Images::Offscreen(canvases) => {
+                canvases.get(image.get()).map(|canvas| &canvas.framebuffer)
+            }
+            Images::Window { framebuffers, .. } => framebuffers.get(image.get()),
+        };
+        framebuffer.context("the driver returned an image that the swapchain does not have")
+    }
+
+    /// Makes the last submit of a frame that has acquired an image.
+    pub fn finish(&self, frame: Frame<Slot, InFlight>) -> Result<()> {
+        match &self.images {
+            Images::Offscreen(_) => frame.finish()?,
+            Images::Window { presenter, .. } => frame.finish_for(&mut *presenter.swapchain()?)?,
+        }
+        Ok(())
+    }
+
+    /// Presents that frame. `None` without a window, or if [`Self::settle`] will tell how it went.
+    pub fn present(&mut self) -> Result<Option<Presented>> {
+        self.presenter().map_or(Ok(None), Presenter::present)
+    }
+
+    /// Waits until no present holds the queue.
+    pub fn settle(&mut self) -> Result<Option<Presented>> {
+        self.presenter().map_or(Ok(None), Presenter::settle)
+    }
+
+    fn presenter(&mut self) -> Option<&mut Presenter> {
+        match &mut self.images {
+            Images::Offscreen(_) => None,
+            Images::Window { presenter, .. } => Some(presenter),
+        }
+    }
+}

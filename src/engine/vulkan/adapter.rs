@@ -1,0 +1,248 @@
+//! What each physical device can do, and which to use.
+
+use super::instance::NO_DRIVER;
+use super::{Instance, Surface};
+use crate::engine::BadInput;
+use crate::frames::Features;
+use anyhow::{Context as _, Result, bail, ensure};
+use ash::{ext, khr, vk};
+use std::ffi::CStr;
+
+/// Something optional, which `--disable` can turn off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extension {
+    CalibratedTimestamps,
+    TimelineSemaphore,
+    SwapchainMaintenance1,
+}
+
+impl Extension {
+    pub const ALL: [Self; 3] = [
+        Self::CalibratedTimestamps,
+        Self::TimelineSemaphore,
+        Self::SwapchainMaintenance1,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::CalibratedTimestamps => "VK_EXT_calibrated_timestamps",
+            Self::TimelineSemaphore => "VK_KHR_timeline_semaphore",
+            Self::SwapchainMaintenance1 => "VK_EXT_swapchain_maintenance1",
+        }
+    }
+
+    /// What a device loses without it.
+    pub fn loss(self) -> &'static str {
+        match self {
+            Self::CalibratedTimestamps => "latency, queued time, overlap and the GPU lane are n/a",
+            Self::TimelineSemaphore => "no timeline mode",
+            Self::SwapchainMaintenance1 => "present semaphores belong to images instead of slots",
+        }
+    }
+
+    pub fn is_in(self, features: Features) -> bool {
+        match self {
+            Self::CalibratedTimestamps => features.calibrated_timestamps,
+            Self::TimelineSemaphore => features.timeline_semaphore,
+            Self::SwapchainMaintenance1 => features.swapchain_maintenance1,
+        }
+    }
+}
+
+/// A physical device, as far as the engine cares.
+#[derive(Clone, Debug)]
+pub struct Adapter {
+    pub index: usize,
+    pub name: String,
+    pub driver: String,
+    pub api_version: u32,
+    pub kind: vk::PhysicalDeviceType,
+    pub limits: vk::PhysicalDeviceLimits,
+    /// What it has, less what the user turned off.
+    pub features: Features,
+    pub large_points: bool,
+    pub timestamps: bool,
+    pub queue_count: u32,
+    /// `None` without a window to ask about.
+    pub presents: Option<bool>,
+    pub(super) raw: vk::PhysicalDevice,
+    pub(super) family: Option<u32>,
+    pub(super) portability_subset: bool,
+}
+
+impl Adapter {
+    /// Every device of the instance. There is at least one.
+    pub fn all(instance: &Instance, surface: Option<&Surface>) -> Result<Vec<Self>> {
+        // SAFETY: the instance is alive.
+        let devices = unsafe { instance.raw.enumerate_physical_devices() }.context(NO_DRIVER)?;
+        ensure!(!devices.is_empty(), NO_DRIVER);
+        devices
+            .into_iter()
+            .enumerate()
+            .map(|(index, raw)| Self::query(instance, surface, index, raw))
+            .collect()
+    }
+
+    /// The device with this index or with this in its name; by default the best that is usable.
+    pub fn choose<'a>(all: &'a [Self], wanted: Option<&str>) -> Result<&'a Self> {
+        let matches = |adapter: &&Self| match wanted.map(|text| (text, text.parse::<usize>())) {
+            None => true,
+            Some((_, Ok(index))) if index < 100 => adapter.index == index,
+            Some((text, _)) => {
+                let known_as = if adapter.name.starts_with("llvmpipe") {
+                    "lavapipe"
+                } else {
+                    ""
+                };
+                format!("{} {known_as}", adapter.name)
+                    .to_lowercase()
+                    .contains(&text.to_lowercase())
+            }
+        };
+        let best = all
+            .iter()
+            .filter(matches)
+            .min_by_key(|adapter| (adapter.flaw().is_some(), adapter.rank().0));
+        let Some(best) = best else {
+            let names: Vec<_> = all
+                .iter()
+                .map(|adapter| format!("{} ({})", adapter.index, adapter.name))
+                .collect();
+            bail!(BadInput(format!(
+                "no device matches {:?}; the devices are {}",
+                wanted.unwrap_or_default(),
+                names.join(", ")
+            )));
+        };
+        match best.flaw() {
+            Some(flaw) => bail!("{} {flaw}", best.name),
+            None => Ok(best),
+        }
+    }
+
+    /// Why the engine cannot run on it, if so.
+    pub fn flaw(&self) -> Option<&'static str> {
+        if self.api_version < vk::API_VERSION_1_2 {
+            Some("lacks Vulkan 1.2")
+        } else if self.family.is_none() {
+            Some("has no queue for both graphics and compute")
+        } else if self.presents == Some(false) {
+            Some("cannot present to this display; `inflight run --headless` needs none")
+        } else {
+            None
+        }
+    }
+
+    /// Whether its "GPU" is CPU threads.
+    pub fn is_software(&self) -> bool {
+        self.kind == vk::PhysicalDeviceType::CPU
+    }
+
+    pub fn kind_name(&self) -> &'static str {
+        self.rank().1
+    }
+
+    fn rank(&self) -> (u8, &'static str) {
+        match self.kind {
+            vk::PhysicalDeviceType::DISCRETE_GPU => (0, "discrete GPU"),
+            vk::PhysicalDeviceType::INTEGRATED_GPU => (1, "integrated GPU"),
+            vk::PhysicalDeviceType::VIRTUAL_GPU => (2, "virtual GPU"),
+            vk::PhysicalDeviceType::CPU => (4, "software"),
+            _ => (3, "other"),
+        }
+    }
+
+    fn query(
+        instance: &Instance,
+        surface: Option<&Surface>,
+        index: usize,
+        raw: vk::PhysicalDevice,
+    ) -> Result<Self> {
+        let vulkan = &instance.raw;
+        // SAFETY: queries of a device that the instance has just listed.
+        let (properties, families, extensions) = unsafe {
+            (
+                vulkan.get_physical_device_properties(raw),
+                vulkan.get_physical_device_queue_family_properties(raw),
+                vulkan
+                    .enumerate_device_extension_properties(raw)
+                    .context("cannot list a device's extensions")?,
+            )
+        };
+        let has = |name: &CStr| {
+            extensions
+                .iter()
+                .any(|extension| extension.extension_name_as_c_str() == Ok(name))
+        };
+        let allowed = |extension| !instance.disabled.contains(&extension);
+
+        let mut driver = vk::PhysicalDeviceDriverProperties::default();
+        let mut timeline = vk::PhysicalDeviceTimelineSemaphoreFeatures::default();
+        let mut maintenance = vk::PhysicalDeviceSwapchainMaintenance1FeaturesEXT::default();
+        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut timeline);
+        if has(ext::swapchain_maintenance1::NAME) {
+            features = features.push_next(&mut maintenance);
+        }
+        if properties.api_version >= vk::API_VERSION_1_2 {
+            let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+            // SAFETY: the device's version or extensions cover every structure in both chains.
+            unsafe {
+                vulkan.get_physical_device_properties2(raw, &mut chain);
+                vulkan.get_physical_device_features2(raw, &mut features);
+            }
+        }
+        let large_points = features.features.large_points == vk::TRUE;
+        let calibrates = has(ext::calibrated_timestamps::NAME) && {
+            let functions = ext::calibrated_timestamps::Instance::new(&instance.entry, vulkan);
+            // SAFETY: the device has the extension.
+            let domains = unsafe { functions.get_physical_device_calibrateable_time_domains(raw) };
+            domains.is_ok_and(|domains| domains.contains(&vk::TimeDomainEXT::DEVICE))
+        };
+
+        let presents = |family| {
+            surface.map(|surface| has(khr::swapchain::NAME) && surface.accepts(raw, family))
+        };
+        let family = (0..)
+            .zip(&families)
+            .filter(|(_, family)| {
+                family
+                    .queue_flags
+                    .contains(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE)
+            })
+            .min_by_key(|(index, _)| presents(*index) == Some(false));
+        let timestamps = family.is_some_and(|(_, family)| family.timestamp_valid_bits > 0);
+        let text = |name: Result<&CStr, _>| {
+            name.map(|name| name.to_string_lossy().into_owned())
+                .unwrap_or_default()
+        };
+        Ok(Self {
+            index,
+            name: text(properties.device_name_as_c_str()),
+            driver: format!(
+                "{} {}",
+                text(driver.driver_name_as_c_str()),
+                text(driver.driver_info_as_c_str())
+            ),
+            api_version: properties.api_version,
+            kind: properties.device_type,
+            limits: properties.limits,
+            features: Features {
+                timeline_semaphore: timeline.timeline_semaphore == vk::TRUE
+                    && allowed(Extension::TimelineSemaphore),
+                calibrated_timestamps: timestamps
+                    && calibrates
+                    && allowed(Extension::CalibratedTimestamps),
+                swapchain_maintenance1: maintenance.swapchain_maintenance1 == vk::TRUE
+                    && !instance.lacks_surface_maintenance1
+                    && allowed(Extension::SwapchainMaintenance1),
+            },
+            large_points,
+            timestamps,
+            queue_count: families.iter().map(|family| family.queue_count).sum(),
+            presents: family.and_then(|(index, _)| presents(index)),
+            raw,
+            family: family.map(|(index, _)| index),
+            portability_subset: has(khr::portability_subset::NAME),
+        })
+    }
+}

@@ -1,0 +1,252 @@
+//! Recording into a frame's command buffer.
+
+use super::memory::WHOLE_IMAGE;
+use super::pipeline::{PUSH_BYTES, STAGES};
+use super::{Buffer, DescriptorSet, Framebuffer, Gpu, Image, Pipeline, RenderPass};
+use crate::frames::Frame;
+use anyhow::Result;
+use ash::vk;
+use bytemuck::Pod;
+
+const ALL_COMMANDS: vk::PipelineStageFlags = vk::PipelineStageFlags::ALL_COMMANDS;
+
+/// A command buffer that is recording. Use it only until the frame's next submit.
+///
+/// The calls' arguments are typed, so what is left of each `unsafe` is their order, and ranges
+/// within buffers and images. The tests run every path under the validation layer for those.
+pub struct Commands<'a> {
+    device: &'a ash::Device,
+    raw: vk::CommandBuffer,
+}
+
+impl<'a> Commands<'a> {
+    pub fn of<T, State>(gpu: &'a Gpu, frame: &mut Frame<T, State>) -> Result<Self> {
+        Ok(Self {
+            device: gpu.device(),
+            raw: frame.commands()?,
+        })
+    }
+
+    /// Later commands wait for earlier ones and see what they wrote.
+    pub fn barrier(&self) {
+        let barrier = vk::MemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
+        self.pipeline_barrier(&[barrier], &[]);
+    }
+
+    /// A barrier that changes an image's layout.
+    pub fn transition(&self, image: &Image, from: vk::ImageLayout, to: vk::ImageLayout) {
+        let barrier = vk::ImageMemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
+            .old_layout(from)
+            .new_layout(to)
+            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .image(*image.raw)
+            .subresource_range(WHOLE_IMAGE);
+        self.pipeline_barrier(&[], &[barrier]);
+    }
+
+    fn pipeline_barrier(&self, memory: &[vk::MemoryBarrier], images: &[vk::ImageMemoryBarrier]) {
+        // SAFETY: recording, outside a render pass.
+        unsafe {
+            self.device.cmd_pipeline_barrier(
+                self.raw,
+                ALL_COMMANDS,
+                ALL_COMMANDS,
+                Default::default(),
+                memory,
+                &[],
+                images,
+            );
+        }
+    }
+
+    /// Binds a pipeline with its sets, from set 0, and its push constants.
+    pub fn bind<const SETS: usize, Push: Pod>(
+        &self,
+        pipeline: &Pipeline,
+        sets: [&DescriptorSet; SETS],
+        push: Push,
+    ) {
+        const { assert!(size_of::<Push>() <= PUSH_BYTES && size_of::<Push>().is_multiple_of(4)) };
+        let (layout, point) = (*pipeline.layout.raw, pipeline.bind_point);
+        // SAFETY: recording; the sets are the pipeline's, and the constants fit its range.
+        unsafe {
+            self.device
+                .cmd_bind_pipeline(self.raw, point, *pipeline.raw);
+            self.device.cmd_bind_descriptor_sets(
+                self.raw,
+                point,
+                layout,
+                0,
+                &sets.map(|set| set.raw),
+                &[],
+            );
+            if size_of::<Push>() > 0 {
+                self.device.cmd_push_constants(
+                    self.raw,
+                    layout,
+                    STAGES,
+                    0,
+                    bytemuck::bytes_of(&push),
+                );
+            }
+        }
+    }
+
+    /// Dispatches at least `groups` workgroups, in rows no wider than every device allows.
+    pub fn dispatch(&self, groups: u32) {
+        let rows = groups.div_ceil(u16::MAX.into()).max(1);
+        // SAFETY: recording, with a compute pipeline bound.
+        unsafe {
+            self.device
+                .cmd_dispatch(self.raw, groups.div_ceil(rows), rows, 1)
+        }
+    }
+
+    /// Clears `area` to `color` and has `draw` fill it. The rest of the image becomes undefined.
+    pub fn render(
+        &self,
+        pass: &RenderPass,
+        target: &Framebuffer,
+        area: vk::Rect2D,
+        color: [f32; 4],
+        draw: impl FnOnce(),
+    ) {
+        let clear = [vk::ClearValue {
+            color: vk::ClearColorValue { float32: color },
+        }];
+        let info = vk::RenderPassBeginInfo::default()
+            .render_pass(*pass.raw)
+            .framebuffer(*target.raw)
+            .render_area(area)
+            .clear_values(&clear);
+        let viewport = vk::Viewport {
+            x: area.offset.x as f32,
+            y: area.offset.y as f32,
+            width: area.extent.width as f32,
+            height: area.extent.height as f32,
+            min_depth: 0.0,
+            max_depth: 1.0,
+        };
+        // SAFETY: recording; the area is not empty and lies within the framebuffer.
+        unsafe {
+            self.device
+                .cmd_begin_render_pass(self.raw, &info, vk::SubpassContents::INLINE);
+            self.device.cmd_set_viewport(self.raw, 0, &[viewport]);
+        }
+        self.scissor(area);
+        draw();
+        // SAFETY: the pass was begun above.
+        unsafe { self.device.cmd_end_render_pass(self.raw) }
+    }
+
+    pub fn scissor(&self, area: vk::Rect2D) {
+        // SAFETY: recording; the area lies within the render area.
+        unsafe { self.device.cmd_set_scissor(self.raw, 0, &[area]) }
+    }
+
+    pub fn bind_vertices(&self, buffer: &Buffer) {
+        // SAFETY: recording; the buffer was made for vertices.
+        unsafe {
+            self.device
+                .cmd_bind_vertex_buffers(self.raw, 0, &[*buffer.raw], &[0])
+        }
+    }
+
+    pub fn bind_indices(&self, buffer: &Buffer, offset: usize) {
+        // SAFETY: recording; the buffer was made for indices, and the offset is aligned for them.
+        unsafe {
+            self.device.cmd_bind_index_buffer(
+                self.raw,
+                *buffer.raw,
+                offset as u64,
+                vk::IndexType::UINT32,
+            )
+        }
+    }
+
+    pub fn draw(&self, vertices: u32, instances: u32) {
+        // SAFETY: in a render pass, with a pipeline and enough vertices bound.
+        unsafe { self.device.cmd_draw(self.raw, vertices, instances, 0, 0) }
+    }
+
+    pub fn draw_indexed(&self, indices: std::ops::Range<u32>) {
+        // SAFETY: in a render pass, with a pipeline, these indices and their vertices bound.
+        unsafe {
+            self.device.cmd_draw_indexed(
+                self.raw,
+                indices.end - indices.start,
+                1,
+                indices.start,
+                0,
+                0,
+            )
+        }
+    }
+
+    /// Sets every word of `buffer`.
+    pub fn fill(&self, buffer: &Buffer, word: u32) {
+        // SAFETY: recording; the buffer was made for transfers.
+        unsafe {
+            self.device
+                .cmd_fill_buffer(self.raw, *buffer.raw, 0, vk::WHOLE_SIZE, word)
+        }
+    }
+
+    pub fn copy_buffer(&self, from: &Buffer, to: &Buffer) {
+        let region = vk::BufferCopy::default().size(from.size().min(to.size()) as u64);
+        // SAFETY: recording; the region lies in both buffers, which were made for transfers.
+        unsafe {
+            self.device
+                .cmd_copy_buffer(self.raw, *from.raw, *to.raw, &[region])
+        }
+    }
+
+    /// Copies packed pixels at `offset` into `area` of an image in `TRANSFER_DST_OPTIMAL`.
+    pub fn upload(&self, from: &Buffer, offset: usize, to: &Image, area: vk::Rect2D) {
+        let layout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
+        // SAFETY: recording; the pixels lie in the buffer and the area in the image.
+        unsafe {
+            self.device.cmd_copy_buffer_to_image(
+                self.raw,
+                *from.raw,
+                *to.raw,
+                layout,
+                &[region(offset, area)],
+            )
+        }
+    }
+
+    /// Copies the whole of an image in `TRANSFER_SRC_OPTIMAL`.
+    pub fn download(&self, from: &Image, to: &Buffer) {
+        let (layout, region) = (
+            vk::ImageLayout::TRANSFER_SRC_OPTIMAL,
+            region(0, from.extent.into()),
+        );
+        // SAFETY: recording; the buffer has room for the image.
+        unsafe {
+            self.device
+                .cmd_copy_image_to_buffer(self.raw, *from.raw, layout, *to.raw, &[region])
+        }
+    }
+}
+
+fn region(offset: usize, area: vk::Rect2D) -> vk::BufferImageCopy {
+    vk::BufferImageCopy::default()
+        .buffer_offset(offset as u64)
+        .image_subresource(
+            vk::ImageSubresourceLayers::default()
+                .aspect_mask(vk::ImageAspectFlags::COLOR)
+                .layer_count(1),
+        )
+        .image_offset(vk::Offset3D {
+            x: area.offset.x,
+            y: area.offset.y,
+            z: 0,
+        })
+        .image_extent(area.extent.into())
+}

@@ -1,0 +1,147 @@
+//! Descriptor sets that are written once.
+
+use super::{Buffer, Gpu, Image};
+use crate::frames::{During, Owned};
+use anyhow::Result;
+use ash::vk;
+
+/// What one binding points to. Bindings are numbered in the order given.
+#[derive(Clone, Copy)]
+pub enum Binding<'a> {
+    Uniform(&'a Buffer),
+    Storage(&'a Buffer),
+    /// Read with this filter, clamped to its edges.
+    Texture(&'a Image, vk::Filter),
+}
+
+impl Binding<'_> {
+    fn kind(&self) -> vk::DescriptorType {
+        match self {
+            Self::Uniform(_) => vk::DescriptorType::UNIFORM_BUFFER,
+            Self::Storage(_) => vk::DescriptorType::STORAGE_BUFFER,
+            Self::Texture(..) => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
+        }
+    }
+}
+
+/// A set in a pool of its own, so that it can be retired together with what it points to.
+pub struct DescriptorSet {
+    pub(super) raw: vk::DescriptorSet,
+    _pool: Owned<vk::DescriptorPool>,
+    _layout: Owned<vk::DescriptorSetLayout>,
+    _samplers: Vec<Owned<vk::Sampler>>,
+}
+
+impl DescriptorSet {
+    /// The layout of a set with one storage buffer.
+    pub const STORAGE: &[vk::DescriptorType] = &[vk::DescriptorType::STORAGE_BUFFER];
+    /// The layout of a set with one texture.
+    pub const TEXTURE: &[vk::DescriptorType] = &[vk::DescriptorType::COMBINED_IMAGE_SAMPLER];
+
+    pub fn new(gpu: &Gpu, bindings: &[Binding]) -> Result<Self> {
+        let device = gpu.device();
+        let kinds: Vec<_> = bindings.iter().map(Binding::kind).collect();
+        let layout = layout(gpu, &kinds)?;
+        let sizes: Vec<_> = kinds
+            .iter()
+            .map(|&ty| vk::DescriptorPoolSize {
+                ty,
+                descriptor_count: 1,
+            })
+            .collect();
+        let pool_info = vk::DescriptorPoolCreateInfo::default()
+            .max_sets(1)
+            .pool_sizes(&sizes);
+        // SAFETY: the pool has room for exactly this layout.
+        let (raw, pool) = unsafe {
+            let pool = device
+                .create_descriptor_pool(&pool_info, None)
+                .during("vkCreateDescriptorPool")?;
+            let (pool, layouts) = (Owned::new(&gpu.context, pool), [*layout]);
+            let info = vk::DescriptorSetAllocateInfo::default()
+                .descriptor_pool(*pool)
+                .set_layouts(&layouts);
+            (
+                device
+                    .allocate_descriptor_sets(&info)
+                    .during("vkAllocateDescriptorSets")?[0],
+                pool,
+            )
+        };
+        let mut samplers = Vec::new();
+        for (index, binding) in (0..).zip(bindings) {
+            let write = vk::WriteDescriptorSet::default()
+                .dst_set(raw)
+                .dst_binding(index)
+                .descriptor_type(binding.kind());
+            let (buffers, images);
+            let write = match *binding {
+                Binding::Uniform(buffer) | Binding::Storage(buffer) => {
+                    buffers = [vk::DescriptorBufferInfo::default()
+                        .buffer(*buffer.raw)
+                        .range(vk::WHOLE_SIZE)];
+                    write.buffer_info(&buffers)
+                }
+                Binding::Texture(image, filter) => {
+                    let sampler = samplers.push_mut(sampler(gpu, filter)?);
+                    images = [vk::DescriptorImageInfo {
+                        sampler: **sampler,
+                        image_view: *image.view,
+                        image_layout: vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL,
+                    }];
+                    write.image_info(&images)
+                }
+            };
+            // SAFETY: the set is new, so nothing uses it, and the write's type is the binding's.
+            unsafe { device.update_descriptor_sets(&[write], &[]) }
+        }
+        Ok(Self {
+            raw,
+            _pool: pool,
+            _layout: layout,
+            _samplers: samplers,
+        })
+    }
+}
+
+/// Layouts with the same kinds are compatible, so sets and pipelines each make their own.
+pub(super) fn layout(
+    gpu: &Gpu,
+    kinds: &[vk::DescriptorType],
+) -> Result<Owned<vk::DescriptorSetLayout>> {
+    let binding = |(index, &kind)| {
+        vk::DescriptorSetLayoutBinding::default()
+            .binding(index)
+            .descriptor_type(kind)
+            .descriptor_count(1)
+            .stage_flags(super::pipeline::STAGES)
+    };
+    let bindings: Vec<_> = (0..).zip(kinds).map(binding).collect();
+    let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+    // SAFETY: the create info is complete.
+    unsafe {
+        let layout = gpu
+            .device()
+            .create_descriptor_set_layout(&info, None)
+            .during("vkCreateDescriptorSetLayout")?;
+        Ok(Owned::new(&gpu.context, layout))
+    }
+}
+
+fn sampler(gpu: &Gpu, filter: vk::Filter) -> Result<Owned<vk::Sampler>> {
+    let clamp = vk::SamplerAddressMode::CLAMP_TO_EDGE;
+    let info = vk::SamplerCreateInfo::default()
+        .mag_filter(filter)
+        .min_filter(filter)
+        .address_mode_u(clamp)
+        .address_mode_v(clamp);
+    // SAFETY: the create info is complete.
+    Ok(unsafe {
+        Owned::new(
+            &gpu.context,
+            gpu.device()
+                .create_sampler(&info, None)
+                .during("vkCreateSampler")?,
+        )
+    })
+}

@@ -1,0 +1,173 @@
+//! The open device.
+
+use super::software::{CoreSplit, Role};
+use super::{Adapter, Commands, Instance, Surface};
+use crate::frames::{Context, ContextDesc, Depth, FrameRing, Swapchain};
+use crate::timing::Completion;
+use anyhow::{Context as _, Result};
+use ash::{ext, khr, vk};
+use gpu_allocator::AllocationSizes;
+use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// The default blocks take a tenth of a second to allocate and would stay nearly empty.
+const DEVICE_BLOCK: u64 = 32 << 20;
+const HOST_BLOCK: u64 = 8 << 20;
+
+pub struct Gpu {
+    // Before `context`, which destroys the device.
+    allocator: Mutex<Allocator>,
+    pub context: Context,
+    pub adapter: Adapter,
+    cores: Option<CoreSplit>,
+}
+
+/// Destroys the device once nothing that was made from it is left.
+struct DeviceOwner {
+    device: ash::Device,
+    surface: Option<Arc<Surface>>,
+    _instance: Arc<Instance>,
+}
+
+impl Drop for DeviceOwner {
+    fn drop(&mut self) {
+        // SAFETY: every object of the device holds the context that holds this.
+        unsafe { self.device.destroy_device(None) }
+    }
+}
+
+impl Gpu {
+    /// Opens the device that `wanted` names, or the best one, and the surface's swapchain.
+    pub fn new(
+        instance: &Arc<Instance>,
+        surface: Option<Surface>,
+        wanted: Option<&str>,
+    ) -> Result<(Arc<Self>, Option<Swapchain>)> {
+        let mut adapter =
+            Adapter::choose(&Adapter::all(instance, surface.as_ref())?, wanted)?.clone();
+        adapter.features.swapchain_maintenance1 &= surface.is_some();
+        let family = adapter.family.context("the device has no usable queue")?;
+        let cores = adapter.is_software().then(CoreSplit::new).flatten();
+        let device = run_as(&cores, Role::Driver, || {
+            create_device(instance, &adapter, family, surface.is_some())
+        })?;
+        let owner = DeviceOwner {
+            device: device.clone(),
+            surface: surface.map(Arc::new),
+            _instance: instance.clone(),
+        };
+        let surface = owner.surface.clone();
+        // SAFETY: the device has this queue and these features, the owner keeps the handles
+        // alive, and the queue is known to nothing but the context.
+        let context = unsafe {
+            Context::new(ContextDesc {
+                entry: &instance.entry,
+                instance: &instance.raw,
+                physical_device: adapter.raw,
+                device: &device,
+                queue_family: family,
+                queue: device.get_device_queue(family, 0),
+                features: adapter.features,
+                owner: Some(Box::new(owner)),
+            })
+        };
+        let allocator = Allocator::new(&AllocatorCreateDesc {
+            instance: instance.raw.clone(),
+            device,
+            physical_device: adapter.raw,
+            debug_settings: Default::default(),
+            buffer_device_address: false,
+            allocation_sizes: AllocationSizes::new(DEVICE_BLOCK, HOST_BLOCK),
+        })?;
+        let swapchain = surface.map(|surface| surface.swapchain(&context));
+        Ok((
+            Arc::new(Self {
+                allocator: Mutex::new(allocator),
+                context,
+                adapter,
+                cores,
+            }),
+            swapchain,
+        ))
+    }
+
+    /// Runs `work`, on the role's own cores if the device is software.
+    pub fn run_as<R>(&self, role: Role, work: impl FnOnce() -> R) -> R {
+        run_as(&self.cores, role, work)
+    }
+
+    /// A ring of one slot, for work outside the frame loop.
+    pub fn single_ring<T>(&self, mut make: impl FnMut() -> Result<T>) -> Result<FrameRing<T>> {
+        FrameRing::new(&self.context, Depth::Frames(1), Completion::Fences, |_| {
+            make()
+        })
+    }
+
+    /// Runs the recorded commands and waits for them.
+    pub fn run_once(&self, record: impl FnOnce(&Commands)) -> Result<()> {
+        let mut ring = self.single_ring(|| Ok(()))?;
+        let mut frame = ring.begin()?;
+        record(&Commands::of(self, &mut frame)?);
+        frame.finish()?;
+        Ok(ring.drain()?)
+    }
+
+    pub(super) fn device(&self) -> &ash::Device {
+        self.context.device()
+    }
+
+    pub(super) fn allocator(&self) -> MutexGuard<'_, Allocator> {
+        self.allocator
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn run_as<R>(cores: &Option<CoreSplit>, role: Role, work: impl FnOnce() -> R) -> R {
+    match cores {
+        Some(cores) => cores.run_as(role, work),
+        None => work(),
+    }
+}
+
+fn create_device(
+    instance: &Instance,
+    adapter: &Adapter,
+    family: u32,
+    presents: bool,
+) -> Result<ash::Device> {
+    let extensions: Vec<_> = [
+        (presents, khr::swapchain::NAME),
+        (
+            adapter.features.swapchain_maintenance1,
+            ext::swapchain_maintenance1::NAME,
+        ),
+        (
+            adapter.features.calibrated_timestamps,
+            ext::calibrated_timestamps::NAME,
+        ),
+        (adapter.portability_subset, khr::portability_subset::NAME),
+    ]
+    .into_iter()
+    .filter_map(|(wanted, name)| wanted.then_some(name.as_ptr()))
+    .collect();
+    let queues = [vk::DeviceQueueCreateInfo::default()
+        .queue_family_index(family)
+        .queue_priorities(&[1.0])];
+    let features = vk::PhysicalDeviceFeatures::default().large_points(adapter.large_points);
+    let mut timeline = vk::PhysicalDeviceTimelineSemaphoreFeatures::default()
+        .timeline_semaphore(adapter.features.timeline_semaphore);
+    let mut maintenance =
+        vk::PhysicalDeviceSwapchainMaintenance1FeaturesEXT::default().swapchain_maintenance1(true);
+    let mut info = vk::DeviceCreateInfo::default()
+        .queue_create_infos(&queues)
+        .enabled_extension_names(&extensions)
+        .enabled_features(&features)
+        .push_next(&mut timeline);
+    if adapter.features.swapchain_maintenance1 {
+        info = info.push_next(&mut maintenance);
+    }
+    // SAFETY: the adapter reported each of these extensions and features.
+    unsafe { instance.raw.create_device(adapter.raw, &info, None) }
+        .with_context(|| format!("cannot open {}", adapter.name))
+}

@@ -1,0 +1,220 @@
+//! Buffers and images, with their memory.
+
+use super::Gpu;
+use crate::frames::{During, Owned};
+use anyhow::{Context as _, Result};
+use ash::vk;
+use gpu_allocator::MemoryLocation;
+use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
+use std::sync::Arc;
+
+/// The only level and layer of every image here.
+pub(super) const WHOLE_IMAGE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
+    aspect_mask: vk::ImageAspectFlags::COLOR,
+    base_mip_level: 0,
+    level_count: 1,
+    base_array_layer: 0,
+    layer_count: 1,
+};
+
+struct Memory {
+    allocation: Allocation,
+    gpu: Arc<Gpu>,
+}
+
+impl Memory {
+    fn new(
+        gpu: &Arc<Gpu>,
+        name: &str,
+        requirements: vk::MemoryRequirements,
+        location: MemoryLocation,
+        linear: bool,
+    ) -> Result<Self> {
+        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
+        let desc = AllocationCreateDesc {
+            name,
+            requirements,
+            location,
+            linear,
+            allocation_scheme,
+        };
+        let allocation = gpu.allocator().allocate(&desc);
+        let allocation = allocation
+            .with_context(|| format!("cannot allocate {} bytes for {name}", requirements.size))?;
+        Ok(Self {
+            allocation,
+            gpu: gpu.clone(),
+        })
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // This fails only for an allocation of another allocator.
+        let _ = self
+            .gpu
+            .allocator()
+            .free(std::mem::take(&mut self.allocation));
+    }
+}
+
+pub struct Buffer {
+    pub(super) raw: Owned<vk::Buffer>,
+    memory: Memory,
+    size: usize,
+}
+
+impl Buffer {
+    pub fn new(
+        gpu: &Arc<Gpu>,
+        name: &str,
+        size: usize,
+        usage: vk::BufferUsageFlags,
+        location: MemoryLocation,
+    ) -> Result<Self> {
+        let device = gpu.device();
+        let info = vk::BufferCreateInfo::default()
+            .size(size.max(1) as u64)
+            .usage(usage);
+        // SAFETY: the create info is complete, and the memory fits the buffer's requirements.
+        unsafe {
+            let raw = Owned::new(
+                &gpu.context,
+                device.create_buffer(&info, None).during("vkCreateBuffer")?,
+            );
+            let memory = Memory::new(
+                gpu,
+                name,
+                device.get_buffer_memory_requirements(*raw),
+                location,
+                true,
+            )?;
+            let allocation = &memory.allocation;
+            device
+                .bind_buffer_memory(*raw, allocation.memory(), allocation.offset())
+                .during("vkBindBufferMemory")?;
+            Ok(Self { raw, memory, size })
+        }
+    }
+
+    /// A buffer for the GPU to copy into and the CPU to read.
+    pub fn readback(gpu: &Arc<Gpu>, name: &str, size: usize) -> Result<Self> {
+        Self::new(
+            gpu,
+            name,
+            size,
+            vk::BufferUsageFlags::TRANSFER_DST,
+            MemoryLocation::GpuToCpu,
+        )
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn bytes(&self) -> Result<&[u8]> {
+        self.memory
+            .allocation
+            .mapped_slice()
+            .and_then(|bytes| bytes.get(..self.size))
+            .context("buffer is not mapped")
+    }
+
+    pub fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
+        let mapped = self
+            .memory
+            .allocation
+            .mapped_slice_mut()
+            .context("buffer is not mapped")?;
+        let range = mapped[..self.size].get_mut(offset..offset + bytes.len());
+        range
+            .context("write past the end of a buffer")?
+            .copy_from_slice(bytes);
+        Ok(())
+    }
+}
+
+/// An image of four bytes a pixel, with its view.
+pub struct Image {
+    pub(super) view: Owned<vk::ImageView>,
+    pub(super) raw: Owned<vk::Image>,
+    _memory: Memory,
+    pub extent: vk::Extent2D,
+}
+
+impl Image {
+    pub fn new(
+        gpu: &Arc<Gpu>,
+        name: &str,
+        format: vk::Format,
+        extent: vk::Extent2D,
+        usage: vk::ImageUsageFlags,
+    ) -> Result<Self> {
+        let limits = &gpu.adapter.limits;
+        let most = limits
+            .max_image_dimension2_d
+            .min(limits.max_framebuffer_width)
+            .min(limits.max_framebuffer_height);
+        if [extent.width, extent.height]
+            .iter()
+            .any(|side| !(1..=most).contains(side))
+        {
+            let (width, height) = (extent.width, extent.height);
+            let message = format!(
+                "{name} cannot be {width}x{height}: this device's range is 1 to {most} a side"
+            );
+            anyhow::bail!(crate::engine::BadInput(message));
+        }
+        let device = gpu.device();
+        let info = vk::ImageCreateInfo::default()
+            .image_type(vk::ImageType::TYPE_2D)
+            .format(format)
+            .extent(extent.into())
+            .mip_levels(1)
+            .array_layers(1)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .usage(usage);
+        // SAFETY: the extent is within the limits, and the memory fits the image's requirements.
+        unsafe {
+            let raw = Owned::new(
+                &gpu.context,
+                device.create_image(&info, None).during("vkCreateImage")?,
+            );
+            let needs = device.get_image_memory_requirements(*raw);
+            let memory = Memory::new(gpu, name, needs, MemoryLocation::GpuOnly, false)?;
+            let allocation = &memory.allocation;
+            device
+                .bind_image_memory(*raw, allocation.memory(), allocation.offset())
+                .during("vkBindImageMemory")?;
+            Ok(Self {
+                view: view_of(gpu, *raw, format)?,
+                raw,
+                _memory: memory,
+                extent,
+            })
+        }
+    }
+}
+
+/// # Safety
+/// `image` is a live colour image of this device, in `format`.
+pub(super) unsafe fn view_of(
+    gpu: &Gpu,
+    image: vk::Image,
+    format: vk::Format,
+) -> Result<Owned<vk::ImageView>> {
+    let info = vk::ImageViewCreateInfo::default()
+        .image(image)
+        .view_type(vk::ImageViewType::TYPE_2D)
+        .format(format)
+        .subresource_range(WHOLE_IMAGE);
+    // SAFETY: the caller's promise.
+    Ok(unsafe {
+        Owned::new(
+            &gpu.context,
+            gpu.device()
+                .create_image_view(&info, None)
+                .during("vkCreateImageView")?,
+        )
+    })
+}

@@ -1,0 +1,194 @@
+//! Compute and graphics pipelines.
+
+use super::{Gpu, RenderPass, descriptors};
+use crate::frames::{During, Owned};
+use anyhow::Result;
+use ash::vk;
+
+/// Every stage in use sees every descriptor and push constant.
+pub(super) const STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
+    vk::ShaderStageFlags::VERTEX.as_raw()
+        | vk::ShaderStageFlags::FRAGMENT.as_raw()
+        | vk::ShaderStageFlags::COMPUTE.as_raw(),
+);
+pub(super) const PUSH_BYTES: usize = 32;
+
+/// The kinds of each descriptor set's bindings.
+type Sets<'a> = &'a [&'a [vk::DescriptorType]];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Blend {
+    Replace,
+    Premultiplied,
+    /// Adds light that saturates softly, with no need for a float target.
+    Screen,
+}
+
+pub struct GraphicsDesc<'a> {
+    pub vertex: &'a [u8],
+    pub fragment: &'a [u8],
+    pub sets: Sets<'a>,
+    /// The format and size of each vertex attribute, tightly packed.
+    pub attributes: &'a [(vk::Format, u32)],
+    pub topology: vk::PrimitiveTopology,
+    pub blend: Blend,
+}
+
+pub struct Pipeline {
+    pub(super) raw: Owned<vk::Pipeline>,
+    pub(super) layout: Layout,
+    pub(super) bind_point: vk::PipelineBindPoint,
+}
+
+pub(super) struct Layout {
+    pub raw: Owned<vk::PipelineLayout>,
+    _sets: Vec<Owned<vk::DescriptorSetLayout>>,
+}
+
+impl Pipeline {
+    pub fn compute(gpu: &Gpu, spirv: &[u8], sets: Sets) -> Result<Self> {
+        let (layout, module) = (layout(gpu, sets)?, module(gpu, spirv)?);
+        let info = vk::ComputePipelineCreateInfo::default()
+            .stage(stage(&module, vk::ShaderStageFlags::COMPUTE))
+            .layout(*layout.raw);
+        // SAFETY: the create info is complete and all that it names is alive.
+        let raw = unsafe {
+            let made =
+                gpu.device()
+                    .create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
+            Owned::new(
+                &gpu.context,
+                made.map_err(|(_, result)| result)
+                    .during("vkCreateComputePipelines")?[0],
+            )
+        };
+        Ok(Self {
+            raw,
+            layout,
+            bind_point: vk::PipelineBindPoint::COMPUTE,
+        })
+    }
+
+    pub fn graphics(gpu: &Gpu, pass: &RenderPass, desc: &GraphicsDesc) -> Result<Self> {
+        let layout = layout(gpu, desc.sets)?;
+        let (vertex, fragment) = (module(gpu, desc.vertex)?, module(gpu, desc.fragment)?);
+        let stages = [
+            stage(&vertex, vk::ShaderStageFlags::VERTEX),
+            stage(&fragment, vk::ShaderStageFlags::FRAGMENT),
+        ];
+
+        let mut stride = 0;
+        let attribute = |(location, &(format, size))| {
+            stride += size;
+            vk::VertexInputAttributeDescription {
+                location,
+                binding: 0,
+                format,
+                offset: stride - size,
+            }
+        };
+        let attributes: Vec<_> = (0..).zip(desc.attributes).map(attribute).collect();
+        let binding =
+            (stride > 0).then(|| vk::VertexInputBindingDescription::default().stride(stride));
+        let input = vk::PipelineVertexInputStateCreateInfo::default()
+            .vertex_binding_descriptions(binding.as_slice())
+            .vertex_attribute_descriptions(&attributes);
+        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(desc.topology);
+        let viewport = vk::PipelineViewportStateCreateInfo::default()
+            .viewport_count(1)
+            .scissor_count(1);
+        let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
+        let samples = vk::PipelineMultisampleStateCreateInfo::default()
+            .rasterization_samples(vk::SampleCountFlags::TYPE_1);
+        let blends = [vk::PipelineColorBlendAttachmentState::default()
+            .blend_enable(desc.blend != Blend::Replace)
+            .src_color_blend_factor(vk::BlendFactor::ONE)
+            .dst_color_blend_factor(match desc.blend {
+                Blend::Screen => vk::BlendFactor::ONE_MINUS_SRC_COLOR,
+                _ => vk::BlendFactor::ONE_MINUS_SRC_ALPHA,
+            })
+            .src_alpha_blend_factor(vk::BlendFactor::ONE)
+            .dst_alpha_blend_factor(vk::BlendFactor::ONE_MINUS_SRC_ALPHA)
+            .color_write_mask(vk::ColorComponentFlags::RGBA)];
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default()
+            .dynamic_states(&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR]);
+        let info = vk::GraphicsPipelineCreateInfo::default()
+            .stages(&stages)
+            .vertex_input_state(&input)
+            .input_assembly_state(&assembly)
+            .viewport_state(&viewport)
+            .rasterization_state(&raster)
+            .multisample_state(&samples)
+            .color_blend_state(&blend)
+            .dynamic_state(&dynamic)
+            .layout(*layout.raw)
+            .render_pass(*pass.raw);
+        // SAFETY: the create info is complete and all that it names is alive.
+        let raw = unsafe {
+            let made =
+                gpu.device()
+                    .create_graphics_pipelines(vk::PipelineCache::null(), &[info], None);
+            Owned::new(
+                &gpu.context,
+                made.map_err(|(_, result)| result)
+                    .during("vkCreateGraphicsPipelines")?[0],
+            )
+        };
+        Ok(Self {
+            raw,
+            layout,
+            bind_point: vk::PipelineBindPoint::GRAPHICS,
+        })
+    }
+}
+
+fn stage(
+    module: &Owned<vk::ShaderModule>,
+    stage: vk::ShaderStageFlags,
+) -> vk::PipelineShaderStageCreateInfo<'static> {
+    vk::PipelineShaderStageCreateInfo::default()
+        .stage(stage)
+        .module(**module)
+        .name(c"main")
+}
+
+fn module(gpu: &Gpu, spirv: &[u8]) -> Result<Owned<vk::ShaderModule>> {
+    let words = ash::util::read_spv(&mut std::io::Cursor::new(spirv))?;
+    let info = vk::ShaderModuleCreateInfo::default().code(&words);
+    // SAFETY: the words are shaderc's output.
+    Ok(unsafe {
+        Owned::new(
+            &gpu.context,
+            gpu.device()
+                .create_shader_module(&info, None)
+                .during("vkCreateShaderModule")?,
+        )
+    })
+}
+
+fn layout(gpu: &Gpu, sets: Sets) -> Result<Layout> {
+    let sets = sets
+        .iter()
+        .map(|kinds| descriptors::layout(gpu, kinds))
+        .collect::<Result<Vec<_>>>()?;
+    let handles: Vec<_> = sets.iter().map(|set| **set).collect();
+    let ranges = [vk::PushConstantRange {
+        stage_flags: STAGES,
+        offset: 0,
+        size: PUSH_BYTES as u32,
+    }];
+    let info = vk::PipelineLayoutCreateInfo::default()
+        .set_layouts(&handles)
+        .push_constant_ranges(&ranges);
+    // SAFETY: the create info is complete.
+    let raw = unsafe {
+        Owned::new(
+            &gpu.context,
+            gpu.device()
+                .create_pipeline_layout(&info, None)
+                .during("vkCreatePipelineLayout")?,
+        )
+    };
+    Ok(Layout { raw, _sets: sets })
+}

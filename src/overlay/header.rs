@@ -1,0 +1,131 @@
+//! The modes, what the present one does, the verdict, and the footer.
+
+use super::Action;
+use super::layout::{Layout, Size, take_left, take_right};
+use super::snapshot::Snapshot;
+use super::theme::{self, ALARM, BODY, DIM, SKY, SMALL, TEXT, YELLOW};
+use crate::timing::Mode;
+use egui::{Align2, Painter, Rect, Ui};
+
+pub fn show(
+    ui: &mut Ui,
+    layout: &Layout,
+    snapshot: &Snapshot,
+    (size, help): (Size, bool),
+    actions: &mut Vec<Action>,
+) {
+    let settings = snapshot.setup.settings;
+    let mut tabs = layout.tabs;
+    theme::line(
+        ui.painter(),
+        take_left(&mut tabs, 88.0),
+        21.0,
+        [("inflight", TEXT)],
+    );
+    for mode in Mode::ALL {
+        let area = take_left(&mut tabs, if mode.is_correct() { 108.0 } else { 146.0 });
+        take_left(&mut tabs, 6.0);
+        if theme::button(
+            ui,
+            area,
+            &mode.key().to_string(),
+            mode.name(),
+            mode == settings.mode,
+        ) {
+            actions.push(Action::Mode(mode));
+        }
+    }
+    let next_size = match size {
+        Size::Standard => "details",
+        Size::Detailed => "scene only",
+        Size::Minimal => "timeline",
+    };
+    for (width, key, label, selected, action) in [
+        (70.0, "H", "keys", help, Action::Help),
+        (122.0, "F11", "full screen", false, Action::Fullscreen),
+        (122.0, "F12", "screenshot", false, Action::Screenshot),
+        (122.0, "Tab", next_size, false, Action::Resize),
+    ] {
+        if theme::button(ui, take_right(&mut tabs, width), key, label, selected) {
+            actions.push(action);
+        }
+        take_right(&mut tabs, 6.0);
+    }
+
+    let painter = ui.painter();
+    let capped = snapshot.setup.present_holds_queue && settings.depth() > 2;
+    let tie = snapshot.verdict.as_ref().and_then(|verdict| verdict.tie);
+    let tie =
+        tie.or(capped.then_some("Ties with 2 in flight: this driver's present holds the queue."));
+    let description = (
+        settings.mode.description(),
+        if settings.mode.is_correct() {
+            DIM
+        } else {
+            ALARM
+        },
+    );
+    theme::line(
+        painter,
+        layout.description,
+        BODY,
+        [description, (tie.unwrap_or_default(), SKY)],
+    );
+
+    let summary = &snapshot.summary;
+    let stale = format!(
+        "Stale uniforms in {:.0}% of frames.",
+        100.0 * summary.stale_uniform_reads as f64 / summary.frames as f64
+    );
+    let verdict = match &snapshot.verdict {
+        Some(verdict) => [(verdict.finding.as_str(), TEXT), (verdict.advice, YELLOW)],
+        None => [("Measuring…", DIM), ("", DIM)],
+    };
+    let alarm = (summary.stale_uniform_reads > 0).then_some((stale.as_str(), ALARM));
+    theme::line(
+        painter,
+        layout.verdict,
+        if alarm.is_some() { 18.0 } else { 21.0 },
+        alarm.into_iter().chain(verdict),
+    );
+}
+
+pub fn footer(painter: &Painter, area: Rect, device: &str, snapshot: &Snapshot) {
+    let extent = snapshot.setup.extent;
+    let target = if snapshot.setup.settings.present_mode.is_some() {
+        "window"
+    } else {
+        "offscreen"
+    };
+    let clock = match snapshot.summary.clock_error_ms {
+        Some(ms) => format!("GPU clock placed within {:.1} µs", ms * 1e3),
+        None => "GPU clock not placed".into(),
+    };
+    match &snapshot.notice {
+        Some(notice) => theme::text(
+            painter,
+            area.left_center(),
+            Align2::LEFT_CENTER,
+            notice,
+            BODY,
+            YELLOW,
+        ),
+        None => theme::text(
+            painter,
+            area.left_center(),
+            Align2::LEFT_CENTER,
+            device,
+            SMALL,
+            DIM,
+        ),
+    };
+    let facts = format!("{}×{} {target}  ·  {clock}", extent.width, extent.height);
+    theme::text(
+        painter,
+        area.right_center(),
+        Align2::RIGHT_CENTER,
+        facts,
+        SMALL,
+        DIM,
+    );
+}

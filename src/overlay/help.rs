@@ -1,0 +1,64 @@
+//! The list of keys.
+
+use super::layout::{take_left, take_top};
+use super::theme::{self, BODY, TEXT, YELLOW};
+use egui::{Align2, FontId, Painter, Rect};
+
+const COLUMNS: [(&str, &[(&str, &str)]); 3] = [
+    (
+        "Synchronization",
+        &[
+            ("1", "wait-idle: no overlap"),
+            ("2", "per-image: a slot for each image"),
+            ("3", "fences: a slot for each frame in flight"),
+            ("4", "timeline: the same, on one semaphore"),
+            ("8", "shared-uniform: wrong on purpose"),
+            ("[ ]", "fewer or more frames in flight"),
+            ("- =", "fewer or more swapchain images"),
+            ("V", "next present mode"),
+        ],
+    ),
+    (
+        "Work",
+        &[
+            ("← →", "less or more CPU load"),
+            ("↓ ↑", "less or more GPU load"),
+            ("J", "jitter of the load"),
+            ("S", "one spike of CPU work"),
+            ("W", "next workload"),
+            ("drag", "orbit the camera"),
+        ],
+    ),
+    (
+        "View",
+        &[
+            ("Space", "freeze the timeline"),
+            ("wheel", "zoom the timeline; drag it to look back"),
+            ("hover", "a frame's numbers"),
+            ("Tab", "details, scene only, and back"),
+            ("F12", "screenshot"),
+            ("F11", "full screen"),
+            ("H", "this list"),
+            ("Esc", "quit"),
+        ],
+    ),
+];
+
+pub fn show(painter: &Painter, mut area: Rect) {
+    let width = area.width() / COLUMNS.len() as f32;
+    for (title, keys) in COLUMNS {
+        let column = take_left(&mut area, width);
+        let mut rest = theme::panel(painter, column.with_max_x(column.right() - 24.0), title, "");
+        for (key, effect) in keys {
+            let mut row = take_top(&mut rest, 30.0);
+            painter.text(
+                take_left(&mut row, 64.0).left_center(),
+                Align2::LEFT_CENTER,
+                key,
+                FontId::monospace(BODY),
+                YELLOW,
+            );
+            theme::line(painter, row, BODY, [(*effect, TEXT)]);
+        }
+    }
+}

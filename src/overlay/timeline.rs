@@ -1,0 +1,292 @@
+//! The timeline: which stretch of time it shows, and the controls that change that.
+
+mod lanes;
+mod tooltip;
+
+use super::history::History;
+use super::layout::{take_right, take_top};
+use super::snapshot::Snapshot;
+use super::theme::{self, BODY, DIM, SMALL, TEXT, YELLOW};
+use crate::timing::{Distribution, FrameId, FrameRecord, Hitch, Span};
+use egui::{Align2, Rect, Sense, Ui};
+
+/// How far back a drag or a zoom can reach.
+const FRAMES_KEPT: usize = 240;
+/// At the default zoom the timeline is this many times one frame's CPU and GPU work.
+const WORK_SHOWN: f64 = 4.0;
+const ZOOMS: std::ops::RangeInclusive<f64> = 0.01..=12.0;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Hold {
+    #[default]
+    Live,
+    /// Live until the next hitch.
+    Armed,
+    Frozen(Option<Hitch>),
+}
+
+pub struct Timeline {
+    frames: Vec<FrameRecord>,
+    hold: Hold,
+    seen_hitch: Option<FrameId>,
+    /// The stretch at the default zoom. It follows the work only loosely, so that modes compare.
+    natural_ms: f64,
+    zoom: f64,
+    end_ms: f64,
+}
+
+impl Default for Timeline {
+    fn default() -> Self {
+        Self {
+            frames: Vec::new(),
+            hold: Hold::Live,
+            seen_hitch: None,
+            natural_ms: 50.0,
+            zoom: 1.0,
+            end_ms: 0.0,
+        }
+    }
+}
+
+impl Timeline {
+    pub fn toggle_freeze(&mut self) {
+        self.hold = if matches!(self.hold, Hold::Frozen(_)) {
+            Hold::Live
+        } else {
+            Hold::Frozen(None)
+        };
+    }
+
+    pub fn update(&mut self, history: &History, snapshot: &Snapshot) {
+        let hitch = history
+            .latest_hitch
+            .filter(|hitch| self.seen_hitch.replace(hitch.frame) != Some(hitch.frame));
+        if matches!(self.hold, Hold::Frozen(_)) {
+            return;
+        }
+        let summary = &snapshot.summary;
+        let median = |times: Option<Distribution>| times.map_or(0.0, |times| times.p50);
+        let work = median(summary.cpu_ms) + median(summary.gpu_ms) + median(summary.compose_ms);
+        let fitting = WORK_SHOWN * work.max(median(summary.frame_ms));
+        if fitting > 0.0 && !(0.7..1.4).contains(&(fitting / self.natural_ms)) {
+            self.natural_ms = fitting;
+        }
+
+        let hitch = hitch.filter(|_| self.hold == Hold::Armed);
+        let entries = &history.entries;
+        let end = hitch.map_or(entries.len(), |hitch| {
+            entries.partition_point(|entry| {
+                entry.record.frame.0 <= hitch.frame.0 + FRAMES_KEPT as u64 / 4
+            })
+        });
+        self.frames = entries
+            .range(end.saturating_sub(FRAMES_KEPT)..end)
+            .map(|entry| entry.record)
+            .collect();
+        // Beginning at a frame's start keeps a steady picture still, as an oscilloscope's trigger does.
+        let latest = self.frames.last().map_or(0.0, FrameRecord::end_ms) - self.span_ms();
+        let starts = self.frames.iter().map(FrameRecord::start_ms);
+        self.end_ms = starts
+            .rev()
+            .find(|&start| start <= latest)
+            .unwrap_or(latest)
+            + self.span_ms();
+
+        if let Some(hitch) = hitch {
+            self.hold = Hold::Frozen(Some(hitch));
+            self.zoom = self
+                .zoom
+                .max((hitch.ms + self.natural_ms) / self.natural_ms);
+            let late = self.frames.iter().find(|frame| frame.frame == hitch.frame);
+            self.end_ms = late.map_or(self.end_ms, |frame| frame.done_ms + self.natural_ms / 4.0);
+        }
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, mut area: Rect) {
+        self.head(ui, take_top(&mut area, 24.0));
+        take_top(&mut area, 6.0);
+        let lanes = lanes::Lanes::new(area);
+        let response = ui.allocate_rect(lanes.plot, Sense::drag());
+        let ms_per_point = self.span_ms() / f64::from(lanes.plot.width());
+        if response.dragged() {
+            if !matches!(self.hold, Hold::Frozen(_)) {
+                self.toggle_freeze();
+            }
+            self.end_ms -= f64::from(response.drag_delta().x) * ms_per_point;
+        }
+        let pointer = response.hover_pos();
+        if let Some(pointer) = pointer {
+            let notches = ui.input(|input| input.events.iter().map(wheel_notches).sum::<f64>());
+            self.zoom_by(
+                0.8f64.powf(notches),
+                f64::from((lanes.plot.right() - pointer.x) / lanes.plot.width()),
+            );
+        }
+        if let (Some(first), Some(last)) = (self.frames.first(), self.frames.last()) {
+            self.end_ms = self
+                .end_ms
+                .max(first.begin_ms + self.span_ms())
+                .min(last.done_ms.max(last.end_ms()));
+        }
+        if let (Some(frame), Some(pointer)) = (lanes.draw(ui.painter(), self, pointer), pointer) {
+            tooltip::show(ui, frame, egui::pos2(pointer.x, lanes.plot.top()));
+        }
+    }
+
+    /// The stretch of time on screen.
+    pub fn window(&self) -> Span {
+        Span::new(self.end_ms - self.span_ms(), self.end_ms)
+    }
+
+    /// The frames that may have a part on screen, from the last one before it.
+    pub fn visible(&self) -> &[FrameRecord] {
+        let window = self.window();
+        let first = self
+            .frames
+            .partition_point(|frame| frame.done_ms.max(frame.end_ms()) < window.begin_ms);
+        let end = self
+            .frames
+            .partition_point(|frame| frame.begin_ms < window.end_ms);
+        &self.frames[first.saturating_sub(2).min(end)..end]
+    }
+
+    /// The part of `lane` that `span` covers, if any.
+    pub fn place(&self, lane: Rect, span: Span) -> Option<Rect> {
+        let window = self.window();
+        let shown = span.intersection(window)?;
+        let x =
+            |ms: f64| lane.left() + lane.width() * ((ms - window.begin_ms) / window.ms()) as f32;
+        Some(Rect::from_x_y_ranges(
+            x(shown.begin_ms)..=x(shown.end_ms),
+            lane.y_range(),
+        ))
+    }
+
+    fn span_ms(&self) -> f64 {
+        self.natural_ms * self.zoom
+    }
+
+    /// Keeps still the instant that lies `anchor` of the way from the right edge.
+    fn zoom_by(&mut self, factor: f64, anchor: f64) {
+        let before = self.span_ms();
+        if factor != 1.0 {
+            self.zoom = (self.zoom * factor).clamp(*ZOOMS.start(), *ZOOMS.end());
+        }
+        self.end_ms += (self.span_ms() - before) * anchor;
+    }
+
+    fn head(&mut self, ui: &mut Ui, mut area: Rect) {
+        let mut button = |width, key, label, selected| {
+            let clicked = theme::button(ui, take_right(&mut area, width), key, label, selected);
+            take_right(&mut area, 6.0);
+            clicked
+        };
+        if button(70.0, "", "zoom in", false) {
+            self.zoom_by(0.5, 0.5);
+        }
+        if button(78.0, "", "zoom out", false) {
+            self.zoom_by(2.0, 0.5);
+        }
+        if button(150.0, "", "freeze on next hitch", self.hold == Hold::Armed) {
+            self.hold = if self.hold == Hold::Armed {
+                Hold::Live
+            } else {
+                Hold::Armed
+            };
+        }
+        if button(
+            112.0,
+            "Space",
+            "freeze",
+            matches!(self.hold, Hold::Frozen(_)),
+        ) {
+            self.toggle_freeze();
+        }
+        let title = theme::text(
+            ui.painter(),
+            area.left_center(),
+            Align2::LEFT_CENTER,
+            "Timeline",
+            BODY,
+            TEXT,
+        );
+        let (remark, color) = match self.hold {
+            Hold::Frozen(Some(hitch)) => (format!("Frozen on {hitch}"), YELLOW),
+            Hold::Frozen(None) => ("Frozen. Drag to look back, scroll to zoom.".into(), YELLOW),
+            _ => ("A frame keeps its colour and number across lanes. Solid is work; hatched is waiting.".into(), DIM),
+        };
+        theme::line(
+            ui.painter(),
+            area.with_min_x(title.left() + lanes::LABEL_WIDTH),
+            SMALL,
+            [(remark.as_str(), color)],
+        );
+    }
+}
+
+/// Raw wheel events rather than egui's smoothed ones, which need a rebuild for every frame.
+fn wheel_notches(event: &egui::Event) -> f64 {
+    match event {
+        egui::Event::MouseWheel {
+            unit: egui::MouseWheelUnit::Point,
+            delta,
+            ..
+        } => f64::from(delta.y) / 40.0,
+        egui::Event::MouseWheel { delta, .. } => f64::from(delta.y),
+        _ => 0.0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::overlay::history::tests::setup;
+    use crate::timing::fixtures;
+
+    /// Shows a run to the timeline in pieces. Frame 100 has a spike.
+    fn watch(hold: Hold) -> Timeline {
+        let mut costs = [(1.0, 4.0); 400];
+        costs[100].0 = 50.0;
+        let (mut history, mut timeline) = (
+            History::default(),
+            Timeline {
+                hold,
+                ..Timeline::default()
+            },
+        );
+        history.configured(setup(fixtures::SETTINGS));
+        for frames in fixtures::pipeline(2, &costs).chunks(60) {
+            frames.iter().for_each(|frame| history.push(frame));
+            timeline.update(
+                &history,
+                &Snapshot::of(&history, None).expect("it is set up"),
+            );
+        }
+        timeline
+    }
+
+    #[test]
+    fn live_it_shows_the_latest_frames_from_a_start() {
+        let timeline = watch(Hold::Live);
+        assert!(timeline.visible().iter().all(|frame| frame.frame.0 > 385));
+        assert!(
+            timeline
+                .visible()
+                .iter()
+                .any(|frame| frame.start_ms() == timeline.window().begin_ms)
+        );
+    }
+
+    #[test]
+    fn armed_it_stops_with_the_whole_hitch_in_view() {
+        let timeline = watch(Hold::Armed);
+        let late = timeline
+            .visible()
+            .iter()
+            .find(|frame| frame.frame.0 == 100)
+            .expect("the hitch is in view");
+        assert!(
+            timeline.window().begin_ms < late.start_ms() && late.done_ms < timeline.window().end_ms
+        );
+    }
+}

@@ -1,0 +1,362 @@
+//! The timeline's lanes and axis.
+
+use super::Timeline;
+use crate::overlay::layout::{take_bottom, take_left, take_top};
+use crate::overlay::theme::{
+    self, ALARM, BODY, DIM, GROUND, HATCH, INK, RULE, SMALL, TEXT, frame_color,
+};
+use crate::timing::figures::ms;
+use crate::timing::{FrameRecord, Phase, Span};
+use egui::{Align2, Color32, Painter, Pos2, Rect, Stroke, StrokeKind, pos2};
+
+pub const LABEL_WIDTH: f32 = 76.0;
+/// Narrower waits would only be noise.
+const NARROWEST_WAIT: f32 = 3.0;
+
+pub struct Lanes {
+    pub plot: Rect,
+    cpu: Rect,
+    overlap: Rect,
+    gpu: Rect,
+    queued: Rect,
+    display: Rect,
+}
+
+/// Draws blocks, and notes whose block the pointer is on.
+struct Pen<'a> {
+    painter: &'a Painter,
+    timeline: &'a Timeline,
+    pointer: Option<Pos2>,
+    hovered: Option<&'a FrameRecord>,
+    blocks: Vec<(&'a FrameRecord, Rect)>,
+}
+
+impl Lanes {
+    pub fn new(mut area: Rect) -> Self {
+        take_left(&mut area, LABEL_WIDTH);
+        take_bottom(&mut area, 18.0);
+        let mut rest = area;
+        let [cpu, overlap, gpu, queued, display] = [36.0, 14.0, 36.0, 30.0, 22.0].map(|height| {
+            let lane = take_top(&mut rest, height);
+            take_top(&mut rest, 5.0);
+            lane
+        });
+        Self {
+            plot: area,
+            cpu,
+            overlap,
+            gpu,
+            queued,
+            display,
+        }
+    }
+
+    /// Returns the frame under `pointer`.
+    pub fn draw<'a>(
+        &self,
+        painter: &'a Painter,
+        timeline: &'a Timeline,
+        pointer: Option<Pos2>,
+    ) -> Option<&'a FrameRecord> {
+        let frames = timeline.visible();
+        let windowed = frames
+            .last()
+            .is_some_and(|frame| frame.settings.present_mode.is_some());
+        for (lane, name, size, color) in [
+            (self.cpu, "CPU", BODY + 2.0, TEXT),
+            (self.overlap, "both busy", SMALL, DIM),
+            (self.gpu, "GPU", BODY + 2.0, TEXT),
+            (self.queued, "queued", SMALL, DIM),
+            (
+                self.display,
+                if windowed { "presented" } else { "offscreen" },
+                SMALL,
+                DIM,
+            ),
+        ] {
+            theme::text(
+                painter,
+                pos2(lane.left() - LABEL_WIDTH, lane.center().y),
+                Align2::LEFT_CENTER,
+                name,
+                size,
+                color,
+            );
+        }
+        self.axis(painter, timeline.window());
+
+        let mut pen = Pen {
+            painter,
+            timeline,
+            pointer,
+            hovered: None,
+            blocks: Vec::new(),
+        };
+        self.cpu_lane(&mut pen, frames);
+        if frames.iter().any(|frame| frame.scene().is_some()) {
+            self.gpu_lane(&mut pen, frames);
+            self.overlap_lane(&pen, frames);
+            self.queue_lane(&mut pen, frames);
+        } else if !frames.is_empty() {
+            let why =
+                "n/a: without calibrated timestamps, GPU work cannot be placed on the CPU's clock";
+            theme::fitted(painter, self.gpu, &[why.into()], DIM, Some(GROUND));
+        }
+        self.display_lane(&mut pen, frames);
+
+        let hovered = pen.hovered?;
+        for (_, area) in pen
+            .blocks
+            .iter()
+            .filter(|(frame, _)| frame.frame == hovered.frame)
+        {
+            painter.rect_stroke(*area, 0.0, Stroke::new(2.0, TEXT), StrokeKind::Outside);
+        }
+        Some(hovered)
+    }
+
+    fn axis(&self, painter: &Painter, window: Span) {
+        let step = theme::round_step(window.ms() / 14.0);
+        for tick in (0..)
+            .map(|tick| f64::from(tick) * step)
+            .take_while(|&ms| ms < window.ms() * 0.98)
+        {
+            let x = self.plot.left() + self.plot.width() * (tick / window.ms()) as f32;
+            theme::vertical_rule(painter, x, self.plot.y_range(), RULE);
+            let label = format!("{} ms", theme::tick_label(tick));
+            theme::text(
+                painter,
+                pos2(x, self.plot.bottom() + 2.0),
+                Align2::CENTER_TOP,
+                label,
+                SMALL,
+                DIM,
+            );
+        }
+    }
+
+    fn cpu_lane<'a>(&self, pen: &mut Pen<'a>, frames: &'a [FrameRecord]) {
+        for frame in frames {
+            for phase in Phase::ALL {
+                let (span, name) = (frame.span(phase), phase.label(frame.settings.mode));
+                if phase.is_wait() {
+                    let labels = [
+                        format!("{name} {}", ms(Some(span.ms()))),
+                        name.into(),
+                        "wait".into(),
+                    ];
+                    pen.wait(self.cpu, span, Some(frame), HATCH, &labels);
+                } else if phase == Phase::Work {
+                    pen.work(
+                        self.cpu,
+                        span,
+                        frame,
+                        frame_color(frame.frame),
+                        &numbered(frame, span),
+                    );
+                } else {
+                    pen.work(self.cpu, span, frame, faded(frame), &[name.into()]);
+                }
+            }
+        }
+    }
+
+    fn gpu_lane<'a>(&self, pen: &mut Pen<'a>, frames: &'a [FrameRecord]) {
+        let mut free_ms = None;
+        for frame in frames {
+            for span in frame.gpu_spans() {
+                if let Some(idle) = free_ms
+                    .replace(span.end_ms)
+                    .map(|free_ms| Span::new(free_ms, span.begin_ms))
+                {
+                    pen.wait(
+                        self.gpu,
+                        idle,
+                        None,
+                        HATCH,
+                        &[format!("idle {}", ms(Some(idle.ms()))), "idle".into()],
+                    );
+                }
+            }
+            if let Some(scene) = frame.scene() {
+                let mut labels = numbered(frame, scene).to_vec();
+                if frame.stale_uniform {
+                    labels.insert(0, format!("{}  stale", frame.frame));
+                }
+                if let Some(area) = pen
+                    .work(self.gpu, scene, frame, frame_color(frame.frame), &labels)
+                    .filter(|_| frame.stale_uniform)
+                {
+                    theme::block(pen.painter, area.with_min_y(area.bottom() - 6.0), ALARM);
+                }
+            }
+            if let Some(compose) = frame.compose() {
+                pen.work(self.gpu, compose, frame, faded(frame), &["compose".into()]);
+            }
+        }
+    }
+
+    fn overlap_lane(&self, pen: &Pen, frames: &[FrameRecord]) {
+        let mut stretches: Vec<Rect> = Vec::new();
+        for (index, frame) in frames.iter().enumerate() {
+            let earlier = &frames[index.saturating_sub(frame.settings.depth() as usize)..index];
+            let shared = earlier
+                .iter()
+                .flat_map(FrameRecord::gpu_spans)
+                .filter_map(|gpu| gpu.intersection(frame.span(Phase::Work)));
+            for area in shared.filter_map(|span| pen.timeline.place(self.overlap, span)) {
+                match stretches
+                    .last_mut()
+                    .filter(|last| area.left() - last.right() < 1.0)
+                {
+                    Some(last) => *last = last.union(area),
+                    None => stretches.push(area),
+                }
+            }
+        }
+        if stretches.is_empty() {
+            theme::fitted(
+                pen.painter,
+                self.overlap,
+                &["no overlap: CPU and GPU never work at once".into()],
+                TEXT,
+                Some(GROUND),
+            );
+        }
+        for area in stretches {
+            theme::block(pen.painter, area, TEXT);
+            theme::fitted(pen.painter, area, &["overlap".into()], INK, None);
+        }
+    }
+
+    /// A recorded frame waits here for the GPU. Several can, so they take turns on rows.
+    fn queue_lane<'a>(&self, pen: &mut Pen<'a>, frames: &'a [FrameRecord]) {
+        let rows = frames
+            .iter()
+            .map(|frame| frame.settings.depth() - 1)
+            .max()
+            .unwrap_or(0)
+            .max(1);
+        let height = (self.queued.height() / rows as f32).min(22.0);
+        let top = self.queued.center().y - height * rows as f32 / 2.0;
+        for frame in frames {
+            let Some(begin_ms) = frame.gpu_begin_ms else {
+                continue;
+            };
+            let span = Span::new(frame.span(Phase::Work).end_ms, begin_ms);
+            let y = top + height * (frame.frame.0 % u64::from(rows)) as f32;
+            let row = Rect::from_x_y_ranges(self.queued.x_range(), y..=y + height - 1.0);
+            let waits = format!("{} waits {}", frame.frame, ms(Some(span.ms())));
+            pen.wait(
+                row,
+                span,
+                Some(frame),
+                frame_color(frame.frame),
+                &[waits, frame.frame.to_string()],
+            );
+        }
+    }
+
+    /// The newest finished image. When it reached the screen is unknown, and so is not drawn.
+    fn display_lane<'a>(&self, pen: &mut Pen<'a>, frames: &'a [FrameRecord]) {
+        let ready = |frame: &FrameRecord| match frame.settings.present_mode {
+            Some(_) => frame.presented_ms,
+            None => frame.image.map(|_| {
+                frame
+                    .compose()
+                    .map_or(frame.done_ms, |compose| compose.end_ms)
+            }),
+        };
+        let shown: Vec<_> = frames
+            .iter()
+            .filter_map(|frame| Some((frame, ready(frame)?)))
+            .collect();
+        let ends = shown
+            .iter()
+            .skip(1)
+            .map(|&(_, ms)| ms)
+            .chain([pen.timeline.window().end_ms]);
+        for (&(frame, begin_ms), end_ms) in shown.iter().zip(ends) {
+            let image = format!(
+                "{}  in image {}",
+                frame.frame,
+                frame.image.unwrap_or_default()
+            );
+            pen.work(
+                self.display,
+                Span::new(begin_ms, end_ms),
+                frame,
+                faded(frame),
+                &[image, frame.frame.to_string()],
+            );
+        }
+    }
+}
+
+impl<'a> Pen<'a> {
+    fn work(
+        &mut self,
+        lane: Rect,
+        span: Span,
+        frame: &'a FrameRecord,
+        color: Color32,
+        labels: &[String],
+    ) -> Option<Rect> {
+        let area = self.timeline.place(lane, span)?;
+        // Thin side work is left out, or it would be drawn far wider than it is.
+        if area.width() < 0.5 && color != frame_color(frame.frame) {
+            return None;
+        }
+        theme::block(self.painter, area, color);
+        theme::fitted(self.painter, area, labels, INK, None);
+        self.note(frame, area);
+        Some(area)
+    }
+
+    fn wait(
+        &mut self,
+        lane: Rect,
+        span: Span,
+        frame: Option<&'a FrameRecord>,
+        color: Color32,
+        labels: &[String],
+    ) {
+        let Some(area) = self
+            .timeline
+            .place(lane, span)
+            .filter(|area| area.width() >= NARROWEST_WAIT)
+        else {
+            return;
+        };
+        theme::hatch(self.painter, area, color);
+        theme::fitted(self.painter, area, labels, TEXT, Some(GROUND));
+        if let Some(frame) = frame {
+            self.note(frame, area);
+        }
+    }
+
+    fn note(&mut self, frame: &'a FrameRecord, area: Rect) {
+        self.blocks.push((frame, area));
+        if self
+            .pointer
+            .is_some_and(|pointer| area.expand(1.0).contains(pointer))
+        {
+            self.hovered = Some(frame);
+        }
+    }
+}
+
+fn faded(frame: &FrameRecord) -> Color32 {
+    frame_color(frame.frame).lerp_to_gamma(GROUND, 0.28)
+}
+
+/// A block's labels, from the longest to one that fits nearly anywhere.
+fn numbered(frame: &FrameRecord, span: Span) -> [String; 4] {
+    let (id, time) = (frame.frame, ms(Some(span.ms())));
+    [
+        format!("frame {id} · {time}"),
+        format!("{id} · {time}"),
+        id.to_string(),
+        format!("{:02}", id.0 % 100),
+    ]
+}

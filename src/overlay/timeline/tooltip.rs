@@ -1,0 +1,81 @@
+//! A frame's numbers, shown while the pointer is on it.
+
+use crate::overlay::layout::take_top;
+use crate::overlay::theme::{self, ALARM, BODY, DIM, GROUND, TEXT, frame_color};
+use crate::timing::figures::ms;
+use crate::timing::{FrameRecord, Phase};
+use egui::{Align2, Id, LayerId, Order, Pos2, Rect, Stroke, StrokeKind, Ui, vec2};
+
+const WIDTH: f32 = 230.0;
+const ROW: f32 = 17.0;
+
+/// Stands on `foot`, above the lanes, so that it hides none of them.
+pub fn show(ui: &Ui, frame: &FrameRecord, foot: Pos2) {
+    let mut rows: Vec<_> = Phase::ALL
+        .into_iter()
+        .filter(|&phase| frame.phase_ms(phase) > 0.0)
+        .map(|phase| {
+            (
+                phase.label(frame.settings.mode),
+                Some(frame.phase_ms(phase)),
+            )
+        })
+        .collect();
+    rows.extend([
+        ("queued", frame.queued_ms()),
+        ("GPU work", frame.gpu_ms),
+        ("GPU compose", frame.compose_ms),
+        ("latency", frame.latency_ms()),
+        ("display latency", frame.display_latency_ms()),
+    ]);
+    let screen = ui.ctx().viewport_rect();
+    let size = vec2(WIDTH, ROW * (rows.len() as f32 + 2.0) + 16.0);
+    let left = (foot.x - WIDTH / 2.0).min(screen.right() - WIDTH - 4.0);
+    let area = Rect::from_min_size(egui::pos2(left, foot.y - size.y - 4.0), size);
+    let painter = ui
+        .ctx()
+        .layer_painter(LayerId::new(Order::Tooltip, Id::unique("frame")));
+    painter.rect(
+        area,
+        4.0,
+        GROUND,
+        Stroke::new(1.0, frame_color(frame.frame)),
+        StrokeKind::Inside,
+    );
+
+    let mut rest = area.shrink(8.0);
+    let title = format!("Frame {}", frame.frame);
+    let stale = if frame.stale_uniform {
+        "stale uniforms"
+    } else {
+        ""
+    };
+    theme::line(
+        &painter,
+        take_top(&mut rest, ROW),
+        BODY,
+        [(title.as_str(), frame_color(frame.frame)), (stale, ALARM)],
+    );
+    let image = frame
+        .image
+        .map_or("no image".into(), |image| format!("image {image}"));
+    let place = format!("{}, slot {}, {image}", frame.settings.mode, frame.slot);
+    theme::line(
+        &painter,
+        take_top(&mut rest, ROW),
+        13.0,
+        [(place.as_str(), DIM)],
+    );
+    for (name, value) in rows {
+        let row = take_top(&mut rest, ROW);
+        theme::line(&painter, row, 13.0, [(name, DIM)]);
+        theme::text(
+            &painter,
+            row.right_center(),
+            Align2::RIGHT_CENTER,
+            ms(value),
+            13.0,
+            TEXT,
+        );
+    }
+}

@@ -1,0 +1,51 @@
+//! The main thread of a run without a window.
+
+use super::{Job, Launch, Runner};
+use crate::engine::vulkan::Instance;
+use crate::overlay;
+use anyhow::Result;
+use ash::vk;
+use indicatif::{ProgressBar, ProgressStyle};
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+const DEFAULT_EXTENT: vk::Extent2D = vk::Extent2D {
+    width: 1280,
+    height: 720,
+};
+const POLL: Duration = Duration::from_millis(25);
+
+/// Runs `work`. Returns its result and the count of validation errors.
+pub fn run<R: Send + 'static>(
+    launch: Launch,
+    work: impl FnOnce(&mut Runner) -> Result<R> + Send + 'static,
+) -> Result<(R, Option<u64>)> {
+    let instance = Instance::new(None, launch.validate, &launch.disabled)?;
+    let (extent, with_overlay) = (
+        launch.resolution.unwrap_or(DEFAULT_EXTENT),
+        launch.overlay.is_some(),
+    );
+    let job = Job::start(launch, instance, None, extent, work)?;
+    let bar = ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template("{bar:32} {pos} frames")?)
+        .with_finish(indicatif::ProgressFinish::AndClear);
+    let mut next_build = Instant::now();
+    while !job.is_finished() {
+        if with_overlay && Instant::now() >= next_build {
+            job.session.build_overlay_unattended();
+            next_build = Instant::now() + overlay::REFRESH;
+        }
+        let [done, total] = job
+            .session
+            .progress
+            .each_ref()
+            .map(|count| count.load(Ordering::Relaxed));
+        if total > 0 {
+            bar.set_length(total);
+        }
+        bar.set_position(done);
+        std::thread::sleep(POLL);
+    }
+    drop(bar);
+    job.join()
+}

@@ -1,0 +1,199 @@
+//! Joins the threads of a run: the frame thread, the recorder, and the thread that faces the user.
+
+pub mod headless;
+mod recorder;
+mod runner;
+
+pub use runner::{Job, Launch, Runner};
+
+use crate::engine::ports::{Controls, Request};
+use crate::engine::vulkan::Adapter;
+use crate::engine::{Input, Orbit, Region};
+use crate::overlay::{self, Action, Built, History, Mailbox, Overlay};
+use crate::timing::Settings;
+use ash::vk;
+use glam::Vec2;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Headless runs animate by this fixed step, so that their state can be compared.
+const FIXED_STEP_SECONDS: f64 = 1.0 / 60.0;
+const TURN_RADIANS_PER_SECOND: f64 = 0.1;
+
+/// Set by Esc, by closing the window, and by a signal.
+static QUIT: AtomicBool = AtomicBool::new(false);
+
+/// Asks the run to end. Returns whether that had been asked already.
+pub fn quit() -> bool {
+    QUIT.swap(true, Ordering::Relaxed)
+}
+
+pub fn quitting() -> bool {
+    QUIT.load(Ordering::Relaxed)
+}
+
+/// What the user has set. The frame thread copies it twice a frame, so its lock is held briefly.
+#[derive(Clone, Copy)]
+pub struct Wishes {
+    pub settings: Settings,
+    pub extent: vk::Extent2D,
+    pub cursor: Option<Vec2>,
+    pub refresh_hz: Option<f64>,
+    orbit: Orbit,
+    view: Region,
+    spike: bool,
+    screenshot: bool,
+    /// Set while a comparison chooses the settings.
+    locked: bool,
+}
+
+pub struct Session {
+    wishes: Mutex<Wishes>,
+    history: Mutex<History>,
+    overlay: Mutex<Overlay>,
+    mailbox: Mailbox,
+    windowed: bool,
+    /// Frames recorded so far, and how many there will be if that is known.
+    progress: [AtomicU64; 2],
+}
+
+impl Session {
+    fn new(
+        adapter: &Adapter,
+        settings: Settings,
+        extent: vk::Extent2D,
+        size: overlay::Size,
+    ) -> Self {
+        let mailbox = Mailbox::default();
+        Self {
+            wishes: Mutex::new(Wishes {
+                settings,
+                extent,
+                cursor: None,
+                refresh_hz: None,
+                orbit: Orbit::default(),
+                view: Region::WHOLE,
+                spike: false,
+                screenshot: false,
+                locked: false,
+            }),
+            history: Mutex::default(),
+            overlay: Mutex::new(Overlay::new(adapter, size, mailbox.clone())),
+            mailbox,
+            windowed: settings.present_mode.is_some(),
+            progress: Default::default(),
+        }
+    }
+
+    pub fn wishes(&self) -> MutexGuard<'_, Wishes> {
+        lock(&self.wishes)
+    }
+
+    pub fn egui(&self) -> egui::Context {
+        lock(&self.overlay).context().clone()
+    }
+
+    /// Carries out any action that does not need the window itself.
+    pub fn act(&self, action: Action) {
+        lock(&self.overlay).act(action);
+        let setup = lock(&self.history).setup().cloned();
+        let mut wishes = self.wishes();
+        match (action, setup) {
+            (Action::Quit, _) => drop(quit()),
+            (Action::Orbit(drag), _) => wishes.orbit.drag(drag),
+            _ if wishes.locked => {}
+            (Action::Spike, _) => wishes.spike = true,
+            (Action::Screenshot, _) => wishes.screenshot = true,
+            (_, Some(setup)) => wishes.settings = action.apply(wishes.settings, &setup),
+            (_, None) => {}
+        }
+    }
+
+    /// Rebuilds the overlay. With `fresh`, its figures are brought right up to date.
+    pub fn build_overlay(&self, input: egui::RawInput, fresh: bool) -> Built {
+        let refresh_hz = self.wishes().refresh_hz;
+        let mut overlay = lock(&self.overlay);
+        overlay.update(&lock(&self.history), refresh_hz, fresh);
+        let built = overlay.build(input);
+        if let Some(view) = built.view {
+            self.wishes().view = view;
+        }
+        built
+    }
+
+    /// Rebuilds the overlay for the target's size, with no pointer or keys.
+    fn build_overlay_unattended(&self) {
+        let extent = self.wishes().extent;
+        let scale = overlay::pixels_per_point(extent.width, extent.height);
+        let points = egui::vec2(extent.width as f32, extent.height as f32) / scale;
+        let mut input = egui::RawInput {
+            screen_rect: Some(egui::Rect::from_min_size(egui::Pos2::ZERO, points)),
+            ..Default::default()
+        };
+        let native = scale / self.egui().zoom_factor();
+        input
+            .viewports
+            .entry(input.viewport_id)
+            .or_default()
+            .native_pixels_per_point = Some(native);
+        self.build_overlay(input, true);
+    }
+
+    /// Tells the user, on screen and on standard error.
+    fn notify(&self, text: String) {
+        eprintln!("{text}");
+        lock(&self.history).notify(text);
+    }
+}
+
+impl Controls for Session {
+    fn request(&self) -> Request {
+        let mut wishes = self.wishes();
+        Request {
+            settings: wishes.settings,
+            extent: wishes.extent,
+            quit: quitting(),
+            spike: std::mem::take(&mut wishes.spike),
+            screenshot: std::mem::take(&mut wishes.screenshot),
+        }
+    }
+
+    fn quitting(&self) -> bool {
+        quitting()
+    }
+
+    fn revert(&self, settings: Settings) {
+        self.wishes().settings = settings;
+    }
+
+    fn sample(&self, step: u64, now_ms: f64) -> Input {
+        let Wishes {
+            mut orbit,
+            mut cursor,
+            view,
+            ..
+        } = *self.wishes();
+        let seconds = if self.windowed {
+            now_ms / 1e3
+        } else {
+            step as f64 * FIXED_STEP_SECONDS
+        };
+        orbit.yaw += (seconds * TURN_RADIANS_PER_SECOND % std::f64::consts::TAU) as f32;
+        if !self.windowed {
+            let sway =
+                Vec2::from_angle((seconds % std::f64::consts::TAU) as f32) * Vec2::new(0.03, 0.1);
+            cursor = Some(view.min + (view.max - view.min) * (Vec2::new(0.92, 0.6) + sway));
+        }
+        Input {
+            seconds,
+            orbit,
+            cursor,
+            view,
+        }
+    }
+}
+
+/// A panic elsewhere ends the program anyway; until then the data is still good enough to show.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

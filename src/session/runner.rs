@@ -1,0 +1,244 @@
+//! The frame thread: it owns the engine and carries out one command's runs.
+
+use super::recorder::{Outbox, Recorder};
+use super::{Session, lock};
+use crate::capture::CsvWriter;
+use crate::engine::vulkan::{Adapter, Extension, Gpu, Instance, Surface, ValidationErrors};
+use crate::engine::{Engine, Length, PresentWatch};
+use crate::overlay::{self, Painter};
+use crate::report::{Run, write_png};
+use crate::timing::{Load, Settings};
+use crate::workloads;
+use anyhow::{Context as _, Result, anyhow};
+use ash::vk;
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{Builder, JoinHandle};
+
+/// How to set a session up.
+#[derive(Clone)]
+pub struct Launch {
+    pub device: Option<String>,
+    pub validate: bool,
+    pub disabled: Vec<Extension>,
+    pub settings: Settings,
+    /// Whether to add a load that makes overlap easy to see on the chosen device.
+    pub demo_load: bool,
+    pub size: Option<u32>,
+    pub resolution: Option<vk::Extent2D>,
+    /// The overlay to draw on every frame. A window always has one.
+    pub overlay: Option<overlay::Size>,
+    pub csv: Option<PathBuf>,
+    pub screenshot: Option<PathBuf>,
+}
+
+/// A command in progress on the frame thread.
+pub struct Job<R> {
+    pub session: Arc<Session>,
+    thread: JoinHandle<Result<R>>,
+    validation: Option<ValidationErrors>,
+}
+
+impl<R: Send + 'static> Job<R> {
+    /// Opens the device and starts `work` on the frame thread.
+    pub fn start(
+        launch: Launch,
+        instance: Arc<Instance>,
+        window: Option<(Surface, PresentWatch)>,
+        extent: vk::Extent2D,
+        work: impl FnOnce(&mut Runner) -> Result<R> + Send + 'static,
+    ) -> Result<Self> {
+        let (surface, watch) = window.unzip();
+        let (gpu, swapchain) = Gpu::new(&instance, surface, launch.device.as_deref())?;
+        let mut settings = launch.settings;
+        if launch.demo_load {
+            // A software device needs no added GPU load: the scene alone keeps it busy.
+            let (cpu_ms, gpu_ms) = if gpu.adapter.is_software() {
+                (12.0, 0.0)
+            } else {
+                (4.0, 4.0)
+            };
+            settings.load = Load {
+                cpu_ms,
+                gpu_ms,
+                ..settings.load
+            };
+        }
+        let session = Arc::new(Session::new(
+            &gpu.adapter,
+            settings,
+            extent,
+            launch.overlay.unwrap_or_default(),
+        ));
+        let validation = instance.validation_errors();
+        let (recorder, outbox) =
+            Recorder::new(launch.overlay.is_some() || launch.screenshot.is_some());
+        let (shared, errors) = (session.clone(), validation.clone());
+        let thread = Builder::new().name("frames".into()).spawn(move || {
+            let adapter = gpu.adapter.clone();
+            let engine = Engine::new(
+                gpu,
+                swapchain.zip(watch),
+                workloads::factory(launch.size),
+                settings,
+            )?;
+            let mut runner = Runner {
+                engine,
+                adapter,
+                session: shared,
+                recorder,
+                outbox,
+                validation: errors,
+            };
+            runner.carry_out(&launch, work)
+        })?;
+        Ok(Self {
+            session,
+            thread,
+            validation,
+        })
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.thread.is_finished()
+    }
+
+    /// The work's result, and the count of validation errors once the device is gone.
+    pub fn join(self) -> Result<(R, Option<u64>)> {
+        let result = self
+            .thread
+            .join()
+            .map_err(|_| anyhow!("the frame thread panicked"))??;
+        Ok((result, self.validation.map(|errors| errors.count())))
+    }
+}
+
+pub struct Runner {
+    engine: Engine,
+    adapter: Adapter,
+    session: Arc<Session>,
+    recorder: Recorder,
+    outbox: Outbox,
+    validation: Option<ValidationErrors>,
+}
+
+impl Runner {
+    pub fn adapter(&self) -> &Adapter {
+        &self.adapter
+    }
+
+    /// Says how many frames all runs together will have, for the progress bar.
+    pub fn expect_frames(&self, frames: Option<u64>) {
+        let done = self.session.progress[0].load(Ordering::Relaxed);
+        self.session.progress[1].store(frames.map_or(0, |frames| done + frames), Ordering::Relaxed);
+    }
+
+    /// Sets the next run's settings, and takes them out of the user's hands.
+    pub fn impose(&self, settings: Settings) {
+        let mut wishes = self.session.wishes();
+        (wishes.settings, wishes.locked) = (settings, true);
+    }
+
+    /// Runs frames from the workload's seed, with the recorder beside them.
+    pub fn measure(&mut self, length: Length) -> Result<Run> {
+        let errors = |validation: &Option<ValidationErrors>| {
+            validation.as_ref().map(ValidationErrors::count)
+        };
+        let errors_before = errors(&self.validation);
+        let (session, done) = (&*self.session, AtomicBool::new(false));
+        let (outcome, statistics) = std::thread::scope(|scope| -> Result<_> {
+            let record = || self.recorder.record(session, &done);
+            let recorder = Builder::new()
+                .name("recorder".into())
+                .spawn_scoped(scope, record)?;
+            let outcome = {
+                let _stop = Finally(|| {
+                    done.store(true, Ordering::Release);
+                    recorder.thread().unpark();
+                });
+                self.engine.run(length, session, &self.outbox)
+            };
+            let statistics = recorder
+                .join()
+                .map_err(|_| anyhow!("the recorder thread panicked"))?;
+            Ok((outcome?, statistics?))
+        })?;
+        let refresh_hz = session.wishes().refresh_hz;
+        Ok(Run {
+            adapter: self.adapter.clone(),
+            setup: lock(&session.history)
+                .setup()
+                .cloned()
+                .context("the window never had any area to draw in")?,
+            summary: statistics.summary(refresh_hz),
+            checksum: outcome.checksum,
+            validation_errors: errors(&self.validation)
+                .zip(errors_before)
+                .map(|(after, before)| after - before),
+            quit: outcome.quit,
+        })
+    }
+
+    /// As [`Self::measure`], but leaves no rows in the capture.
+    pub fn probe(&mut self, length: Length) -> Result<Run> {
+        let csv = self.recorder.csv.take();
+        let run = self.measure(length);
+        self.recorder.csv = csv;
+        run
+    }
+
+    fn carry_out<R>(
+        &mut self,
+        launch: &Launch,
+        work: impl FnOnce(&mut Self) -> Result<R>,
+    ) -> Result<R> {
+        if launch.overlay.is_some() {
+            self.attach_overlay()?;
+        }
+        // First, so that settings which cannot work leave an earlier capture whole.
+        self.engine.prepare(&*self.session, &self.outbox)?;
+        if let Some(path) = &launch.csv {
+            let facts = [
+                ("program", concat!("inflight ", env!("CARGO_PKG_VERSION"))),
+                ("device", &self.adapter.name),
+                ("device_type", self.adapter.kind_name()),
+                ("driver", &self.adapter.driver),
+            ];
+            let csv = File::create(path).and_then(|file| CsvWriter::new(file, &facts));
+            self.recorder.csv =
+                Some(csv.with_context(|| format!("cannot write {}", path.display()))?);
+        }
+        let result = work(self)?;
+        if let Some(path) = &launch.screenshot {
+            // After the run, so that asking for a picture does not change the figures in it.
+            self.attach_overlay()?;
+            self.session.build_overlay_unattended();
+            let mut png = Vec::new();
+            write_png(&self.engine.screenshot(&*self.session)?, &mut png)?;
+            std::fs::write(path, png)
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(result)
+    }
+
+    fn attach_overlay(&mut self) -> Result<()> {
+        self.engine.attach_overlay(|gpu, pass| {
+            Ok(Box::new(Painter::new(
+                gpu,
+                pass,
+                self.session.mailbox.clone(),
+            )?))
+        })
+    }
+}
+
+/// Runs even during a panic, which would otherwise wait for the recorder for ever.
+struct Finally<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for Finally<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}

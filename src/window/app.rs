@@ -1,0 +1,271 @@
+//! The demo window's life, from opening to the frame thread's end.
+
+use super::{keys, open_surface};
+use crate::engine::PresentWatch;
+use crate::overlay::{self, Action};
+use crate::session::{self, Job, Launch, Runner};
+use crate::timing::Mode;
+use anyhow::{Context as _, Result, anyhow, bail};
+use ash::vk;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use winit::application::ApplicationHandler;
+use winit::dpi::{LogicalSize, PhysicalSize, Size};
+use winit::event::WindowEvent;
+use winit::event_loop::{ActiveEventLoop, ControlFlow};
+use winit::keyboard::ModifiersState;
+use winit::window::{Fullscreen, Window, WindowId};
+
+/// The soonest that input rebuilds the overlay again.
+const INPUT_REBUILD: Duration = Duration::from_millis(16);
+/// How soon after an action the engine has usually answered it.
+const ACTION_REBUILD: Duration = Duration::from_millis(70);
+/// How often to look whether the frame thread has ended.
+const POLL: Duration = Duration::from_millis(50);
+/// How long a present may hold up quitting. A hidden Wayland window's can block for ever.
+const STUCK_PRESENT: Duration = Duration::from_secs(1);
+
+type Work<R> = Box<dyn FnOnce(&mut Runner) -> Result<R> + Send>;
+
+pub struct App<R> {
+    waiting: Option<(Launch, Work<R>)>,
+    open: Option<Open<R>>,
+    failure: Option<anyhow::Error>,
+}
+
+struct Open<R> {
+    job: Job<R>,
+    egui: egui_winit::State,
+    window: Arc<Window>,
+    modifiers: ModifiersState,
+    titled: Option<Mode>,
+    last_build: Instant,
+    next_build: Instant,
+    watch: PresentWatch,
+    /// The present call that was in progress when last seen after a quit, and since when.
+    stuck: Option<(u64, Instant)>,
+}
+
+impl<R: Send + 'static> App<R> {
+    pub fn new(launch: Launch, work: Work<R>) -> Self {
+        Self {
+            waiting: Some((launch, work)),
+            open: None,
+            failure: None,
+        }
+    }
+
+    pub fn into_result(self) -> Result<(R, Option<u64>)> {
+        match self.failure {
+            Some(failure) => Err(failure),
+            None => self
+                .open
+                .ok_or_else(|| anyhow!("the window system gave no window"))?
+                .job
+                .join(),
+        }
+    }
+
+    fn fail(&mut self, event_loop: &ActiveEventLoop, failure: anyhow::Error) {
+        self.failure = Some(failure);
+        event_loop.exit();
+    }
+}
+
+impl<R: Send + 'static> ApplicationHandler for App<R> {
+    fn resumed(&mut self, event_loop: &ActiveEventLoop) {
+        if let Some((launch, work)) = self.waiting.take() {
+            match Open::new(event_loop, launch, work) {
+                Ok(open) => self.open = Some(open),
+                Err(failure) => self.fail(event_loop, failure),
+            }
+        }
+    }
+
+    fn window_event(&mut self, _: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
+        if let Some(open) = &mut self.open {
+            open.handle(&event);
+        }
+    }
+
+    // Events keep being pumped until the frame thread is done: destroying a swapchain may need them.
+    fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
+        let Some(open) = &mut self.open else { return };
+        if open.job.is_finished() {
+            return event_loop.exit();
+        }
+        if Instant::now() >= open.next_build {
+            open.build_overlay();
+        }
+        event_loop.set_control_flow(ControlFlow::WaitUntil(
+            open.next_build.min(Instant::now() + POLL),
+        ));
+        if let Err(failure) = open.check_stuck() {
+            self.fail(event_loop, failure);
+        }
+    }
+}
+
+impl<R: Send + 'static> Open<R> {
+    fn new(event_loop: &ActiveEventLoop, launch: Launch, work: Work<R>) -> Result<Self> {
+        let size: Size = match launch.resolution {
+            Some(extent) => PhysicalSize::new(extent.width, extent.height).into(),
+            None => LogicalSize::new(1280, 720).into(),
+        };
+        let attributes = Window::default_attributes()
+            .with_title("inflight")
+            .with_inner_size(size);
+        let window = Arc::new(
+            event_loop
+                .create_window(attributes)
+                .context("cannot open a window")?,
+        );
+        let (instance, surface) = open_surface(&window, launch.validate, &launch.disabled)?;
+        let watch = PresentWatch::default();
+        let job = Job::start(
+            launch,
+            instance,
+            Some((surface, watch.clone())),
+            extent(window.inner_size()),
+            work,
+        )?;
+        let egui = egui_winit::State::new(
+            job.session.egui(),
+            egui::ViewportId::ROOT,
+            &window,
+            None,
+            None,
+            None,
+        );
+        let now = Instant::now();
+        let open = Self {
+            job,
+            egui,
+            window,
+            modifiers: ModifiersState::empty(),
+            titled: None,
+            last_build: now,
+            next_build: now,
+            watch,
+            stuck: None,
+        };
+        open.read_refresh_rate();
+        Ok(open)
+    }
+
+    fn handle(&mut self, event: &WindowEvent) {
+        let session = &self.job.session;
+        match event {
+            // egui never sees keys, so it cannot swallow a hotkey.
+            WindowEvent::KeyboardInput {
+                event,
+                is_synthetic,
+                ..
+            } => {
+                let shortcut = self.modifiers.control_key()
+                    || self.modifiers.alt_key()
+                    || self.modifiers.super_key();
+                let pressed = event.state.is_pressed() && !is_synthetic && !shortcut;
+                if pressed
+                    && let Some(action) =
+                        keys::action(event.physical_key, &event.logical_key, event.repeat)
+                {
+                    self.act(action);
+                }
+                return;
+            }
+            WindowEvent::ModifiersChanged(modifiers) => self.modifiers = modifiers.state(),
+            WindowEvent::CloseRequested | WindowEvent::Destroyed => session.act(Action::Quit),
+            WindowEvent::Resized(size) => {
+                session.wishes().extent = extent(*size);
+                self.read_refresh_rate();
+            }
+            WindowEvent::Moved(_) => self.read_refresh_rate(),
+            WindowEvent::CursorMoved { position, .. } => {
+                let mut wishes = session.wishes();
+                let size = glam::uvec2(wishes.extent.width, wishes.extent.height).as_dvec2();
+                wishes.cursor = Some((glam::dvec2(position.x, position.y) / size).as_vec2());
+            }
+            WindowEvent::CursorLeft { .. } => session.wishes().cursor = None,
+            WindowEvent::RedrawRequested => return,
+            _ => {}
+        }
+        if self.egui.on_window_event(&self.window, event).repaint {
+            self.next_build = self.next_build.min(self.last_build + INPUT_REBUILD);
+        }
+    }
+
+    fn act(&mut self, action: Action) {
+        if action == Action::Fullscreen {
+            self.window.set_fullscreen(
+                self.window
+                    .fullscreen()
+                    .is_none()
+                    .then_some(Fullscreen::Borderless(None)),
+            );
+        }
+        self.job.session.act(action);
+        self.next_build = self.next_build.min(Instant::now() + ACTION_REBUILD);
+    }
+
+    fn build_overlay(&mut self) {
+        self.last_build = Instant::now();
+        self.next_build = self.last_build + overlay::REFRESH;
+        let wishes = *self.job.session.wishes();
+        if self.titled.replace(wishes.settings.mode) != Some(wishes.settings.mode) {
+            self.window
+                .set_title(&format!("inflight: {}", wishes.settings.mode));
+        }
+        if wishes.extent.width == 0 || wishes.extent.height == 0 {
+            return;
+        }
+        let zoom = overlay::pixels_per_point(wishes.extent.width, wishes.extent.height)
+            / self.window.scale_factor() as f32;
+        self.egui
+            .egui_ctx()
+            .options_mut(|options| options.zoom_factor = zoom);
+        let built = self
+            .job
+            .session
+            .build_overlay(self.egui.take_egui_input(&self.window), false);
+        self.egui
+            .handle_platform_output(&self.window, built.platform);
+        built
+            .actions
+            .into_iter()
+            .for_each(|action| self.act(action));
+    }
+
+    fn read_refresh_rate(&self) {
+        let millihertz = self
+            .window
+            .current_monitor()
+            .and_then(|monitor| monitor.refresh_rate_millihertz());
+        self.job.session.wishes().refresh_hz = millihertz.map(|rate| f64::from(rate) / 1e3);
+    }
+
+    fn check_stuck(&mut self) -> Result<()> {
+        let call = self.watch.current_call().filter(|_| session::quitting());
+        self.stuck = call.map(|call| {
+            self.stuck
+                .filter(|&(seen, _)| seen == call)
+                .unwrap_or((call, Instant::now()))
+        });
+        if self
+            .stuck
+            .is_some_and(|(_, since)| since.elapsed() > STUCK_PRESENT)
+        {
+            bail!(
+                "the window system never returned from a present; any capture holds every finished frame"
+            );
+        }
+        Ok(())
+    }
+}
+
+fn extent(size: PhysicalSize<u32>) -> vk::Extent2D {
+    vk::Extent2D {
+        width: size.width,
+        height: size.height,
+    }
+}
