@@ -14,8 +14,8 @@ void main() {
     gl_PointSize = point_size;
     float radius = length(position.xyz);
     float kind = velocity.w;
-    // Stars crowd into an arm while they fall inward fastest, and there they shine.
-    float arm = smoothstep(-0.05, 0.26, -dot(position.xyz / radius, normalize(velocity.xyz)));
+    // Stars crowd into an arm while they climb outward fastest, and there they shine.
+    float arm = smoothstep(-0.1, 0.24, dot(position.xyz / radius, normalize(velocity.xyz)));
     vec3 disc = mix(vec3(0.16, 0.17, 0.5), vec3(0.4, 0.72, 1.25), arm);
     disc = mix(disc, vec3(1.9, 0.5, 1.0), step(0.93, kind) * arm);
     vec3 color = mix(vec3(1.0, 0.56, 0.22), disc, smoothstep(0.1, 0.42, radius));

@@ -98,7 +98,7 @@ pub fn footer(painter: &Painter, area: Rect, device: &str, snapshot: &Snapshot) 
         "offscreen"
     };
     let clock = match snapshot.summary.clock_error_ms {
-        Some(ms) => format!("GPU clock placed within {:.1} µs", ms * 1e3),
+        Some(ms) => format!("GPU clock placed within {:.0} µs", (ms * 1e3).ceil()),
         None => "GPU clock not placed".into(),
     };
     match &snapshot.notice {
@@ -119,7 +119,10 @@ pub fn footer(painter: &Painter, area: Rect, device: &str, snapshot: &Snapshot) 
             DIM,
         ),
     };
-    let facts = format!("{}×{} {target}  ·  {clock}", extent.width, extent.height);
+    let facts = format!(
+        "{}×{} {target}  ·  display times n/a  ·  {clock}",
+        extent.width, extent.height
+    );
     theme::text(
         painter,
         area.right_center(),

@@ -29,7 +29,7 @@ use std::time::{Duration, Instant};
 use timeline::Timeline;
 
 /// How often the figures change. Any faster and they could not be read.
-pub const REFRESH: Duration = Duration::from_millis(250);
+const REFRESH: Duration = Duration::from_millis(250);
 
 /// What one pass over the overlay came to.
 #[derive(Default)]
@@ -85,12 +85,16 @@ impl Overlay {
         }
     }
 
+    /// Whether the figures on show are old, or `history` has news that should not wait.
+    pub fn is_due(&self, history: &History) -> bool {
+        self.snapshot.as_ref().is_none_or(|(taken, snapshot)| {
+            taken.elapsed() >= REFRESH || snapshot.revision != history.revision
+        })
+    }
+
     /// Takes new figures from `history` if they are due, or at once with `force`.
     pub fn update(&mut self, history: &History, refresh_hz: Option<f64>, force: bool) {
-        let due = |(taken, snapshot): &(Instant, Snapshot)| {
-            taken.elapsed() >= REFRESH || snapshot.revision != history.revision
-        };
-        if force || self.snapshot.as_ref().is_none_or(due) {
+        if force || self.is_due(history) {
             self.snapshot =
                 Snapshot::of(history, refresh_hz).map(|snapshot| (Instant::now(), snapshot));
             if let Some((_, snapshot)) = &self.snapshot {

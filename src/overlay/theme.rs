@@ -3,7 +3,7 @@
 use super::layout::take_top;
 use crate::timing::FrameId;
 use egui::text::{LayoutJob, TextFormat};
-use egui::{Align2, Color32, FontId, Mesh, Painter, Pos2, Rect, Stroke, Ui, pos2};
+use egui::{Align2, Color32, FontId, Mesh, Painter, Pos2, Rect, Ui, pos2};
 
 pub const TEXT: Color32 = Color32::from_rgb(240, 243, 248);
 pub const DIM: Color32 = Color32::from_rgb(170, 179, 194);
@@ -120,16 +120,20 @@ pub fn vertical_rule(painter: &Painter, x: f32, y: egui::Rangef, color: Color32)
 /// Diagonal lines, which stand for waiting.
 pub fn hatch(painter: &Painter, area: Rect, color: Color32) {
     const SPACING: f32 = 8.0;
-    let height = area.height();
+    let (height, mut mesh) = (area.height(), Mesh::default());
     let mut foot = ((area.left() - height) / SPACING).ceil() * SPACING;
     while foot < area.right() {
         let (from, to) = (foot.max(area.left()), (foot + height).min(area.right()));
-        painter.line_segment(
-            [from, to].map(|x| pos2(x, area.bottom() - (x - foot))),
-            Stroke::new(1.0, color),
-        );
+        // Two triangles a line. Smoothed lines would be most of the overlay's cost.
+        let first = mesh.vertices.len() as u32;
+        for (x, side) in [(from, -0.7), (from, 0.7), (to, -0.7), (to, 0.7)] {
+            mesh.colored_vertex(pos2(x + side, area.bottom() - (x - foot)), color);
+        }
+        mesh.add_triangle(first, first + 1, first + 2);
+        mesh.add_triangle(first + 1, first + 2, first + 3);
         foot += SPACING;
     }
+    painter.add(mesh);
 }
 
 /// Writes a panel's title, with a remark on its right, and returns the room below.

@@ -2,12 +2,11 @@
 
 use super::{Job, Launch, Runner};
 use crate::engine::vulkan::Instance;
-use crate::overlay;
 use anyhow::Result;
 use ash::vk;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const DEFAULT_EXTENT: vk::Extent2D = vk::Extent2D {
     width: 1280,
@@ -29,11 +28,9 @@ pub fn run<R: Send + 'static>(
     let bar = ProgressBar::no_length()
         .with_style(ProgressStyle::with_template("{bar:32} {pos} frames")?)
         .with_finish(indicatif::ProgressFinish::AndClear);
-    let mut next_build = Instant::now();
     while !job.is_finished() {
-        if with_overlay && Instant::now() >= next_build {
+        if with_overlay && job.session.overlay_is_due() {
             job.session.build_overlay_unattended();
-            next_build = Instant::now() + overlay::REFRESH;
         }
         let [done, total] = job
             .session

@@ -109,6 +109,10 @@ impl Session {
         }
     }
 
+    pub fn overlay_is_due(&self) -> bool {
+        lock(&self.overlay).is_due(&lock(&self.history))
+    }
+
     /// Rebuilds the overlay. With `fresh`, its figures are brought right up to date.
     pub fn build_overlay(&self, input: egui::RawInput, fresh: bool) -> Built {
         let refresh_hz = self.wishes().refresh_hz;

@@ -56,7 +56,7 @@ impl<R: Send + 'static> Job<R> {
         if launch.demo_load {
             // A software device needs no added GPU load: the scene alone keeps it busy.
             let (cpu_ms, gpu_ms) = if gpu.adapter.is_software() {
-                (12.0, 0.0)
+                (18.0, 0.0)
             } else {
                 (4.0, 4.0)
             };

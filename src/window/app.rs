@@ -18,9 +18,7 @@ use winit::window::{Fullscreen, Window, WindowId};
 
 /// The soonest that input rebuilds the overlay again.
 const INPUT_REBUILD: Duration = Duration::from_millis(16);
-/// How soon after an action the engine has usually answered it.
-const ACTION_REBUILD: Duration = Duration::from_millis(70);
-/// How often to look whether the frame thread has ended.
+/// How often to look whether the overlay is due or the frame thread has ended.
 const POLL: Duration = Duration::from_millis(50);
 /// How long a present may hold up quitting. A hidden Wayland window's can block for ever.
 const STUCK_PRESENT: Duration = Duration::from_secs(1);
@@ -40,7 +38,8 @@ struct Open<R> {
     modifiers: ModifiersState,
     titled: Option<Mode>,
     last_build: Instant,
-    next_build: Instant,
+    /// Whether input has come since then.
+    touched: bool,
     watch: PresentWatch,
     /// The present call that was in progress when last seen after a quit, and since when.
     stuck: Option<(u64, Instant)>,
@@ -94,12 +93,17 @@ impl<R: Send + 'static> ApplicationHandler for App<R> {
         if open.job.is_finished() {
             return event_loop.exit();
         }
-        if Instant::now() >= open.next_build {
+        if open.last_build.elapsed() >= INPUT_REBUILD
+            && (open.touched || open.job.session.overlay_is_due())
+        {
             open.build_overlay();
         }
-        event_loop.set_control_flow(ControlFlow::WaitUntil(
-            open.next_build.min(Instant::now() + POLL),
-        ));
+        let wake = if open.touched {
+            open.last_build + INPUT_REBUILD
+        } else {
+            Instant::now() + POLL
+        };
+        event_loop.set_control_flow(ControlFlow::WaitUntil(wake));
         if let Err(failure) = open.check_stuck() {
             self.fail(event_loop, failure);
         }
@@ -137,15 +141,14 @@ impl<R: Send + 'static> Open<R> {
             None,
             None,
         );
-        let now = Instant::now();
         let open = Self {
             job,
             egui,
             window,
             modifiers: ModifiersState::empty(),
             titled: None,
-            last_build: now,
-            next_build: now,
+            last_build: Instant::now(),
+            touched: true,
             watch,
             stuck: None,
         };
@@ -190,9 +193,7 @@ impl<R: Send + 'static> Open<R> {
             WindowEvent::RedrawRequested => return,
             _ => {}
         }
-        if self.egui.on_window_event(&self.window, event).repaint {
-            self.next_build = self.next_build.min(self.last_build + INPUT_REBUILD);
-        }
+        self.touched |= self.egui.on_window_event(&self.window, event).repaint;
     }
 
     fn act(&mut self, action: Action) {
@@ -205,12 +206,11 @@ impl<R: Send + 'static> Open<R> {
             );
         }
         self.job.session.act(action);
-        self.next_build = self.next_build.min(Instant::now() + ACTION_REBUILD);
+        self.touched = true;
     }
 
     fn build_overlay(&mut self) {
-        self.last_build = Instant::now();
-        self.next_build = self.last_build + overlay::REFRESH;
+        (self.last_build, self.touched) = (Instant::now(), false);
         let wishes = *self.job.session.wishes();
         if self.titled.replace(wishes.settings.mode) != Some(wishes.settings.mode) {
             self.window

@@ -119,7 +119,7 @@ impl Instance {
             if of_layer.iter().any(|extension| {
                 extension.extension_name_as_c_str() == Ok(ext::layer_settings::NAME)
             }) {
-                extensions.push(ext::layer_settings::NAME.as_ptr());
+                // The layer reads them without the extension enabled, and older loaders refuse its name.
                 info = info.push_next(&mut settings);
             }
         }

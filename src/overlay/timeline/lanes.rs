@@ -59,20 +59,13 @@ impl Lanes {
         pointer: Option<Pos2>,
     ) -> Option<&'a FrameRecord> {
         let frames = timeline.visible();
-        let windowed = frames
-            .last()
-            .is_some_and(|frame| frame.settings.present_mode.is_some());
+
         for (lane, name, size, color) in [
             (self.cpu, "CPU", BODY + 2.0, TEXT),
             (self.overlap, "both busy", SMALL, DIM),
             (self.gpu, "GPU", BODY + 2.0, TEXT),
             (self.queued, "queued", SMALL, DIM),
-            (
-                self.display,
-                if windowed { "presented" } else { "offscreen" },
-                SMALL,
-                DIM,
-            ),
+            (self.display, "Display", BODY, TEXT),
         ] {
             theme::text(
                 painter,
@@ -277,17 +270,19 @@ impl Lanes {
             .map(|&(_, ms)| ms)
             .chain([pen.timeline.window().end_ms]);
         for (&(frame, begin_ms), end_ms) in shown.iter().zip(ends) {
-            let image = format!(
-                "{}  in image {}",
-                frame.frame,
-                frame.image.unwrap_or_default()
-            );
+            let state = if frame.presented_ms.is_some() {
+                "presented"
+            } else {
+                "offscreen"
+            };
+            let short = format!("{} {state}", frame.frame);
+            let image = format!("{short}, image {}", frame.image.unwrap_or_default());
             pen.work(
                 self.display,
                 Span::new(begin_ms, end_ms),
                 frame,
                 faded(frame),
-                &[image, frame.frame.to_string()],
+                &[image, short, frame.frame.to_string()],
             );
         }
     }
