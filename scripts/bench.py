@@ -50,13 +50,14 @@ def added_load():
 
 
 def overlay():
-    # Without a scene, a compose pass is a clear and the overlay. The clear is charged to the overlay.
+    base = "--workload none --cpu-ms 4 --gpu-ms 4 --resolution 1920x1080 --seconds 1.5 --overlay"
     sizes = ["standard", "detailed"]
-    base = "--workload none --cpu-ms 4 --gpu-ms 4 --resolution 1920x1080 --seconds 2 --overlay"
-    for size, summaries in zip(sizes, interleaved(*(f"{base} {size}" for size in sizes))):
+    off, *runs = interleaved(*(f"{base} {size}" for size in ["off", *sizes]))
+    clear = median(off, "compose_ms")
+    for size, summaries in zip(sizes, runs):
         cpu = [1e3 * median(summaries, "overlay_cpu_ms", figure) for figure in ("mean", "p99")]
         print(f"{size} overlay at 1920x1080: frame thread {cpu[0]:.1f} us (p99 {cpu[1]:.1f}),",
-              f"whole compose pass {median(summaries, 'compose_ms'):.3f} ms")
+              f"GPU {median(summaries, 'compose_ms') - clear:.3f} ms on top of {clear:.3f} ms for the clear")
 
 
 def scene():

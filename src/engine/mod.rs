@@ -11,6 +11,8 @@ mod presenter;
 mod renderer;
 mod slot;
 mod target;
+#[cfg(test)]
+mod tests;
 pub mod vulkan;
 
 pub use frame_loop::{Engine, Length};

@@ -2,11 +2,10 @@
 
 use super::layout::{take_bottom, take_left};
 use super::snapshot::{Point, Snapshot};
-use super::theme::{self, DIM, RULE, SKY, SMALL, YELLOW, round_step, tick_label};
+use super::theme::{self, DIM, RULE, SKY, YELLOW, round_step, tick_label};
 use crate::timing::figures::UNKNOWN;
 use egui::{Align2, Painter, Rangef, Rect, pos2, remap};
 
-const LABEL: f32 = SMALL - 1.0;
 const BINS: f64 = 40.0;
 
 /// Each column of the graph covers the range of its frames, so thinning hides no hitch.
@@ -57,7 +56,7 @@ pub fn over_time(
             pos2(plot.left() - 5.0, y(level)),
             Align2::RIGHT_CENTER,
             tick_label(level),
-            LABEL,
+            theme::TINY,
             DIM,
         );
     }
@@ -115,7 +114,7 @@ pub fn histogram(painter: &Painter, area: Rect, snapshot: &Snapshot) {
         plot.left_top() - egui::vec2(5.0, 0.0),
         Align2::RIGHT_CENTER,
         most,
-        LABEL,
+        theme::TINY,
         DIM,
     );
     theme::horizontal_rule(painter, plot.x_range(), plot.bottom(), RULE);
@@ -138,7 +137,7 @@ pub fn histogram(painter: &Painter, area: Rect, snapshot: &Snapshot) {
             pos2(x(bin), plot.bottom() + 3.0),
             Align2::CENTER_TOP,
             tick_label(f64::from(bin) * width),
-            LABEL,
+            theme::TINY,
             DIM,
         );
     }

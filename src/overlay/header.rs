@@ -19,7 +19,7 @@ pub fn show(
     theme::line(
         ui.painter(),
         take_left(&mut tabs, 88.0),
-        21.0,
+        theme::HEADLINE,
         [("inflight", TEXT)],
     );
     for mode in Mode::ALL {
@@ -38,7 +38,7 @@ pub fn show(
     let next_size = match size {
         Size::Standard => "details",
         Size::Detailed => "scene only",
-        Size::Minimal => "timeline",
+        Size::Minimal | Size::Off => "timeline",
     };
     for (width, key, label, selected, action) in [
         (70.0, "H", "keys", help, Action::Help),
@@ -85,7 +85,11 @@ pub fn show(
     theme::line(
         painter,
         layout.verdict,
-        if alarm.is_some() { 18.0 } else { 21.0 },
+        if alarm.is_some() {
+            theme::LEAD
+        } else {
+            theme::HEADLINE
+        },
         alarm.into_iter().chain(verdict),
     );
 }

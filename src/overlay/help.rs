@@ -2,7 +2,7 @@
 
 use super::layout::{take_left, take_top};
 use super::theme::{self, BODY, TEXT, YELLOW};
-use egui::{Align2, FontId, Painter, Rect};
+use egui::{Align2, Painter, Rect};
 
 const COLUMNS: [(&str, &[(&str, &str)]); 3] = [
     (
@@ -55,7 +55,7 @@ pub fn show(painter: &Painter, mut area: Rect) {
                 take_left(&mut row, 64.0).left_center(),
                 Align2::LEFT_CENTER,
                 key,
-                FontId::monospace(BODY),
+                theme::KEY,
                 YELLOW,
             );
             theme::line(painter, row, BODY, [(*effect, TEXT)]);

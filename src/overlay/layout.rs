@@ -18,6 +18,8 @@ pub enum Size {
     Detailed,
     /// Only the verdict and the scene
     Minimal,
+    /// Only the scene, until Tab is pressed
+    Off,
 }
 
 impl Size {
@@ -25,7 +27,7 @@ impl Size {
         match self {
             Self::Standard => Self::Detailed,
             Self::Detailed => Self::Minimal,
-            Self::Minimal => Self::Standard,
+            Self::Minimal | Self::Off => Self::Standard,
         }
     }
 }
@@ -88,7 +90,7 @@ impl Layout {
                 };
                 (scene, details) = (at(0), Some(std::array::from_fn(|index| at(index + 1))));
             }
-            Size::Minimal => {}
+            Size::Minimal | Size::Off => {}
         }
         Self {
             tabs,

@@ -1,7 +1,7 @@
 //! The row of headline figures, each with the clock that it comes from.
 
 use super::snapshot::Snapshot;
-use super::theme::{self, DIM, RULE, SMALL, TEXT};
+use super::theme::{self, DIM, RULE, TEXT};
 use crate::timing::figures::{fps, mean_ms, percent};
 use egui::{Align2, Painter, Rect, vec2};
 
@@ -33,13 +33,13 @@ pub fn show(painter: &Painter, area: Rect, snapshot: &Snapshot) {
             theme::vertical_rule(painter, corner.x - 2.0, area.y_range().shrink(8.0), RULE);
             corner.x += 10.0;
         }
-        theme::text(painter, corner, Align2::LEFT_TOP, name, 13.0, DIM);
+        theme::text(painter, corner, Align2::LEFT_TOP, name, theme::NOTE, DIM);
         theme::text(
             painter,
             corner + vec2(0.0, 14.0),
             Align2::LEFT_TOP,
             value,
-            25.0,
+            theme::FIGURE,
             TEXT,
         );
         theme::text(
@@ -47,7 +47,7 @@ pub fn show(painter: &Painter, area: Rect, snapshot: &Snapshot) {
             corner + vec2(0.0, 43.0),
             Align2::LEFT_TOP,
             clock,
-            SMALL - 1.0,
+            theme::TINY,
             DIM,
         );
     }

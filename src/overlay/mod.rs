@@ -46,6 +46,8 @@ pub struct Overlay {
     device: String,
     size: Size,
     help: bool,
+    /// The scale at which the fonts were last rasterized.
+    font_scale: f32,
     timeline: Timeline,
     snapshot: Option<(Instant, Snapshot)>,
 }
@@ -66,6 +68,7 @@ impl Overlay {
             device,
             size,
             help: false,
+            font_scale: 0.0,
             timeline: Timeline::default(),
             snapshot: None,
         }
@@ -125,6 +128,14 @@ impl Overlay {
     }
 
     fn show(&mut self, ui: &mut egui::Ui, built: &mut Built) {
+        if self.size == Size::Off {
+            built.view = Some(Region::WHOLE);
+            return;
+        }
+        let scale = ui.ctx().pixels_per_point();
+        if std::mem::replace(&mut self.font_scale, scale) != scale {
+            theme::rasterize_fonts(ui.painter());
+        }
         let screen = ui.ctx().viewport_rect();
         let layout = Layout::new(screen, self.size);
         built.view = Some(layout::share(layout.scene, screen));

@@ -3,7 +3,7 @@
 use super::layout::share;
 use crate::engine::ports::OverlayPass;
 use crate::engine::vulkan::{
-    Binding, Blend, Commands, DescriptorSet, Gpu, GraphicsDesc, Image, Pipeline, RenderPass,
+    Binding, Blend, Buffer, Commands, DescriptorSet, Gpu, GraphicsDesc, Image, Pipeline, RenderPass,
 };
 use crate::engine::{Region, Slot, spirv};
 use crate::frames::Frame;
@@ -141,13 +141,8 @@ impl Painter {
         }
     }
 
-    /// Copies `update` into the atlas, by way of the slot's buffer at `offset`.
-    fn update_atlas(
-        &mut self,
-        frame: &mut Frame<Slot>,
-        update: &ImageDelta,
-        offset: usize,
-    ) -> Result<()> {
+    /// Copies `update` into the atlas, which happens only when the scale changes or a rare glyph appears.
+    fn update_atlas(&mut self, frame: &mut Frame<Slot>, update: &ImageDelta) -> Result<()> {
         use vk::ImageLayout as Layout;
         let [width, height] = update.image.resolution().map(|side| side as u32);
         let [x, y] = update.pos.unwrap_or_default().map(|side| side as i32);
@@ -177,19 +172,16 @@ impl Painter {
             .context("the font atlas was updated before it was made")?
             .image;
         let commands = Commands::of(&self.gpu, frame)?;
-        let staging = frame
-            .data_mut()
-            .overlay
-            .as_mut()
-            .context("the slot has no overlay buffer")?;
-        staging.write(offset, pixels(update))?;
+        let ImageData::Color(pixels) = &update.image;
+        let staging = Buffer::staging(&self.gpu, "the font atlas", pixels.as_raw())?;
         let before = if update.is_whole() {
             Layout::UNDEFINED
         } else {
             Layout::SHADER_READ_ONLY_OPTIMAL
         };
         commands.transition(atlas, before, Layout::TRANSFER_DST_OPTIMAL);
-        commands.upload(staging, offset, atlas, area);
+        commands.upload(&staging, atlas, area);
+        frame.retire(staging);
         commands.transition(
             atlas,
             Layout::TRANSFER_DST_OPTIMAL,
@@ -199,38 +191,21 @@ impl Painter {
     }
 }
 
-fn pixels(update: &ImageDelta) -> &[u8] {
-    let ImageData::Color(image) = &update.image;
-    image.as_raw()
-}
-
 impl OverlayPass for Painter {
     fn prepare(&mut self, frame: &mut Frame<Slot>) -> Result<()> {
         self.take_mail();
         let slot = frame.data_mut();
-        if slot.overlay_version == Some(self.version) {
-            return Ok(());
+        if slot.overlay_version != Some(self.version) {
+            let vertices: &[u8] = bytemuck::cast_slice(&self.meshes.vertices);
+            let indices: &[u8] = bytemuck::cast_slice(&self.meshes.indices);
+            let buffer = slot.reserve_overlay(&self.gpu, vertices.len() + indices.len())?;
+            buffer.write(0, vertices)?;
+            buffer.write(vertices.len(), indices)?;
+            slot.overlay_version = Some(self.version);
         }
-        let vertices: &[u8] = bytemuck::cast_slice(&self.meshes.vertices);
-        let indices: &[u8] = bytemuck::cast_slice(&self.meshes.indices);
-        let mut offset = vertices.len() + indices.len();
-        let staged: usize = self
-            .atlas_updates
+        std::mem::take(&mut self.atlas_updates)
             .iter()
-            .map(|update| pixels(update).len())
-            .sum();
-        let buffer = slot.reserve_overlay(&self.gpu, offset + staged)?;
-        buffer.write(0, vertices)?;
-        buffer.write(vertices.len(), indices)?;
-        slot.overlay_version = Some(self.version);
-
-        let mut updates = std::mem::take(&mut self.atlas_updates);
-        for update in updates.drain(..) {
-            self.update_atlas(frame, &update, offset)?;
-            offset += pixels(&update).len();
-        }
-        self.atlas_updates = updates;
-        Ok(())
+            .try_for_each(|update| self.update_atlas(frame, update))
     }
 
     fn draw(&self, commands: &Commands, slot: &Slot, target: vk::Extent2D) {

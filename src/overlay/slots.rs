@@ -45,7 +45,7 @@ pub fn show(painter: &Painter, area: Rect, setup: &Setup, timeline: &Timeline) {
             theme::line(
                 painter,
                 label,
-                SMALL - 1.0,
+                theme::TINY,
                 [(format!("{kind} {index}").as_str(), DIM)],
             );
         }

@@ -19,7 +19,7 @@ pub fn hitches(painter: &Painter, area: Rect, snapshot: &Snapshot) {
         theme::line(
             painter,
             take_top(&mut rest, ROW),
-            13.0,
+            theme::NOTE,
             [("None so far. Press S to cause one.", DIM)],
         );
     }
@@ -27,7 +27,7 @@ pub fn hitches(painter: &Painter, area: Rect, snapshot: &Snapshot) {
         theme::line(
             painter,
             take_top(&mut rest, ROW),
-            13.0,
+            theme::NOTE,
             [(hitch.to_string().as_str(), TEXT)],
         );
     }

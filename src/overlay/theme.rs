@@ -22,8 +22,14 @@ pub const YELLOW: Color32 = Color32::from_rgb(240, 228, 66);
 pub const PINK: Color32 = Color32::from_rgb(204, 121, 167);
 pub const ALARM: Color32 = Color32::from_rgb(255, 112, 77);
 
+pub const TINY: f32 = 11.0;
 pub const SMALL: f32 = 12.0;
+pub const NOTE: f32 = 13.0;
 pub const BODY: f32 = 14.0;
+pub const LEAD: f32 = 17.0;
+pub const HEADLINE: f32 = 21.0;
+pub const FIGURE: f32 = 25.0;
+pub const KEY: FontId = FontId::monospace(NOTE);
 
 pub fn frame_color(frame: FrameId) -> Color32 {
     [ORANGE, SKY, YELLOW, PINK, GREEN][(frame.0 % 5) as usize]
@@ -37,10 +43,21 @@ pub fn apply(context: &egui::Context) {
     context.all_styles_mut(|style| {
         // The overlay is rebuilt too seldom for animations.
         style.animation_time = 0.0;
+        // One image for each glyph, so that `rasterize_fonts` covers them all.
+        style.visuals.text_options.subpixel_binning = false;
         style.visuals.selection.bg_fill = Color32::from_rgb(0, 94, 150);
         style.visuals.widgets.inactive.weak_bg_fill = Color32::from_rgb(36, 42, 54);
         style.visuals.widgets.hovered.weak_bg_fill = RULE;
     });
+}
+
+/// Fills the font atlas at once. Each later addition would make the frame thread allocate.
+pub fn rasterize_fonts(painter: &Painter) {
+    let glyphs: String = (' '..='~').chain("·×µ…".chars()).collect();
+    for size in [TINY, SMALL, NOTE, BODY, LEAD, HEADLINE, FIGURE] {
+        let _ = painter.layout_no_wrap(glyphs.clone(), FontId::proportional(size), TEXT);
+    }
+    let _ = painter.layout_no_wrap(glyphs, KEY, TEXT);
 }
 
 /// Returns where the text went.
@@ -79,7 +96,7 @@ pub fn fitted(
     if area.width() < 14.0 || area.height() < 11.0 {
         return;
     }
-    let font = FontId::proportional(if area.height() > 24.0 { 13.0 } else { SMALL });
+    let font = FontId::proportional(if area.height() > 24.0 { NOTE } else { SMALL });
     let mut galleys = choices
         .iter()
         .map(|choice| painter.layout_no_wrap(choice.clone(), font.clone(), color));
@@ -167,7 +184,7 @@ pub fn button(ui: &mut Ui, area: Rect, key: &str, label: &str, selected: bool) -
         valign: egui::Align::Center,
         ..TextFormat::simple(font, color)
     };
-    job.append(key, 0.0, format(FontId::monospace(13.0), YELLOW));
+    job.append(key, 0.0, format(KEY, YELLOW));
     let gap = if key.is_empty() || label.is_empty() {
         0.0
     } else {

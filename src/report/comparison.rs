@@ -131,7 +131,7 @@ pub fn text(comparisons: &[Comparison]) -> Result<String, std::fmt::Error> {
         writeln!(text, "{}\n{}", describe(&run.adapter), run.work())?;
         write!(
             text,
-            "Each row is the median of {} interleaved runs; spread is their range of frame rates.",
+            "Interleaved runs of each mode: {}. A row is the median run; spread is the range of their rates.",
             rates.len()
         )?;
     }

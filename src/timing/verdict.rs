@@ -1,6 +1,6 @@
 //! What limits the frame rate, in a word and in a sentence.
 
-use super::{Mode, Phase, Settings, Summary};
+use super::{Mode, Phase, Settings, Summary, figures};
 
 /// The share of the time from which a side counts as the limit.
 const BUSY: f64 = 0.9;
@@ -96,7 +96,8 @@ fn finding(summary: &Summary, settings: &Settings, fps: f64) -> String {
         }
         (Some(Bottleneck::Sync), Some(idle), _, Some((wait, ms))) => {
             format!(
-                "Sync-bound: each frame spends {ms:.1} ms in {}, and {idle}.",
+                "Sync-bound: each frame spends {} in {}, and {idle}.",
+                figures::ms(Some(ms)),
                 wait.label(settings.mode)
             )
         }

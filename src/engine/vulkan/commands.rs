@@ -206,8 +206,8 @@ impl<'a> Commands<'a> {
         }
     }
 
-    /// Copies packed pixels at `offset` into `area` of an image in `TRANSFER_DST_OPTIMAL`.
-    pub fn upload(&self, from: &Buffer, offset: usize, to: &Image, area: vk::Rect2D) {
+    /// Copies packed pixels into `area` of an image in `TRANSFER_DST_OPTIMAL`.
+    pub fn upload(&self, from: &Buffer, to: &Image, area: vk::Rect2D) {
         let layout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
         // SAFETY: recording; the pixels lie in the buffer and the area in the image.
         unsafe {
@@ -216,7 +216,7 @@ impl<'a> Commands<'a> {
                 *from.raw,
                 *to.raw,
                 layout,
-                &[region(offset, area)],
+                &[region(area)],
             )
         }
     }
@@ -225,7 +225,7 @@ impl<'a> Commands<'a> {
     pub fn download(&self, from: &Image, to: &Buffer) {
         let (layout, region) = (
             vk::ImageLayout::TRANSFER_SRC_OPTIMAL,
-            region(0, from.extent.into()),
+            region(from.extent.into()),
         );
         // SAFETY: recording; the buffer has room for the image.
         unsafe {
@@ -235,9 +235,8 @@ impl<'a> Commands<'a> {
     }
 }
 
-fn region(offset: usize, area: vk::Rect2D) -> vk::BufferImageCopy {
+fn region(area: vk::Rect2D) -> vk::BufferImageCopy {
     vk::BufferImageCopy::default()
-        .buffer_offset(offset as u64)
         .image_subresource(
             vk::ImageSubresourceLayers::default()
                 .aspect_mask(vk::ImageAspectFlags::COLOR)

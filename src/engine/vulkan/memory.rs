@@ -108,6 +108,19 @@ impl Buffer {
         )
     }
 
+    /// A buffer that holds `bytes`, for the GPU to copy from.
+    pub fn staging(gpu: &Arc<Gpu>, name: &str, bytes: &[u8]) -> Result<Self> {
+        let mut buffer = Self::new(
+            gpu,
+            name,
+            bytes.len(),
+            vk::BufferUsageFlags::TRANSFER_SRC,
+            MemoryLocation::CpuToGpu,
+        )?;
+        buffer.write(0, bytes)?;
+        Ok(buffer)
+    }
+
     pub fn size(&self) -> usize {
         self.size
     }

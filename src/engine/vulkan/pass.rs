@@ -130,9 +130,7 @@ impl Canvas {
             | vk::ImageUsageFlags::TRANSFER_SRC;
         let image = Image::new(gpu, name, pass.format, extent, usage)?;
         // SAFETY: the image was just made to fit, and outlives the framebuffer beside it.
-        Ok(Self {
-            framebuffer: unsafe { Framebuffer::new(gpu, pass, *image.raw, extent) }?,
-            image,
-        })
+        let framebuffer = unsafe { Framebuffer::new(gpu, pass, *image.raw, extent) }?;
+        Ok(Self { framebuffer, image })
     }
 }

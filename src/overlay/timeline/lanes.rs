@@ -61,9 +61,9 @@ impl Lanes {
         let frames = timeline.visible();
 
         for (lane, name, size, color) in [
-            (self.cpu, "CPU", BODY + 2.0, TEXT),
+            (self.cpu, "CPU", theme::LEAD, TEXT),
             (self.overlap, "both busy", SMALL, DIM),
-            (self.gpu, "GPU", BODY + 2.0, TEXT),
+            (self.gpu, "GPU", theme::LEAD, TEXT),
             (self.queued, "queued", SMALL, DIM),
             (self.display, "Display", BODY, TEXT),
         ] {

@@ -63,18 +63,18 @@ pub fn show(ui: &Ui, frame: &FrameRecord, foot: Pos2) {
     theme::line(
         &painter,
         take_top(&mut rest, ROW),
-        13.0,
+        theme::NOTE,
         [(place.as_str(), DIM)],
     );
     for (name, value) in rows {
         let row = take_top(&mut rest, ROW);
-        theme::line(&painter, row, 13.0, [(name, DIM)]);
+        theme::line(&painter, row, theme::NOTE, [(name, DIM)]);
         theme::text(
             &painter,
             row.right_center(),
             Align2::RIGHT_CENTER,
             ms(value),
-            13.0,
+            theme::NOTE,
             TEXT,
         );
     }

@@ -1,0 +1,173 @@
+//! Runs the program as a user would, and reads what it writes.
+#![allow(dead_code, reason = "each test file uses its own part")]
+
+pub mod display;
+
+use serde_json::Value;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::time::{Duration, Instant};
+
+/// Keeps a run short where the picture does not matter.
+pub const SMALL: &str = "--resolution 64x48 --size 300";
+
+/// A driver and a validation layer.
+#[derive(Clone, Copy, Debug)]
+pub enum Stack {
+    /// Whatever the system has.
+    System,
+    /// The system's driver, under the newer layer.
+    NewerLayer,
+    /// The newer lavapipe, which has swapchain_maintenance1, under the newer layer.
+    Newer,
+}
+
+impl Stack {
+    /// A command for `program`, with no display.
+    pub fn command(self, program: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Command {
+        let mut command = Command::new(program);
+        command
+            .args(arguments.split_whitespace())
+            .env_remove("DISPLAY")
+            .env_remove("WAYLAND_DISPLAY");
+        let tools = || {
+            PathBuf::from(
+                std::env::var_os("INFLIGHT_TOOLS").expect("run the tests with scripts/test"),
+            )
+        };
+        if matches!(self, Self::NewerLayer | Self::Newer) {
+            command.env(
+                "VK_LAYER_PATH",
+                tools().join("share/vulkan/explicit_layer.d"),
+            );
+            command.env("LD_LIBRARY_PATH", tools().join("lib"));
+        }
+        if matches!(self, Self::Newer) {
+            let manifest = format!("share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH);
+            command.env("VK_ICD_FILENAMES", tools().join(manifest));
+        }
+        command
+    }
+
+    pub fn inflight(self, arguments: &str) -> Command {
+        self.command(env!("CARGO_BIN_EXE_inflight"), arguments)
+    }
+
+    /// The JSON of a run that has to succeed.
+    pub fn json(self, arguments: &str) -> Value {
+        json_of(
+            &self
+                .inflight(arguments)
+                .arg("--json")
+                .output()
+                .expect("inflight starts"),
+        )
+    }
+}
+
+pub fn json_of(output: &Output) -> Value {
+    assert!(
+        output.status.success(),
+        "{}: {}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
+    serde_json::from_slice(&output.stdout).expect("standard output is JSON and nothing else")
+}
+
+pub fn number(value: &Value) -> f64 {
+    value
+        .as_f64()
+        .unwrap_or_else(|| panic!("{value} is not a number"))
+}
+
+pub fn scratch() -> tempfile::TempDir {
+    tempfile::tempdir().expect("a temporary folder")
+}
+
+/// One frame of a capture.
+#[derive(Debug)]
+pub struct Row(HashMap<String, String>);
+
+impl Row {
+    pub fn text(&self, column: &str) -> &str {
+        &self.0[column]
+    }
+
+    pub fn number(&self, column: &str) -> f64 {
+        self.text(column)
+            .parse()
+            .unwrap_or_else(|_| panic!("{column} is not a number in {self:?}"))
+    }
+}
+
+/// The whole rows of a capture, which may still be growing.
+pub fn rows(path: &Path) -> Vec<Row> {
+    let text = std::fs::read_to_string(path).unwrap_or_default();
+    let whole = &text[..text.rfind('\n').unwrap_or(0)];
+    let mut reader = csv::ReaderBuilder::new()
+        .comment(Some(b'#'))
+        .from_reader(whole.as_bytes());
+    reader
+        .deserialize()
+        .map(|row| Row(row.expect("a valid row")))
+        .collect()
+}
+
+/// The size and the RGB bytes of a PNG.
+pub fn picture(path: &Path) -> ((u32, u32), Vec<u8>) {
+    let bytes = std::io::Cursor::new(std::fs::read(path).expect("the picture exists"));
+    let mut reader = png::Decoder::new(bytes).read_info().expect("a PNG");
+    let mut pixels = vec![0; reader.output_buffer_size().expect("a sane size")];
+    let info = reader.next_frame(&mut pixels).expect("a whole PNG");
+    ((info.width, info.height), pixels)
+}
+
+/// Polls until `probe` has an answer. The limit only turns a hang into a failure.
+pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(90);
+    loop {
+        if let Some(answer) = probe() {
+            return answer;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// A process that does not outlive a failed test.
+pub struct Running(pub std::process::Child);
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        let child = command.stdout(std::process::Stdio::piped()).spawn();
+        Self(child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}")))
+    }
+
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.0.id());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .is_ok_and(|status| status.success())
+        );
+    }
+
+    /// Its exit code, and its output as JSON.
+    pub fn finish(&mut self) -> (Option<i32>, Value) {
+        let status = eventually("the program to end", || {
+            self.0.try_wait().expect("it can be waited for")
+        });
+        let output = serde_json::from_reader(self.0.stdout.take().expect("its output is piped"));
+        (status.code(), output.unwrap_or_default())
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
