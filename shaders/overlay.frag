@@ -7,5 +7,5 @@ layout(location = 1) in vec4 tint;
 layout(location = 0) out vec4 color;
 
 void main() {
-    color = tint * textureLod(atlas, uv, 0.0);
+    color = tint * textureLod(atlas, uv, 0.0).r;
 }

@@ -92,7 +92,11 @@ fn load_overlay_and_missing_extensions_leave_the_checksum_alone() {
 fn a_screenshot_has_the_scene_and_the_overlay_at_any_density() {
     let folder = scratch();
     let path = folder.path().join("shot.png");
-    for (scale, overlay) in [(1, "--overlay detailed"), (2, "")] {
+    for (scale, overlay, stale) in [
+        (1, "--overlay detailed", false),
+        (2, "", false),
+        (1, "--mode shared-uniform --gpu-ms 5", true),
+    ] {
         let (width, height) = (1280 * scale, 720 * scale);
         let options = format!(
             "--resolution {width}x{height} {overlay} --screenshot {}",
@@ -113,9 +117,9 @@ fn a_screenshot_has_the_scene_and_the_overlay_at_any_density() {
             "the scene's sky is missing"
         );
         assert_eq!(
-            count(|pixel| pixel == [255, 92, 69]),
-            0,
-            "a correct mode bears the stale mark"
+            count(|pixel| pixel == [255, 92, 69]) > 0,
+            stale,
+            "the stale-uniform mark"
         );
     }
 }

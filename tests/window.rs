@@ -180,6 +180,14 @@ fn the_mouse_changes_settings_and_a_refused_mode_changes_nothing() {
             demo.window
         )
     };
+    // Frames can begin before the overlay has been laid out, so the first click may find no button.
+    eventually("a click on wait-idle", || {
+        demo.x.xdotool(&click(155, 24));
+        rows(&demo.path("frames.csv"))
+            .pop()
+            .filter(|row| row.text("mode") == "wait-idle")
+    });
+    demo.expect(&click(380, 24), "mode", "fences");
     demo.expect(&click(1250, 216), "frames_in_flight", "3");
     demo.expect(&click(1250, 391), "asked_gpu_ms", "1");
     demo.expect(&click(155, 24), "mode", "wait-idle");

@@ -144,8 +144,13 @@ impl Engine {
     /// A picture of the present state. No frame may be in flight.
     pub fn screenshot(&mut self, controls: &dyn Controls) -> Result<Picture> {
         let input = controls.sample(self.progress.step, self.ledger.now_ms());
+        // Nothing came after the last frame to overwrite its uniforms, so the one before it counts.
+        let stale = self
+            .ledger
+            .last_stale
+            .is_some_and(|frame| frame.0 + 2 >= self.ring.next_id().0);
         self.renderer
-            .screenshot(self.target.pass.format, &input, self.ledger.last_was_stale)
+            .screenshot(self.target.pass.format, &input, stale)
     }
 
     /// Returns whether the user quit.

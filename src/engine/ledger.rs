@@ -4,7 +4,7 @@ use super::Slot;
 use super::ports::{Event, Sink};
 use super::presenter::Presented;
 use crate::frames::{FinishedFrame, FrameRing};
-use crate::timing::{FrameRecord, Phase, millis};
+use crate::timing::{FrameId, FrameRecord, Phase, millis};
 use anyhow::{Context as _, Result};
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -19,8 +19,8 @@ pub struct Ledger {
     /// Time zero.
     epoch: Instant,
     open: VecDeque<Open>,
-    /// Whether the last finished frame read stale uniforms.
-    pub last_was_stale: bool,
+    /// The latest frame that read stale uniforms.
+    pub last_stale: Option<FrameId>,
 }
 
 impl Ledger {
@@ -28,7 +28,7 @@ impl Ledger {
         Self {
             epoch: Instant::now(),
             open: VecDeque::with_capacity(64),
-            last_was_stale: false,
+            last_stale: None,
         }
     }
 
@@ -73,12 +73,13 @@ impl Ledger {
             let (index, slot) = index
                 .zip(ring.idle_data(finished.slot))
                 .context("a frame's record went missing")?;
-            self.last_was_stale = slot.read_stale(finished.id)?;
+            let stale_uniform = slot.read_stale(finished.id)?;
+            self.last_stale = self.last_stale.max(stale_uniform.then_some(finished.id));
             let record = self.with_gpu_times(self.open[index].record, &finished);
             let open = &mut self.open[index];
             (open.record, open.finished) = (
                 FrameRecord {
-                    stale_uniform: self.last_was_stale,
+                    stale_uniform,
                     ..record
                 },
                 true,

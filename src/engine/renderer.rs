@@ -132,10 +132,7 @@ impl Renderer {
             return Ok(None);
         }
         let canvas = Canvas::new(&self.gpu, "the scene", &self.scene_pass, extent)?;
-        let set = DescriptorSet::new(
-            &self.gpu,
-            &[Binding::Texture(&canvas.image, vk::Filter::NEAREST)],
-        )?;
+        let set = DescriptorSet::new(&self.gpu, &[Binding::Texture(&canvas.image)])?;
         Ok(self.scene.replace(Scene { set, canvas }))
     }
 
@@ -224,7 +221,7 @@ impl Renderer {
     }
 
     /// Draws the present state again, without a step, into an image that can be read back.
-    /// `stale` says whether the last real frame bore the stale-uniform mark.
+    /// `stale` says whether it bears the stale-uniform mark.
     pub fn screenshot(
         &mut self,
         format: vk::Format,

@@ -92,7 +92,7 @@ pub struct Slot {
     uniforms: UniformBuffer,
     /// The GPU writes here the frame id that it found in the uniforms.
     echo: Buffer,
-    /// The overlay's vertices and indices.
+    /// The overlay's vertices, indices and new glyphs.
     pub overlay: Option<Buffer>,
     /// Which of the overlay's meshes that buffer holds.
     pub overlay_version: Option<u64>,
@@ -151,7 +151,7 @@ impl Slot {
             Some(buffer) => buffer,
             None => {
                 self.overlay_version = None;
-                let usage = Usage::VERTEX_BUFFER | Usage::INDEX_BUFFER;
+                let usage = Usage::VERTEX_BUFFER | Usage::INDEX_BUFFER | Usage::TRANSFER_SRC;
                 Buffer::new(
                     gpu,
                     "the overlay",

@@ -8,6 +8,7 @@ use egui::{Align2, Painter, Rect, vec2};
 pub fn show(painter: &Painter, area: Rect, snapshot: &Snapshot) {
     let summary = &snapshot.summary;
     let frame_clock = summary.frame_clock.map_or("", |clock| clock.label());
+    let compose = format!("GPU clock; compose {}", mean_ms(summary.compose_ms));
     let figures = [
         ("Frame rate", fps(summary.fps), frame_clock),
         ("Frame time", mean_ms(summary.frame_ms), frame_clock),
@@ -18,7 +19,7 @@ pub fn show(painter: &Painter, area: Rect, snapshot: &Snapshot) {
             "CPU start to GPU end",
         ),
         ("CPU work", mean_ms(summary.cpu_ms), "CPU clock"),
-        ("GPU work", mean_ms(summary.gpu_ms), "GPU clock, scene only"),
+        ("GPU work", mean_ms(summary.gpu_ms), &compose),
         ("GPU idle", percent(summary.gpu_idle), "GPU clock"),
         (
             "Overlap",

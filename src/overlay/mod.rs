@@ -46,8 +46,6 @@ pub struct Overlay {
     device: String,
     size: Size,
     help: bool,
-    /// The scale at which the fonts were last rasterized.
-    font_scale: f32,
     timeline: Timeline,
     snapshot: Option<(Instant, Snapshot)>,
 }
@@ -68,7 +66,7 @@ impl Overlay {
             device,
             size,
             help: false,
-            font_scale: 0.0,
+
             timeline: Timeline::default(),
             snapshot: None,
         }
@@ -107,7 +105,8 @@ impl Overlay {
     }
 
     /// Lays the overlay out and posts its meshes to the frame thread.
-    pub fn build(&mut self, input: egui::RawInput) -> Built {
+    pub fn build(&mut self, mut input: egui::RawInput) -> Built {
+        input.max_texture_side = Some(painter::ATLAS_SIDE as usize);
         let mut built = Built::default();
         let mut output = self
             .context
@@ -132,10 +131,6 @@ impl Overlay {
             built.view = Some(Region::WHOLE);
             return;
         }
-        let scale = ui.ctx().pixels_per_point();
-        if std::mem::replace(&mut self.font_scale, scale) != scale {
-            theme::rasterize_fonts(ui.painter());
-        }
         let screen = ui.ctx().viewport_rect();
         let layout = Layout::new(screen, self.size);
         built.view = Some(layout::share(layout.scene, screen));
@@ -153,11 +148,8 @@ impl Overlay {
             self.timeline.show(ui, area);
         }
         if self.help {
-            // No room is left for the scene, nor for its marks.
-            built.view = Some(Region {
-                min: glam::Vec2::ONE,
-                max: glam::Vec2::ONE,
-            });
+            // The scene is covered rather than dropped, so that its cost stays the same.
+            theme::block(ui.painter(), layout.scene.expand(1.0), theme::GROUND);
             return help::show(ui.painter(), layout.middle);
         }
         scene::show(ui, layout.scene, snapshot, actions);

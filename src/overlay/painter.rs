@@ -3,16 +3,20 @@
 use super::layout::share;
 use crate::engine::ports::OverlayPass;
 use crate::engine::vulkan::{
-    Binding, Blend, Buffer, Commands, DescriptorSet, Gpu, GraphicsDesc, Image, Pipeline, RenderPass,
+    Binding, Blend, Commands, DescriptorSet, Gpu, GraphicsDesc, Image, Pipeline, RenderPass,
 };
 use crate::engine::{Region, Slot, spirv};
 use crate::frames::Frame;
-use anyhow::{Context as _, Result};
-use ash::vk;
+use anyhow::Result;
+use ash::vk::{self, ImageLayout};
 use egui::epaint::{ClippedPrimitive, ImageData, ImageDelta, Primitive, Vertex};
 use egui::{TextureId, TexturesDelta};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
+
+/// The font atlas is the overlay's only texture. Its image is made once, as large as egui may let
+/// it grow, so that new glyphs never make the frame thread allocate.
+pub(super) const ATLAS_SIDE: u32 = 2048;
 
 #[derive(Default)]
 struct Meshes {
@@ -23,12 +27,38 @@ struct Meshes {
     screen: [f32; 2],
 }
 
+/// New texels for a part of the atlas.
+struct Glyphs {
+    area: vk::Rect2D,
+    /// One byte a texel, padded so that the next copy is aligned.
+    coverage: Vec<u8>,
+}
+
+impl Glyphs {
+    fn new(update: &ImageDelta) -> Self {
+        let ImageData::Color(image) = &update.image;
+        let [width, height] = image.resolution().map(|side| side as u32);
+        let [x, y] = update.pos.unwrap_or_default().map(|side| side as i32);
+        let mut coverage: Vec<u8> = image.pixels().iter().map(|texel| texel.a()).collect();
+        coverage.resize(coverage.len().next_multiple_of(4), 0);
+        Self {
+            area: vk::Rect2D {
+                offset: vk::Offset2D { x, y },
+                extent: vk::Extent2D { width, height },
+            },
+            coverage,
+        }
+    }
+}
+
 #[derive(Default)]
 struct Mail {
     /// The latest wins.
     meshes: Meshes,
     /// These queue, since each builds on the last.
-    atlas_updates: Vec<ImageDelta>,
+    glyphs: Vec<Glyphs>,
+    /// The share of the image that egui's atlas has grown to.
+    atlas_share: egui::Vec2,
     unread: bool,
 }
 
@@ -37,16 +67,38 @@ struct Mail {
 pub struct Mailbox(Arc<Mutex<Mail>>);
 
 impl Mailbox {
-    /// The font atlas is the overlay's only texture.
     pub(super) fn post(
         &self,
         primitives: Vec<ClippedPrimitive>,
         textures: &mut TexturesDelta,
         screen: egui::Rect,
     ) {
+        let mut mail = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        for update in textures
+            .set
+            .remove(&TextureId::default())
+            .into_iter()
+            .flatten()
+        {
+            if update.is_whole() {
+                mail.glyphs.clear();
+                mail.atlas_share = update
+                    .image
+                    .resolution()
+                    .map(|side| side as f32 / ATLAS_SIDE as f32)
+                    .into();
+            }
+            mail.glyphs.push(Glyphs::new(&update));
+        }
+        textures.clear();
+
         let mut meshes = Meshes {
             screen: screen.size().into(),
             ..Meshes::default()
+        };
+        let in_image = |vertex: &Vertex| Vertex {
+            uv: (vertex.uv.to_vec2() * mail.atlas_share).to_pos2(),
+            ..*vertex
         };
         for ClippedPrimitive {
             clip_rect,
@@ -59,44 +111,27 @@ impl Mailbox {
                 meshes
                     .indices
                     .extend(mesh.indices.iter().map(|index| first_vertex + index));
-                meshes.vertices.extend(mesh.vertices);
+                meshes.vertices.extend(mesh.vertices.iter().map(in_image));
                 meshes.draws.push((
                     share(clip_rect.intersect(screen), screen),
                     first_index..meshes.indices.len() as u32,
                 ));
             }
         }
-        let mut mail = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        for update in textures
-            .set
-            .remove(&TextureId::default())
-            .into_iter()
-            .flatten()
-        {
-            if update.is_whole() {
-                mail.atlas_updates.clear();
-            }
-            mail.atlas_updates.push(update);
-        }
-        textures.clear();
         (mail.meshes, mail.unread) = (meshes, true);
     }
-}
-
-struct Atlas {
-    set: DescriptorSet,
-    image: Image,
 }
 
 pub struct Painter {
     gpu: Arc<Gpu>,
     pipeline: Pipeline,
+    atlas_set: DescriptorSet,
+    atlas: Image,
     mailbox: Mailbox,
     meshes: Meshes,
     /// Counts the meshes received, so that a slot copies each only once.
     version: u64,
-    atlas_updates: Vec<ImageDelta>,
-    atlas: Option<Atlas>,
+    glyphs: Vec<Glyphs>,
 }
 
 impl Painter {
@@ -113,14 +148,28 @@ impl Painter {
             topology: vk::PrimitiveTopology::TRIANGLE_LIST,
             blend: Blend::Premultiplied,
         };
+        let extent = vk::Extent2D {
+            width: ATLAS_SIDE,
+            height: ATLAS_SIDE,
+        };
+        let usage = vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_DST;
+        let atlas = Image::new(gpu, "the font atlas", vk::Format::R8_UNORM, extent, usage)?;
+        gpu.run_once(|commands| {
+            commands.transition(
+                &atlas,
+                ImageLayout::UNDEFINED,
+                ImageLayout::SHADER_READ_ONLY_OPTIMAL,
+            )
+        })?;
         Ok(Self {
             gpu: gpu.clone(),
             pipeline: Pipeline::graphics(gpu, compose, &desc)?,
+            atlas_set: DescriptorSet::new(gpu, &[Binding::Texture(&atlas)])?,
+            atlas,
             mailbox,
             meshes: Meshes::default(),
             version: 0,
-            atlas_updates: Vec::new(),
-            atlas: None,
+            glyphs: Vec::new(),
         })
     }
 
@@ -135,86 +184,57 @@ impl Painter {
             .filter(|mail| mail.unread)
         {
             std::mem::swap(&mut self.meshes, &mut mail.meshes);
-            std::mem::swap(&mut self.atlas_updates, &mut mail.atlas_updates);
+            std::mem::swap(&mut self.glyphs, &mut mail.glyphs);
             mail.unread = false;
             self.version += 1;
         }
-    }
-
-    /// Copies `update` into the atlas, which happens only when the scale changes or a rare glyph appears.
-    fn update_atlas(&mut self, frame: &mut Frame<Slot>, update: &ImageDelta) -> Result<()> {
-        use vk::ImageLayout as Layout;
-        let [width, height] = update.image.resolution().map(|side| side as u32);
-        let [x, y] = update.pos.unwrap_or_default().map(|side| side as i32);
-        let area = vk::Rect2D {
-            offset: vk::Offset2D { x, y },
-            extent: vk::Extent2D { width, height },
-        };
-        if update.is_whole() {
-            let usage = vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_DST;
-            let image = Image::new(
-                &self.gpu,
-                "the font atlas",
-                vk::Format::R8G8B8A8_UNORM,
-                area.extent,
-                usage,
-            )?;
-            // Glyphs are placed on whole pixels, so filtering would only cost time.
-            let set =
-                DescriptorSet::new(&self.gpu, &[Binding::Texture(&image, vk::Filter::NEAREST)])?;
-            if let Some(old) = self.atlas.replace(Atlas { set, image }) {
-                frame.retire(old);
-            }
-        }
-        let atlas = &self
-            .atlas
-            .as_ref()
-            .context("the font atlas was updated before it was made")?
-            .image;
-        let commands = Commands::of(&self.gpu, frame)?;
-        let ImageData::Color(pixels) = &update.image;
-        let staging = Buffer::staging(&self.gpu, "the font atlas", pixels.as_raw())?;
-        let before = if update.is_whole() {
-            Layout::UNDEFINED
-        } else {
-            Layout::SHADER_READ_ONLY_OPTIMAL
-        };
-        commands.transition(atlas, before, Layout::TRANSFER_DST_OPTIMAL);
-        commands.upload(&staging, atlas, area);
-        frame.retire(staging);
-        commands.transition(
-            atlas,
-            Layout::TRANSFER_DST_OPTIMAL,
-            Layout::SHADER_READ_ONLY_OPTIMAL,
-        );
-        Ok(())
     }
 }
 
 impl OverlayPass for Painter {
     fn prepare(&mut self, frame: &mut Frame<Slot>) -> Result<()> {
         self.take_mail();
-        let slot = frame.data_mut();
-        if slot.overlay_version != Some(self.version) {
-            let vertices: &[u8] = bytemuck::cast_slice(&self.meshes.vertices);
-            let indices: &[u8] = bytemuck::cast_slice(&self.meshes.indices);
-            let buffer = slot.reserve_overlay(&self.gpu, vertices.len() + indices.len())?;
-            buffer.write(0, vertices)?;
-            buffer.write(vertices.len(), indices)?;
-            slot.overlay_version = Some(self.version);
+        if frame.data().overlay_version == Some(self.version) {
+            return Ok(());
         }
-        std::mem::take(&mut self.atlas_updates)
-            .iter()
-            .try_for_each(|update| self.update_atlas(frame, update))
+        let commands = Commands::of(&self.gpu, frame)?;
+        let vertices: &[u8] = bytemuck::cast_slice(&self.meshes.vertices);
+        let indices: &[u8] = bytemuck::cast_slice(&self.meshes.indices);
+        let mut offset = vertices.len() + indices.len();
+        let staged: usize = self.glyphs.iter().map(|glyphs| glyphs.coverage.len()).sum();
+        let buffer = frame
+            .data_mut()
+            .reserve_overlay(&self.gpu, offset + staged)?;
+        buffer.write(0, vertices)?;
+        buffer.write(vertices.len(), indices)?;
+        for Glyphs { area, coverage } in self.glyphs.drain(..) {
+            buffer.write(offset, &coverage)?;
+            commands.transition(
+                &self.atlas,
+                ImageLayout::SHADER_READ_ONLY_OPTIMAL,
+                ImageLayout::TRANSFER_DST_OPTIMAL,
+            );
+            commands.upload(buffer, offset, &self.atlas, area);
+            commands.transition(
+                &self.atlas,
+                ImageLayout::TRANSFER_DST_OPTIMAL,
+                ImageLayout::SHADER_READ_ONLY_OPTIMAL,
+            );
+            offset += coverage.len();
+        }
+        frame.data_mut().overlay_version = Some(self.version);
+        Ok(())
     }
 
     fn draw(&self, commands: &Commands, slot: &Slot, target: vk::Extent2D) {
-        let (Some(atlas), Some(buffer), false) =
-            (&self.atlas, &slot.overlay, self.meshes.indices.is_empty())
+        let Some(buffer) = slot
+            .overlay
+            .as_ref()
+            .filter(|_| !self.meshes.indices.is_empty())
         else {
             return;
         };
-        commands.bind(&self.pipeline, [&atlas.set], self.meshes.screen);
+        commands.bind(&self.pipeline, [&self.atlas_set], self.meshes.screen);
         commands.bind_vertices(buffer);
         commands.bind_indices(buffer, size_of_val(self.meshes.vertices.as_slice()));
         for (clip, indices) in &self.meshes.draws {

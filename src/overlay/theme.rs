@@ -43,21 +43,10 @@ pub fn apply(context: &egui::Context) {
     context.all_styles_mut(|style| {
         // The overlay is rebuilt too seldom for animations.
         style.animation_time = 0.0;
-        // One image for each glyph, so that `rasterize_fonts` covers them all.
-        style.visuals.text_options.subpixel_binning = false;
         style.visuals.selection.bg_fill = Color32::from_rgb(0, 94, 150);
         style.visuals.widgets.inactive.weak_bg_fill = Color32::from_rgb(36, 42, 54);
         style.visuals.widgets.hovered.weak_bg_fill = RULE;
     });
-}
-
-/// Fills the font atlas at once. Each later addition would make the frame thread allocate.
-pub fn rasterize_fonts(painter: &Painter) {
-    let glyphs: String = (' '..='~').chain("·×µ…".chars()).collect();
-    for size in [TINY, SMALL, NOTE, BODY, LEAD, HEADLINE, FIGURE] {
-        let _ = painter.layout_no_wrap(glyphs.clone(), FontId::proportional(size), TEXT);
-    }
-    let _ = painter.layout_no_wrap(glyphs, KEY, TEXT);
 }
 
 /// Returns where the text went.

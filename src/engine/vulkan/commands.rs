@@ -206,8 +206,8 @@ impl<'a> Commands<'a> {
         }
     }
 
-    /// Copies packed pixels into `area` of an image in `TRANSFER_DST_OPTIMAL`.
-    pub fn upload(&self, from: &Buffer, to: &Image, area: vk::Rect2D) {
+    /// Copies packed pixels at `offset` into `area` of an image in `TRANSFER_DST_OPTIMAL`.
+    pub fn upload(&self, from: &Buffer, offset: usize, to: &Image, area: vk::Rect2D) {
         let layout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
         // SAFETY: recording; the pixels lie in the buffer and the area in the image.
         unsafe {
@@ -216,7 +216,7 @@ impl<'a> Commands<'a> {
                 *from.raw,
                 *to.raw,
                 layout,
-                &[region(area)],
+                &[region(area).buffer_offset(offset as u64)],
             )
         }
     }

@@ -10,8 +10,8 @@ use ash::vk;
 pub enum Binding<'a> {
     Uniform(&'a Buffer),
     Storage(&'a Buffer),
-    /// Read with this filter, clamped to its edges.
-    Texture(&'a Image, vk::Filter),
+    /// Read without filtering: the scene and the glyphs both lie on whole pixels.
+    Texture(&'a Image),
 }
 
 impl Binding<'_> {
@@ -19,7 +19,7 @@ impl Binding<'_> {
         match self {
             Self::Uniform(_) => vk::DescriptorType::UNIFORM_BUFFER,
             Self::Storage(_) => vk::DescriptorType::STORAGE_BUFFER,
-            Self::Texture(..) => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
+            Self::Texture(_) => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
         }
     }
 }
@@ -82,8 +82,8 @@ impl DescriptorSet {
                         .range(vk::WHOLE_SIZE)];
                     write.buffer_info(&buffers)
                 }
-                Binding::Texture(image, filter) => {
-                    let sampler = samplers.push_mut(sampler(gpu, filter)?);
+                Binding::Texture(image) => {
+                    let sampler = samplers.push_mut(sampler(gpu)?);
                     images = [vk::DescriptorImageInfo {
                         sampler: **sampler,
                         image_view: *image.view,
@@ -128,11 +128,9 @@ pub(super) fn layout(
     }
 }
 
-fn sampler(gpu: &Gpu, filter: vk::Filter) -> Result<Owned<vk::Sampler>> {
+fn sampler(gpu: &Gpu) -> Result<Owned<vk::Sampler>> {
     let clamp = vk::SamplerAddressMode::CLAMP_TO_EDGE;
     let info = vk::SamplerCreateInfo::default()
-        .mag_filter(filter)
-        .min_filter(filter)
         .address_mode_u(clamp)
         .address_mode_v(clamp);
     // SAFETY: the create info is complete.

@@ -108,19 +108,6 @@ impl Buffer {
         )
     }
 
-    /// A buffer that holds `bytes`, for the GPU to copy from.
-    pub fn staging(gpu: &Arc<Gpu>, name: &str, bytes: &[u8]) -> Result<Self> {
-        let mut buffer = Self::new(
-            gpu,
-            name,
-            bytes.len(),
-            vk::BufferUsageFlags::TRANSFER_SRC,
-            MemoryLocation::CpuToGpu,
-        )?;
-        buffer.write(0, bytes)?;
-        Ok(buffer)
-    }
-
     pub fn size(&self) -> usize {
         self.size
     }
@@ -147,7 +134,7 @@ impl Buffer {
     }
 }
 
-/// An image of four bytes a pixel, with its view.
+/// A colour image, with its view.
 pub struct Image {
     pub(super) view: Owned<vk::ImageView>,
     pub(super) raw: Owned<vk::Image>,
