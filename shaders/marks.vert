@@ -1,6 +1,6 @@
 #version 450
-// The marks that make timing visible, one quad an instance: the bar, the four sides of the
-// stale-uniform frame, and the cursor's ring.
+// The marks that make timing visible, one quad an instance: the cursor's ring, the four sides of
+// the stale-uniform border, and the bar.
 #include "frame.glsl"
 
 layout(push_constant) uniform Push {
@@ -11,8 +11,8 @@ layout(push_constant) uniform Push {
 layout(location = 0) out vec2 ring;
 layout(location = 1) flat out vec4 tint;
 
-const int BAR = 0;
-const int RING = 5;
+const int RING = 0;
+const int BAR = 5;
 const float BAR_SECONDS = 3.0;
 const vec2 CORNERS[6] = {{0, 0}, {1, 0}, {0, 1}, {0, 1}, {1, 0}, {1, 1}};
 

@@ -3,11 +3,15 @@
 //! | Module | Feature | What it holds |
 //! |---|---|---|
 //! | [`timing`] | none | Modes, frame records, statistics and the verdict |
+//! | [`pacing`] | none | The pacer, its rivals, the frame cap, a virtual display and the simulator |
 //! | `frames` | `vulkan` | The frame ring, GPU clock and swapchain, on your own `ash` device |
 //! | `capture` | `capture` | Frame records as CSV |
 //!
 //! The default feature, `app`, adds the `inflight` program.
+// For the summary's `json!`.
+#![recursion_limit = "256"]
 
+pub mod pacing;
 pub mod timing;
 
 #[cfg(feature = "vulkan")]

@@ -93,8 +93,10 @@ fn main() -> std::io::Result<std::process::ExitCode> {
     for options in [
         "--headless --mode wait-idle --overlay standard",
         "--headless --mode per-image --overlay detailed",
-        "--headless --mode shared-uniform",
-        "--mode fences",
+        "--headless --mode shared-uniform --fps-cap 300",
+        "--headless --mode late-latch --refresh 200",
+        "--headless --pacer latencyflex2",
+        "--mode paced",
         "--mode timeline --overlay detailed",
     ] {
         let options =

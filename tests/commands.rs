@@ -3,19 +3,7 @@
 
 mod common;
 
-use common::{Running, SMALL, Stack, eventually, json_of, number, rows, scratch};
-use std::process::Command;
-
-fn assert_fails(command: &mut Command, code: i32, message: &str) {
-    let output = command.output().expect("inflight starts");
-    let errors = String::from_utf8_lossy(&output.stderr);
-    assert_eq!(output.status.code(), Some(code), "{command:?}: {errors}");
-    assert!(
-        errors.contains(message) && !errors.contains("panicked"),
-        "{command:?}: {errors}"
-    );
-    assert!(output.stdout.is_empty(), "{command:?}");
-}
+use common::{Running, SMALL, Stack, assert_fails, eventually, json_of, number, rows, scratch};
 
 #[test]
 fn a_bad_option_gets_exit_2_and_what_is_valid() {
@@ -32,8 +20,12 @@ fn a_bad_option_gets_exit_2_and_what_is_valid() {
         (
             "mode",
             "fast",
-            "wait-idle, per-image, fences, timeline, shared-uniform",
+            "wait-idle, per-image, fences, timeline, paced, late-latch, shared-uniform",
         ),
+        ("budget", "-1 51 NaN", "0 to 50"),
+        ("fps-cap", "0 -60 inf", "0.1 to 1000000"),
+        ("refresh", "0 NaN 1e9", "1 to 10000"),
+        ("pacer", "reflex", "inflight, dxvk"),
         ("workload", "cube", "particles, none"),
         ("present-mode", "vsync", "fifo, mailbox"),
         (
@@ -130,9 +122,9 @@ fn without_a_display_it_says_so_and_compares() -> std::io::Result<()> {
     assert!(String::from_utf8_lossy(&output.stderr).contains("no display"));
     let runs = json_of(&output);
     let runs = runs.as_array().expect("an array of runs");
-    assert_eq!(runs.len(), 10, "five modes under two loads");
+    assert_eq!(runs.len(), 14, "seven modes under two loads");
     assert!(number(&runs[0]["asked_cpu_ms"]) >= number(&runs[0]["asked_gpu_ms"]));
-    assert!(number(&runs[9]["asked_cpu_ms"]) < number(&runs[9]["asked_gpu_ms"]));
+    assert!(number(&runs[13]["asked_cpu_ms"]) < number(&runs[13]["asked_gpu_ms"]));
     assert!(
         runs.iter()
             .all(|run| run["frames"] == 5 && run["repeat_fps"][1] == run["fps"])

@@ -48,6 +48,8 @@ fn each_frame_is_in_order_and_frames_add_up_to_the_wall_time() {
             "per-image",
             "fences",
             "timeline",
+            "paced",
+            "late-latch",
             "shared-uniform",
         ] {
             let (summary, rows, lifetime) = capture(

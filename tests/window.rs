@@ -118,6 +118,9 @@ fn keys_and_resizes(stack: Stack, options: &str) {
         ("w Tab", "workload", "particles"),
         ("j Right space", "jitter_percent", "10"),
         ("Up Up Up Up Up Up Down h", "asked_gpu_ms", "5"),
+        ("5", "pacer", "inflight"),
+        ("6 c", "fps_cap", "30"),
+        ("c c c c c", "fps_cap", ""),
         ("8 h", "stale_uniform", "1"),
         ("3 Tab Tab F11 F11", "mode", "fences"),
     ] {
@@ -126,6 +129,8 @@ fn keys_and_resizes(stack: Stack, options: &str) {
     for (size, key) in [
         ("900 500", 1),
         ("33 700", 2),
+        ("700 33", 5),
+        ("300 200", 6),
         ("1 1", 4),
         ("640 20", 8),
         ("500 300", 3),
@@ -187,9 +192,9 @@ fn the_mouse_changes_settings_and_a_refused_mode_changes_nothing() {
             .pop()
             .filter(|row| row.text("mode") == "wait-idle")
     });
-    demo.expect(&click(380, 24), "mode", "fences");
-    demo.expect(&click(1250, 216), "frames_in_flight", "3");
-    demo.expect(&click(1250, 391), "asked_gpu_ms", "1");
+    demo.expect(&click(345, 24), "mode", "fences");
+    demo.expect(&click(1250, 212), "frames_in_flight", "3");
+    demo.expect(&click(1250, 352), "asked_gpu_ms", "1");
     demo.expect(&click(155, 24), "mode", "wait-idle");
     demo.expect("key 4", "mode", "wait-idle");
     demo.expect("key Right", "asked_cpu_ms", "1");
@@ -209,6 +214,13 @@ fn the_mouse_changes_settings_and_a_refused_mode_changes_nothing() {
 }
 
 #[test]
+fn a_window_that_is_destroyed_from_outside_ends_the_run_without_a_panic() {
+    let mut demo = Demo::open(Stack::System, "--resolution 480x270");
+    demo.x.xdotool(&format!("windowclose {}", demo.window));
+    assert!(matches!(demo.program.finish().0, Some(0 | 1)));
+}
+
+#[test]
 fn compare_and_devices_use_the_display() -> std::io::Result<()> {
     let x = Xvfb::start();
     let json = |arguments| {
@@ -223,7 +235,7 @@ fn compare_and_devices_use_the_display() -> std::io::Result<()> {
         "compare --window --frames 5 --repeats 1 --cpu-ms 1 --size 500 --resolution 320x200 --validate --json",
     )?;
     let runs = runs.as_array().expect("an array of runs");
-    assert_eq!(runs.len(), 5);
+    assert_eq!(runs.len(), 7);
     assert!(
         runs.iter()
             .all(|run| run["frame_clock"] == "presented" && run["frames"] == 5)

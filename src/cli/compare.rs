@@ -1,12 +1,13 @@
 //! `inflight compare`.
 
-use super::options::Options;
+use super::device_options::DeviceOptions;
+use super::options::{LoadFile, Options};
 use super::parse::{one_of, within};
-use super::{check, print};
-use crate::engine::Length;
+use super::{HEADLESS_LENGTH, check, print};
+use crate::report::Run;
 use crate::report::comparison::{self, Comparison, Entry};
-use crate::session::{self, Runner, headless};
-use crate::timing::{Load, Mode, Settings};
+use crate::session::{self, Bench, Runner, Simulation, headless};
+use crate::timing::{Length, Load, Mode, PacerKind, Script, Settings};
 use crate::window::Display;
 use anyhow::{Context as _, Result, ensure};
 
@@ -19,27 +20,38 @@ pub struct Arguments {
     /// The modes to compare [default: all that the device has]
     #[arg(long, alias = "mode", value_name = "A,B", value_delimiter = ',', value_parser = one_of(Mode::ALL, Mode::name))]
     modes: Vec<Mode>,
+    /// Run each paced mode under every pacer. The modes are then fences and paced unless told
+    #[arg(long, conflicts_with = "pacer")]
+    pacers: bool,
     /// Interleaved runs of each mode, 1 to 100
     #[arg(long, value_name = "N", default_value_t = REPEATS, allow_hyphen_values = true, value_parser = within(1..=100u32))]
     repeats: u32,
     /// Run in a window on your display, instead of headless
     #[arg(long)]
     window: bool,
+    /// Run on the simulator, once each, instead of a device
+    #[arg(long, conflicts_with_all = ["window", "on_device"])]
+    simulate: bool,
     /// The default; accepted as for `run`
     #[arg(long, conflicts_with = "window", hide = true)]
     headless: bool,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    device: DeviceOptions,
 }
 
 impl Arguments {
-    pub fn with(options: Options) -> Self {
+    pub fn with(options: Options, device: DeviceOptions) -> Self {
         Self {
             modes: Vec::new(),
+            pacers: false,
             repeats: REPEATS,
             window: false,
+            simulate: false,
             headless: true,
             options,
+            device,
         }
     }
 }
@@ -47,36 +59,60 @@ impl Arguments {
 struct Plan {
     settings: Settings,
     modes: Vec<Mode>,
+    pacers: bool,
     repeats: u32,
     length: Option<Length>,
     has_load: bool,
+    files: Vec<LoadFile>,
 }
 
 pub fn execute(
     Arguments {
         modes,
+        pacers,
         repeats,
         window,
+        simulate,
         options,
+        device,
         ..
     }: Arguments,
 ) -> Result<()> {
-    options.check_outputs()?;
-    let launch = options.launch(modes.first().copied().unwrap_or_default(), window);
+    options.check_outputs(device.screenshot.as_deref())?;
+    let launch = device.launch(&options, modes.first().copied(), window)?;
     let plan = Plan {
         settings: launch.settings,
-        modes,
+        modes: if pacers && modes.is_empty() {
+            vec![Mode::Fences, Mode::Paced]
+        } else {
+            modes
+        },
+        pacers,
         repeats,
         length: options.length(),
         has_load: options.has_load(),
+        files: options.load_files()?,
     };
-    let work = move |runner: &mut Runner| plan.carry_out(runner);
-    let (comparisons, validation_errors) = if window {
+    let (comparisons, validation_errors) = if simulate {
+        let plan = Plan {
+            repeats: 1,
+            settings: options.settings(None),
+            ..plan
+        };
+        (
+            plan.carry_out(
+                &mut Simulation::new(options.csv.as_deref())?,
+                HEADLESS_LENGTH,
+                0.0,
+            )?,
+            None,
+        )
+    } else if window {
         Display::open()
             .context("there is no display for --window")?
-            .run(launch, work)?
+            .run(launch, |runner| plan.on_device(runner))?
     } else {
-        headless::run(launch, work)?
+        headless::run(launch, |runner| plan.on_device(runner))?
     };
     if options.json {
         print(comparison::json(&comparisons))
@@ -98,44 +134,94 @@ pub fn execute(
 }
 
 impl Plan {
-    fn carry_out(mut self, runner: &mut Runner) -> Result<Vec<Comparison>> {
-        if self.modes.is_empty() {
-            let timeline = runner.adapter().features.timeline_semaphore;
+    fn on_device(mut self, runner: &mut Runner) -> Result<Vec<Comparison>> {
+        if self.modes.is_empty() && !runner.adapter().features.timeline_semaphore {
             self.modes = Mode::ALL
                 .into_iter()
-                .filter(|&mode| timeline || mode != Mode::Timeline)
+                .filter(|&mode| mode != Mode::Timeline)
                 .collect();
         }
-        let length = self
-            .length
-            .unwrap_or(Length::Frames(if runner.adapter().is_software() {
-                60
-            } else {
-                200
-            }));
-        let loads = if self.has_load {
-            vec![self.settings.load]
+        let mut workload_ms = 0.0;
+        if !self.has_load {
+            let alone = runner
+                .probe(
+                    Settings {
+                        mode: Mode::WaitIdle,
+                        ..self.settings
+                    },
+                    &Script::new(Length::Frames(10)),
+                )?
+                .summary;
+            workload_ms = [alone.gpu_ms, alone.compose_ms]
+                .into_iter()
+                .flatten()
+                .map(|times| times.p50)
+                .sum();
+        }
+        let length = Length::Frames(if runner.adapter().is_software() {
+            50
         } else {
-            self.default_loads(runner)?
+            200
+        });
+        self.carry_out(runner, length, workload_ms)
+    }
+
+    /// `workload_ms` is the GPU time of a frame with no load added.
+    fn carry_out(
+        &self,
+        bench: &mut dyn Bench,
+        length: Length,
+        workload_ms: f64,
+    ) -> Result<Vec<Comparison>> {
+        let (strategies, plain) = (
+            self.strategies(),
+            Script::new(self.length.unwrap_or(length)),
+        );
+        let loads: Vec<_> = if !self.files.is_empty() {
+            self.files
+                .iter()
+                .map(|file| (self.settings.load, &file.script, Some(&file.name)))
+                .collect()
+        } else if self.has_load {
+            vec![(self.settings.load, &plain, None)]
+        } else {
+            // A balanced load, for which the CPU matches the workload too, and a GPU-bound one.
+            let balanced = (GPU_MS + workload_ms).round().min(*Load::CPU_MS.end());
+            [balanced, 1.0]
+                .map(|cpu_ms| {
+                    (
+                        Load {
+                            cpu_ms,
+                            gpu_ms: GPU_MS,
+                            ..self.settings.load
+                        },
+                        &plain,
+                        None,
+                    )
+                })
+                .into()
         };
-        let runs = (loads.len() * self.modes.len()) as u64 * u64::from(self.repeats);
-        runner.expect_frames(length.total_frames().map(|frames| frames * runs));
+        let frames: Option<u64> = loads
+            .iter()
+            .map(|(_, script, _)| script.total_frames())
+            .sum();
+        bench.expect_frames(
+            frames.map(|frames| frames * strategies.len() as u64 * u64::from(self.repeats)),
+        );
 
         let mut comparisons = Vec::new();
-        for load in loads {
-            let mut runs = vec![Vec::new(); self.modes.len()];
+        for (load, script, file) in loads {
+            let mut runs = vec![Vec::new(); strategies.len()];
             // Interleaved, so that a machine that warms up or slows down treats all modes alike.
-            let turns = (0..self.repeats).flat_map(|_| self.modes.iter().enumerate());
-            for (index, &mode) in turns.take_while(|_| !session::quitting()) {
-                runner.impose(Settings {
-                    mode,
-                    load,
-                    ..self.settings
-                });
-                runs[index].extend(Some(runner.measure(length)?).filter(|run| !run.quit));
+            let turns = (0..self.repeats).flat_map(|_| strategies.iter().enumerate());
+            for (index, &strategy) in turns.take_while(|_| !session::quitting()) {
+                let run = Run {
+                    load_file: file.cloned(),
+                    ..bench.run(Settings { load, ..strategy }, script)?
+                };
+                runs[index].extend(Some(run).filter(|run| !run.quit));
             }
             comparisons.push(Comparison {
-                load,
                 entries: runs.into_iter().filter_map(Entry::new).collect(),
             });
         }
@@ -143,25 +229,24 @@ impl Plan {
         Ok(comparisons)
     }
 
-    /// A balanced load and a GPU-bound one. To balance, the CPU matches the workload's GPU time too.
-    fn default_loads(&self, runner: &mut Runner) -> Result<Vec<Load>> {
-        runner.impose(Settings {
-            mode: Mode::WaitIdle,
-            ..self.settings
-        });
-        let alone = runner.probe(Length::Frames(10))?.summary;
-        let workload_ms: f64 = [alone.gpu_ms, alone.compose_ms]
-            .into_iter()
-            .flatten()
-            .map(|times| times.p50)
-            .sum();
-        let balanced = (GPU_MS + workload_ms).round().min(*Load::CPU_MS.end());
-        Ok([balanced, 1.0]
-            .map(|cpu_ms| Load {
-                cpu_ms,
-                gpu_ms: GPU_MS,
-                ..self.settings.load
+    fn strategies(&self) -> Vec<Settings> {
+        let modes = if self.modes.is_empty() {
+            &Mode::ALL[..]
+        } else {
+            &self.modes
+        };
+        let under_each_pacer = |&mode: &Mode| {
+            let pacers = if self.pacers && mode.strategy().paced {
+                &PacerKind::ALL[..]
+            } else {
+                std::slice::from_ref(&self.settings.pacer)
+            };
+            pacers.iter().map(move |&pacer| Settings {
+                mode,
+                pacer,
+                ..self.settings
             })
-            .to_vec())
+        };
+        modes.iter().flat_map(under_each_pacer).collect()
     }
 }

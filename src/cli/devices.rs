@@ -1,8 +1,7 @@
 //! `inflight devices`.
 
-use super::options::Disabled;
-use super::print;
-use crate::engine::vulkan::{Adapter, Instance};
+use super::{parse, print};
+use crate::engine::vulkan::{Adapter, Extension, Instance};
 use crate::report::devices;
 use crate::window::Display;
 use anyhow::Result;
@@ -12,12 +11,13 @@ pub struct Arguments {
     /// Print the list as JSON
     #[arg(long)]
     json: bool,
-    #[command(flatten)]
-    disabled: Disabled,
+    /// Show the devices as they would be without these extensions
+    #[arg(long, value_name = "EXT", value_delimiter = ',', value_parser = parse::extension)]
+    disable: Vec<Extension>,
 }
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
-    let disabled = &arguments.disabled.extensions;
+    let disabled = &arguments.disable;
     // Without a usable display, everything but presenting can still be asked about.
     let adapters = match Display::open().and_then(|display| display.adapters(disabled)) {
         Ok(adapters) => adapters,

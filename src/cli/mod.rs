@@ -1,19 +1,24 @@
 //! The command line, one file a command.
 
 mod compare;
+mod device_options;
 mod devices;
 mod options;
 mod parse;
 mod run;
+mod simulate;
 
 use crate::engine::BadInput;
 use crate::engine::vulkan::leave_a_core_free;
 use crate::report::Run;
 use crate::session;
+use crate::timing::Length;
 use anyhow::{Context as _, Result, ensure};
 use clap::{Parser, Subcommand};
 use std::io::Write as _;
 use std::process::ExitCode;
+
+const HEADLESS_LENGTH: Length = Length::Frames(600);
 
 /// See, measure and control how the CPU and the GPU overlap in a Vulkan frame loop.
 ///
@@ -33,6 +38,8 @@ enum Command {
     Run(run::Arguments),
     /// Run the same work under each mode and say which is best
     Compare(compare::Arguments),
+    /// Run frames on a model of CPU, queue and display: no GPU, and the same result each time
+    Simulate(simulate::Arguments),
     /// List each device, and what it can and cannot do here
     Devices(devices::Arguments),
 }
@@ -60,6 +67,7 @@ fn execute(cli: Cli) -> Result<()> {
         None => run::execute(cli.run, true),
         Some(Command::Run(arguments)) => run::execute(arguments, false),
         Some(Command::Compare(arguments)) => compare::execute(arguments),
+        Some(Command::Simulate(arguments)) => simulate::execute(arguments),
         Some(Command::Devices(arguments)) => devices::execute(&arguments),
     }
 }
@@ -67,6 +75,17 @@ fn execute(cli: Cli) -> Result<()> {
 /// Unlike `println!`, this does not panic when the pipe has closed.
 fn print(result: impl std::fmt::Display) -> Result<()> {
     writeln!(std::io::stdout(), "{result:#}").context("cannot write to standard output")
+}
+
+/// Prints a single run's summary, and fails if the run did.
+fn finish(run: &Run, json: bool) -> Result<()> {
+    if json { print(run.json()) } else { print(run) }?;
+    check([run], run.validation_errors)?;
+    ensure!(
+        !run.quit,
+        "interrupted; the summary covers the frames that ran"
+    );
+    Ok(())
 }
 
 /// Fails if the runs showed a fault in synchronization.

@@ -1,15 +1,11 @@
-//! The options that `run` and `compare` share.
+//! The options that shape frames, on a device and in the simulator alike.
 
-use super::parse::{self, one_of, within};
-use crate::engine::vulkan::Extension;
-use crate::engine::{BadInput, Length};
-use crate::overlay;
-use crate::session::Launch;
-use crate::timing::{Load, MAX_FRAMES_IN_FLIGHT, Mode, PresentMode, Settings};
-use crate::workloads;
+use super::parse::{one_of, within};
+use crate::capture::read_load;
+use crate::engine::BadInput;
+use crate::timing::{Length, Load, MAX_FRAMES_IN_FLIGHT, Mode, PacerKind, Script, Settings};
 use anyhow::{Result, ensure};
-use ash::vk;
-use std::fs::OpenOptions;
+use std::fs::{File, OpenOptions};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -22,19 +18,23 @@ pub struct Options {
     #[arg(long, help_heading = "Synchronization", value_name = "N", default_value_t = 3, allow_hyphen_values = true,
         value_parser = within(Settings::IMAGES))]
     images: u32,
-    /// How a window presents [default: fifo]
-    #[arg(long, help_heading = "Synchronization", value_name = "P",
-        value_parser = one_of(PresentMode::ALL, PresentMode::name))]
-    present_mode: Option<PresentMode>,
 
-    /// What each frame does. `none` draws nothing, leaving only the added load
-    #[arg(long, help_heading = "Work", value_name = "W", default_value = workloads::PARTICLES,
-        value_parser = one_of(workloads::NAMES, |name| name))]
-    workload: &'static str,
-    /// The number of particles [default: by the device's type]
-    #[arg(long, help_heading = "Work", value_name = "N", allow_hyphen_values = true,
-        value_parser = within(workloads::SIZES))]
-    size: Option<u32>,
+    /// The paced modes' pacer. All but `inflight` are re-implementations of published rules
+    #[arg(long, help_heading = "Pacing", value_name = "NAME", value_parser = one_of(PacerKind::ALL, PacerKind::name))]
+    pacer: Option<PacerKind>,
+    /// The GPU idle time, or missed refreshes, that pacing may add, 0 to 50 [default: 1]
+    #[arg(long, help_heading = "Pacing", value_name = "PERCENT", allow_hyphen_values = true,
+        value_parser = within(Settings::BUDGET_PERCENT))]
+    budget: Option<f64>,
+    /// The most frames a second, in any mode
+    #[arg(long, help_heading = "Pacing", value_name = "HZ", allow_hyphen_values = true,
+        value_parser = within(Settings::FPS_CAP))]
+    fps_cap: Option<f64>,
+    /// Show frames on a virtual FIFO display of this rate. Not for windows
+    #[arg(long, help_heading = "Pacing", value_name = "HZ", allow_hyphen_values = true,
+        value_parser = within(Settings::REFRESH_HZ))]
+    refresh: Option<f64>,
+
     /// CPU time added to each frame, 0 to 1000
     #[arg(long, help_heading = "Work", value_name = "MS", allow_hyphen_values = true,
         value_parser = within(Load::CPU_MS))]
@@ -43,6 +43,9 @@ pub struct Options {
     #[arg(long, help_heading = "Work", value_name = "MS", allow_hyphen_values = true,
         value_parser = within(Load::GPU_MS))]
     gpu_ms: Option<f64>,
+    /// Load by frame: a CSV with cpu_ms and gpu_ms, run once unless told. `compare` takes several
+    #[arg(long, help_heading = "Work", value_name = "FILE", num_args = 1.., conflicts_with_all = ["cpu_ms", "gpu_ms"])]
+    load: Vec<PathBuf>,
     /// How far each frame's added load may stray either way, 0 to 100
     #[arg(long, help_heading = "Work", value_name = "PERCENT", default_value_t = 0.0, allow_hyphen_values = true,
         value_parser = within(Load::JITTER_PERCENT))]
@@ -55,39 +58,19 @@ pub struct Options {
     #[arg(long, help_heading = "Work", value_name = "S", conflicts_with = "frames", allow_hyphen_values = true,
         value_parser = within(0.001..=1e6))]
     seconds: Option<f64>,
-    /// The target's size in pixels [default: 1280x720]
-    #[arg(long, help_heading = "Work", value_name = "WxH", allow_hyphen_values = true, value_parser = parse::resolution)]
-    resolution: Option<vk::Extent2D>,
-
-    /// The device, by index or part of its name [default: the best GPU that can present]
-    #[arg(long, help_heading = "Device", value_name = "NAME|INDEX")]
-    device: Option<String>,
-    /// Run under core and synchronization validation, and fail on any error
-    #[arg(long, help_heading = "Device")]
-    validate: bool,
-    #[command(flatten)]
-    disabled: Disabled,
 
     /// Print the summary as JSON
     #[arg(long, help_heading = "Output")]
     pub json: bool,
     /// Write a row for every frame
     #[arg(long, help_heading = "Output", value_name = "FILE")]
-    csv: Option<PathBuf>,
-    /// Write a PNG of the last frame, with the overlay
-    #[arg(long, help_heading = "Output", value_name = "FILE")]
-    screenshot: Option<PathBuf>,
-    /// The overlay's size. A headless run draws it on every frame only if this is given
-    #[arg(long, help_heading = "Output", value_name = "SIZE")]
-    overlay: Option<overlay::Size>,
+    pub csv: Option<PathBuf>,
 }
 
-#[derive(clap::Args)]
-pub struct Disabled {
-    /// Leave optional extensions off; `inflight devices` lists them
-    #[arg(long = "disable", help_heading = "Device", value_name = "EXT", value_delimiter = ',',
-        value_parser = parse::extension)]
-    pub extensions: Vec<Extension>,
+/// A load file that has been read.
+pub struct LoadFile {
+    pub name: String,
+    pub script: Script,
 }
 
 impl Options {
@@ -99,48 +82,75 @@ impl Options {
 
     /// Whether the user chose an added load, even one of zero.
     pub fn has_load(&self) -> bool {
-        self.cpu_ms.is_some() || self.gpu_ms.is_some()
+        self.cpu_ms.is_some() || self.gpu_ms.is_some() || !self.load.is_empty()
     }
 
-    /// Fails now for an output that could not be written later.
-    pub fn check_outputs(&self) -> Result<()> {
-        let [csv, screenshot] =
-            [&self.csv, &self.screenshot].map(|path| path.as_deref().map(writable).transpose());
-        let (csv, screenshot) = (csv?, screenshot?);
-        ensure!(
-            csv.is_none() || csv != screenshot,
-            BadInput("--csv and --screenshot name the same file".into())
-        );
-        Ok(())
-    }
-
-    pub fn launch(&self, mode: Mode, windowed: bool) -> Launch {
-        if !windowed && self.present_mode.is_some() {
-            eprintln!("note: --present-mode has no effect without a window");
-        }
-        Launch {
-            device: self.device.clone(),
-            validate: self.validate,
-            disabled: self.disabled.extensions.clone(),
-            settings: Settings {
-                mode,
-                frames_in_flight: self.frames_in_flight,
-                images: self.images,
-                present_mode: windowed.then(|| self.present_mode.unwrap_or(PresentMode::Fifo)),
-                workload: self.workload,
-                load: Load {
-                    cpu_ms: self.cpu_ms.unwrap_or(0.0),
-                    gpu_ms: self.gpu_ms.unwrap_or(0.0),
-                    jitter_percent: self.jitter,
-                },
+    /// Without a `mode`, asking for a pacer or a budget means `paced`.
+    pub fn settings(&self, mode: Option<Mode>) -> Settings {
+        let default = Settings::default();
+        let implied = (self.pacer.is_some() || self.budget.is_some()).then_some(Mode::Paced);
+        Settings {
+            mode: mode.or(implied).unwrap_or_default(),
+            frames_in_flight: self.frames_in_flight,
+            images: self.images,
+            load: Load {
+                cpu_ms: self.cpu_ms.unwrap_or(0.0),
+                gpu_ms: self.gpu_ms.unwrap_or(0.0),
+                jitter_percent: self.jitter,
             },
-            demo_load: false,
-            size: self.size,
-            resolution: self.resolution,
-            overlay: self.overlay.or(windowed.then(Default::default)),
-            csv: self.csv.clone(),
-            screenshot: self.screenshot.clone(),
+            pacer: self.pacer.unwrap_or_default(),
+            budget_percent: self.budget.unwrap_or(default.budget_percent),
+            fps_cap: self.fps_cap,
+            refresh_hz: self.refresh,
+            ..default
         }
+    }
+
+    pub fn load_files(&self) -> Result<Vec<LoadFile>, BadInput> {
+        let read = |path: &PathBuf| {
+            let name = path.display().to_string().replace(char::is_control, "?");
+            match File::open(path).map_err(Into::into).and_then(read_load) {
+                Ok(costs) => Ok(LoadFile {
+                    name,
+                    script: Script::with_costs(costs.into(), self.length()),
+                }),
+                Err(error) => Err(BadInput(format!("cannot use {name}: {error}"))),
+            }
+        };
+        self.load.iter().map(read).collect()
+    }
+
+    /// A single run's script, and the name of its load file if it has one.
+    pub fn script(&self, default: Length) -> Result<(Script, Option<String>)> {
+        ensure!(
+            self.load.len() <= 1,
+            BadInput("only `compare` takes more than one --load".into())
+        );
+        Ok(match self.load_files()?.pop() {
+            Some(LoadFile { name, script }) => (script, Some(name)),
+            None => (Script::new(self.length().unwrap_or(default)), None),
+        })
+    }
+
+    /// Fails now for an output that could not be written later, or that would overwrite another file in use.
+    pub fn check_outputs(&self, screenshot: Option<&Path>) -> Result<()> {
+        let mut used: Vec<_> = self
+            .load
+            .iter()
+            .filter_map(|path| path.canonicalize().ok())
+            .collect();
+        for output in self.csv.as_deref().into_iter().chain(screenshot) {
+            let real = writable(output)?;
+            ensure!(
+                !used.contains(&real),
+                BadInput(format!(
+                    "two options name the same file, {}",
+                    output.display()
+                ))
+            );
+            used.push(real);
+        }
+        Ok(())
     }
 }
 

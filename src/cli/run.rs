@@ -1,15 +1,14 @@
 //! `inflight run`, and `inflight` alone.
 
+use super::device_options::DeviceOptions;
 use super::options::Options;
 use super::parse::one_of;
-use super::{check, compare, print};
-use crate::engine::Length;
-use crate::session::{Launch, Runner, headless};
-use crate::timing::Mode;
+use super::{HEADLESS_LENGTH, compare, finish};
+use crate::report::Run;
+use crate::session::{Bench, Launch, Runner, headless};
+use crate::timing::{Length, Mode};
 use crate::window::Display;
-use anyhow::{Result, bail, ensure};
-
-const HEADLESS_FRAMES: u64 = 600;
+use anyhow::{Result, bail};
 
 #[derive(clap::Args)]
 #[group(id = "run")]
@@ -17,11 +16,13 @@ pub struct Arguments {
     /// Draw offscreen, 600 frames unless told, and print a summary
     #[arg(long)]
     headless: bool,
-    /// How the CPU waits for the GPU [default: fences]
+    /// How the CPU waits for the GPU [default: fences, or paced with --pacer or --budget]
     #[arg(long, help_heading = "Synchronization", value_name = "M", value_parser = one_of(Mode::ALL, Mode::name))]
     mode: Option<Mode>,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    device: DeviceOptions,
 }
 
 /// `bare` says that no command was named, so `compare` may stand in for a window.
@@ -30,33 +31,34 @@ pub fn execute(
         headless,
         mode,
         options,
+        device,
     }: Arguments,
     bare: bool,
 ) -> Result<()> {
-    options.check_outputs()?;
+    options.check_outputs(device.screenshot.as_deref())?;
+    let (script, load_file) = options.script(if headless {
+        HEADLESS_LENGTH
+    } else {
+        Length::Unlimited
+    })?;
     let display = match (!headless).then(Display::open).transpose() {
         Ok(display) => display,
         Err(why) if bare && mode.is_none() => {
             eprintln!(
                 "There is no display for the demo window, so this runs `inflight compare`. ({why})"
             );
-            return compare::execute(compare::Arguments::with(options));
+            return compare::execute(compare::Arguments::with(options, device));
         }
         Err(why) => {
             bail!("there is no display for a window; `inflight run --headless` needs none. ({why})")
         }
     };
-    let launch = options.launch(mode.unwrap_or_default(), !headless);
-    let length = options.length().unwrap_or(if headless {
-        Length::Frames(HEADLESS_FRAMES)
-    } else {
-        Length::Unlimited
-    });
+    let launch = device.launch(&options, mode, !headless)?;
     let work = move |runner: &mut Runner| {
-        runner.expect_frames(length.total_frames());
-        runner.measure(length)
+        runner.expect_frames(script.total_frames());
+        runner.measure(&script)
     };
-    let (mut run, validation_errors) = match display {
+    let (run, validation_errors) = match display {
         Some(display) => display.run(
             Launch {
                 demo_load: !options.has_load(),
@@ -66,16 +68,14 @@ pub fn execute(
         )?,
         None => headless::run(launch, work)?,
     };
-    run.validation_errors = validation_errors;
-    if options.json {
-        print(run.json())
-    } else {
-        print(&run)
-    }?;
-    check([&run], validation_errors)?;
-    ensure!(
-        !(headless && run.quit),
-        "interrupted; the summary covers the frames that ran"
-    );
-    Ok(())
+    // Quitting is how a window's run is meant to end.
+    finish(
+        &Run {
+            validation_errors,
+            load_file,
+            quit: run.quit && headless,
+            ..run
+        },
+        options.json,
+    )
 }

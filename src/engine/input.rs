@@ -93,4 +93,6 @@ pub struct Input {
     pub cursor: Option<Vec2>,
     /// Where the scene goes.
     pub view: Region,
+    /// Whether the overlay hides the scene, and so its marks.
+    pub covered: bool,
 }

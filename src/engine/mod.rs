@@ -9,13 +9,14 @@ mod load;
 pub mod ports;
 mod presenter;
 mod renderer;
+mod sleeper;
 mod slot;
 mod target;
 #[cfg(test)]
 mod tests;
 pub mod vulkan;
 
-pub use frame_loop::{Engine, Length};
+pub use frame_loop::Engine;
 pub use input::{Input, Orbit, Region};
 pub use presenter::PresentWatch;
 pub use renderer::Picture;

@@ -53,8 +53,8 @@ pub trait Controls {
     fn quitting(&self) -> bool;
     /// Puts the requested settings back after a change has failed.
     fn revert(&self, settings: Settings);
-    /// The input for a run's `step`th frame, at `now_ms`.
-    fn sample(&self, step: u64, now_ms: f64) -> Input;
+    /// The input for a run's `step`th frame, animated to `at_ms`.
+    fn sample(&self, step: u64, at_ms: f64) -> Input;
 }
 
 /// What the engine is running with.
@@ -68,10 +68,16 @@ pub struct Setup {
     pub present_modes: Vec<PresentMode>,
     /// Whether presents hold the queue until the GPU has finished, as a software driver's do.
     pub present_holds_queue: bool,
+    /// Whether the window system says when images reach the display.
+    pub display_times: bool,
     pub slot_bytes: usize,
     pub workload_size: Option<u32>,
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "boxing a record would allocate each frame"
+)]
 pub enum Event {
     Frame(FrameRecord),
     Configured(Setup),

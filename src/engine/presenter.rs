@@ -61,7 +61,13 @@ impl Presenter {
             let ((start, starts), (report, results)) = (sync_channel(1), sync_channel(1));
             let (swapchain, watch) = (swapchain.clone(), watch.clone());
             let work = move || {
-                while starts.recv().is_ok() && report.send(present(&swapchain, &watch)).is_ok() {}
+                // The GPU is waited for apart, so that a slow frame is not taken for a stuck present.
+                let wait_for_gpu = || lock(&swapchain).wait_for_queue();
+                while starts.recv().is_ok()
+                    && report
+                        .send(wait_for_gpu().and_then(|()| present(&swapchain, &watch)))
+                        .is_ok()
+                {}
             };
             let thread = std::thread::Builder::new()
                 .name("present".into())

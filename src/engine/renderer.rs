@@ -20,7 +20,7 @@ pub const OFFSCREEN_FORMAT: vk::Format = vk::Format::B8G8R8A8_UNORM;
 const SCENE_BACKGROUND: [f32; 4] = [0.016, 0.02, 0.035, 1.0];
 /// Also the overlay's ground: a clear costs far less than filling its panels would.
 const BACKGROUND: [f32; 4] = [0.07, 0.082, 0.11, 1.0];
-/// The quads of `shaders/marks.vert`.
+/// The quads of `shaders/marks.vert`. The first is the cursor's ring.
 const MARKS: u32 = 6;
 
 /// A screenshot.
@@ -188,9 +188,9 @@ impl Renderer {
         commands: &Commands,
         (frame, slot): (FrameId, &Slot),
         (pass, target): (&RenderPass, &Framebuffer),
-        view: vk::Rect2D,
+        input: &Input,
     ) {
-        let mut overlay_time = Duration::ZERO;
+        let (view, mut overlay_time) = (input.view.pixels(target.extent), Duration::ZERO);
         commands.render(pass, target, target.extent.into(), BACKGROUND, || {
             if let Some(scene) = self.visible_scene() {
                 commands.scissor(view);
@@ -215,7 +215,7 @@ impl Renderer {
             };
             commands.scissor(target.extent.into());
             commands.bind(&self.marks, [&slot.set], push);
-            commands.draw(6, MARKS);
+            commands.draw(6, if input.covered { 1 } else { MARKS });
         });
         self.overlay_time += overlay_time;
     }
@@ -263,7 +263,7 @@ impl Renderer {
             &commands,
             (id, frame.data()),
             (&pass, &canvas.framebuffer),
-            view,
+            input,
         );
         commands.download(&canvas.image, &pixels);
         frame.finish()?;

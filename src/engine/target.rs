@@ -1,11 +1,12 @@
 //! Where frames end up: a swapchain or offscreen images. Nothing else tells a window's loop
 //! from a headless one.
 
+use super::ports::Controls;
 use super::presenter::{PresentWatch, Presented, Presenter};
 use super::renderer::OFFSCREEN_FORMAT;
 use super::vulkan::{Canvas, Framebuffer, Gpu, RenderPass, Role};
 use super::{BadInput, Slot};
-use crate::frames::{Frame, ImageIndex, InFlight, Swapchain, SwapchainDesc};
+use crate::frames::{DisplayTimes, Frame, ImageIndex, InFlight, Swapchain, SwapchainDesc};
 use crate::timing::{PresentMode, Settings};
 use anyhow::{Context as _, Result, bail};
 use ash::vk;
@@ -41,6 +42,7 @@ pub struct Target {
     pub extent: vk::Extent2D,
     pub image_counts: RangeInclusive<u32>,
     pub present_modes: Vec<PresentMode>,
+    pub display_times: Option<DisplayTimes>,
 }
 
 impl Target {
@@ -81,6 +83,7 @@ impl Target {
             extent,
             image_counts: Settings::IMAGES,
             present_modes: Vec::new(),
+            display_times: None,
         })
     }
 
@@ -150,7 +153,7 @@ impl Target {
                     return Ok(false);
                 }
                 *framebuffers = Framebuffer::for_swapchain(gpu, &self.pass, &swapchain)?;
-                self.extent = swapchain.extent();
+                (self.extent, self.display_times) = (swapchain.extent(), swapchain.display_times());
                 drop(swapchain);
                 presenter.stale = false;
             }
@@ -159,11 +162,11 @@ impl Target {
         Ok(true)
     }
 
-    /// Waits for an image, unless the swapchain goes stale or `give_up` says so.
-    pub fn acquire(
+    /// Waits for an image, unless the swapchain goes stale or the user quits.
+    pub fn acquire<State>(
         &mut self,
-        frame: &mut Frame<Slot, InFlight>,
-        give_up: impl Fn() -> bool,
+        frame: &mut Frame<Slot, State>,
+        controls: &dyn Controls,
     ) -> Result<Option<ImageIndex>> {
         match &mut self.images {
             // The GPU runs frames in order, so reusing an offscreen image needs no wait.
@@ -176,7 +179,7 @@ impl Target {
                 let stale = swapchain.is_stale();
                 drop(swapchain);
                 presenter.stale = stale;
-                if image.is_some() || stale || give_up() {
+                if image.is_some() || stale || controls.quitting() {
                     return Ok(image);
                 }
             },

@@ -106,6 +106,15 @@ fn a_retired_value_lives_until_its_frame_has_finished() -> Result<()> {
 }
 
 #[test]
+fn a_forgotten_frame_never_gives_its_slot_out_again() -> Result<()> {
+    clean_with_each_ring(|_, mut ring| {
+        std::mem::forget(ring.begin()?.submit()?);
+        assert!(matches!(ring.begin(), Err(Error::Misuse(_))));
+        Ok(())
+    })
+}
+
+#[test]
 fn too_many_spans_are_refused_and_the_ring_goes_on() -> Result<()> {
     clean_with_each_ring(|_, mut ring| {
         let mut frame = ring.begin()?.submit()?;

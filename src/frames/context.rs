@@ -2,6 +2,7 @@
 
 use super::error::{During, Error};
 use ash::vk;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// The optional features that the caller enabled on the device.
@@ -13,6 +14,8 @@ pub struct Features {
     pub calibrated_timestamps: bool,
     /// `VK_EXT_swapchain_maintenance1` and its feature. Gives presents a fence.
     pub swapchain_maintenance1: bool,
+    /// `VK_KHR_present_id`, `VK_KHR_present_wait` and their features. Gives display times.
+    pub present_wait: bool,
 }
 
 /// What [`Context::new`] needs to know.
@@ -48,6 +51,7 @@ struct Shared {
     queue_family: u32,
     queue: Mutex<vk::Queue>,
     features: Features,
+    hung: AtomicBool,
     _owner: Option<Box<dyn Send + Sync>>,
 }
 
@@ -67,6 +71,7 @@ impl Context {
             queue_family: desc.queue_family,
             queue: Mutex::new(desc.queue),
             features: desc.features,
+            hung: AtomicBool::new(false),
             _owner: desc.owner,
         }))
     }
@@ -79,6 +84,17 @@ impl Context {
     /// The features that were declared.
     pub fn features(&self) -> Features {
         self.0.features
+    }
+
+    /// Whether a wait for the GPU has timed out. It may then still be using anything, so nothing
+    /// that was made from the context is destroyed any more: a leak is the lesser harm.
+    pub fn is_hung(&self) -> bool {
+        self.0.hung.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn mark_hung(&self) {
+        self.0.hung.store(true, Ordering::Relaxed);
+        std::mem::forget(self.clone());
     }
 
     pub(super) fn entry(&self) -> &ash::Entry {

@@ -98,6 +98,21 @@ impl<'ring, T, State> Frame<'ring, T, State> {
         &self.open.slot().data
     }
 
+    /// The ring, for reading what earlier frames came to.
+    pub fn ring(&self) -> &FrameRing<T> {
+        self.open.ring
+    }
+
+    /// Waits for the oldest earlier frame in flight, if there is one.
+    pub fn wait_for_oldest(&mut self) -> Result<(), Error> {
+        self.open.ring.wait_for_oldest()
+    }
+
+    /// As [`Self::wait_for_oldest`], but no longer than `timeout`. Returns whether a frame finished.
+    pub fn wait_for_earlier(&mut self, timeout: Duration) -> Result<bool, Error> {
+        self.open.ring.oldest_finishes_in(timeout)
+    }
+
     /// The command buffer for the next submit, already begun. Leave it recording and outside a
     /// render pass. It starts with a barrier, so it sees all that earlier submits wrote; what it
     /// writes is visible to the host once the frame has finished.
@@ -289,8 +304,7 @@ impl<T> Open<'_, T> {
     }
 
     fn close(&mut self, signal: Option<vk::Semaphore>) -> Result<(), Error> {
-        // Stays set if anything below fails: the frame would then never signal completion.
-        (self.closed, self.ring.broken) = (true, true);
+        self.closed = true;
         let commands = match self.recording {
             Some(commands) => {
                 self.end_span(commands);
@@ -324,7 +338,7 @@ impl<T> Drop for Open<'_, T> {
     fn drop(&mut self) {
         if !self.closed {
             (self.recording, self.spans_begun) = (None, self.spans_submitted);
-            // A failure marks the ring as broken, which its next call reports.
+            // A failure leaves the ring broken, which its next call reports.
             let _ = self.close(None);
         }
     }

@@ -27,6 +27,7 @@
 mod clock;
 mod completion;
 mod context;
+mod display_times;
 mod error;
 mod frame;
 mod owned;
@@ -37,6 +38,7 @@ mod swapchain;
 
 pub use clock::GpuSpan;
 pub use context::{Context, ContextDesc, Features};
+pub use display_times::DisplayTimes;
 pub use error::Error;
 pub use frame::{Frame, InFlight, Writable};
 pub use ring::{Depth, FinishedFrame, FrameRing};

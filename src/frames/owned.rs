@@ -74,8 +74,10 @@ impl<H: Destroy> Deref for Owned<H> {
 
 impl<H: Destroy> Drop for Owned<H> {
     fn drop(&mut self) {
-        // SAFETY: promised to `new`.
-        unsafe { self.handle.destroy(self.device()) }
+        if !self.context.is_hung() {
+            // SAFETY: promised to `new`.
+            unsafe { self.handle.destroy(self.device()) }
+        }
     }
 }
 

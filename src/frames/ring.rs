@@ -74,7 +74,8 @@ pub struct FrameRing<T> {
     /// Oldest first.
     pub(super) pending: VecDeque<Pending>,
     pub(super) next: FrameId,
-    /// Set when a frame could not be closed, so that its slot is never handed out again.
+    /// Set while a frame is open. If it stays set, the frame was forgotten or could not be closed,
+    /// and its slot is never handed out again.
     pub(super) broken: bool,
     clock: Option<GpuClock>,
     finished: VecDeque<FinishedFrame>,
@@ -137,6 +138,7 @@ impl<T> FrameRing<T> {
         let slot = SlotIndex((self.next.0 % self.slots.len() as u64) as usize);
         // SAFETY: slots are used in turn and fewer frames than slots are pending, so this one's is not.
         unsafe { self.slots[slot.0].reset() }?;
+        self.broken = true;
         Ok(Frame::new(self, slot))
     }
 
@@ -144,7 +146,7 @@ impl<T> FrameRing<T> {
     /// later frames that have finished too.
     pub fn wait_for_slot(&mut self) -> Result<(), Error> {
         self.wait_until_pending(self.slots.len() - 1)?;
-        while self.wait_for_oldest(Duration::ZERO)? {}
+        while self.oldest_finishes_in(Duration::ZERO)? {}
         Ok(())
     }
 
@@ -165,6 +167,17 @@ impl<T> FrameRing<T> {
         self.finished.pop_front()
     }
 
+    /// A finished frame that has not been taken.
+    pub fn finished(&self, frame: FrameId) -> Option<&FinishedFrame> {
+        self.finished
+            .get(frame.0.checked_sub(self.finished.front()?.id.0)? as usize)
+    }
+
+    /// How many frames have had their last submit and are not known to have finished.
+    pub fn in_flight(&self) -> usize {
+        self.pending.len()
+    }
+
     /// A slot's data, for reading the GPU's results. `None` while the slot is in flight.
     pub fn idle_data(&self, slot: SlotIndex) -> Option<&T> {
         let idle = self.pending.iter().all(|pending| pending.slot != slot);
@@ -176,7 +189,7 @@ impl<T> FrameRing<T> {
 
     /// Keeps `value` until every frame begun so far has finished, then drops it.
     pub fn retire(&mut self, value: impl Send + 'static) {
-        self.retire_after(self.next.0, value);
+        self.retire_after(self.next.0 + u64::from(self.broken), value);
         self.release_retired();
     }
 
@@ -186,30 +199,41 @@ impl<T> FrameRing<T> {
 
     fn release_retired(&mut self) {
         let finished = self.finished_count();
-        while !self.broken
-            && self
-                .retired
-                .pop_front_if(|(frames, _)| *frames <= finished)
-                .is_some()
+        while self
+            .retired
+            .pop_front_if(|(frames, _)| *frames <= finished)
+            .is_some()
         {}
     }
 
     fn wait_until_pending(&mut self, most: usize) -> Result<(), Error> {
         if self.broken {
             return Err(Error::Misuse(
-                "the ring cannot be used after a failed submit",
+                "the ring cannot be used after a frame that never closed",
             ));
         }
         while self.pending.len() > most {
-            if !self.wait_for_oldest(GPU_TIMEOUT)? {
-                return Err(Error::Timeout);
-            }
+            self.wait_for_oldest()?;
         }
         Ok(())
     }
 
-    /// Whether a frame finished within `timeout`.
-    fn wait_for_oldest(&mut self, timeout: Duration) -> Result<bool, Error> {
+    pub(super) fn wait_for_oldest(&mut self) -> Result<(), Error> {
+        // Many short waits, so that time spent suspended is not held against the GPU.
+        const SLICES: u32 = 100;
+        for _ in 0..SLICES {
+            if self.context.is_hung() {
+                break;
+            }
+            if self.pending.is_empty() || self.oldest_finishes_in(GPU_TIMEOUT / SLICES)? {
+                return Ok(());
+            }
+        }
+        self.context.mark_hung();
+        Err(Error::Timeout)
+    }
+
+    pub(super) fn oldest_finishes_in(&mut self, timeout: Duration) -> Result<bool, Error> {
         let Some(&Pending {
             id,
             slot,
@@ -266,11 +290,10 @@ impl<T> Drop for FrameRing<T> {
     fn drop(&mut self) {
         match self.drain() {
             Ok(()) => {}
-            // The GPU may still be using all of this. A leak is the lesser harm.
-            Err(Error::Timeout) => std::mem::forget((
+            // The GPU may still be using the caller's data.
+            Err(_) if self.context.is_hung() => std::mem::forget((
                 std::mem::take(&mut self.slots),
                 std::mem::take(&mut self.retired),
-                std::mem::replace(&mut self.signals, Signals::Fences(Vec::new())),
             )),
             // This fails only if the device is lost, and then it uses nothing.
             Err(_) => drop(self.context.queue_wait_idle()),

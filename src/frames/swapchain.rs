@@ -1,5 +1,6 @@
 //! The swapchain, and the semaphores that its presents wait for.
 
+use super::display_times::{DisplayTimes, Watcher};
 use super::error::{During, Error};
 use super::owned::Owned;
 use super::{Context, SlotIndex, nanos};
@@ -79,6 +80,8 @@ pub struct Swapchain {
     extent: vk::Extent2D,
     syncs: Vec<PresentSync>,
     held: Option<Held>,
+    /// Set while the present mode has vsync. Other modes drop images without saying which.
+    watcher: Option<Watcher>,
     out_of_date: bool,
     suboptimal: bool,
 }
@@ -98,6 +101,7 @@ impl Swapchain {
             extent: vk::Extent2D::default(),
             syncs: Vec::new(),
             held: None,
+            watcher: None,
             out_of_date: true,
             suboptimal: false,
         }
@@ -143,6 +147,12 @@ impl Swapchain {
     /// The images' size.
     pub fn extent(&self) -> vk::Extent2D {
         self.extent
+    }
+
+    /// When its frames reach the display. It needs the feature `present_wait` and a present mode
+    /// with vsync, and changes with each rebuild.
+    pub fn display_times(&self) -> Option<DisplayTimes> {
+        self.watcher.as_ref().map(|watcher| watcher.times.clone())
     }
 
     /// Whether it should be rebuilt before the next frame.
@@ -193,6 +203,18 @@ impl Swapchain {
         // SAFETY: the swapchain was just made.
         self.images = unsafe { self.functions.get_swapchain_images(self.handle) }
             .during("vkGetSwapchainImagesKHR")?;
+        if self.context.features().present_wait && desc.present_mode.waits_for_refresh() {
+            let functions =
+                khr::present_wait::Device::new(self.context.instance(), self.context.device());
+            // SAFETY: the watcher is dropped before the swapchain is retired, and the specification
+            // lets this call run beside all others on it.
+            let wait = move |swapchain, frame: FrameId, timeout| unsafe {
+                functions.wait_for_present(swapchain, frame.0 + 1, nanos(timeout))
+            };
+            self.watcher = Some(
+                Watcher::new(wait).map_err(|_| Error::Unavailable("a thread for present waits"))?,
+            );
+        }
         (self.extent, self.out_of_date, self.suboptimal) = (extent, false, false);
         Ok(true)
     }
@@ -221,8 +243,16 @@ impl Swapchain {
             info = info.push_next(&mut fence_info);
             sync.fence_pending = true;
         }
+        let ids = [held.frame.0 + 1];
+        let mut id_info = vk::PresentIdKHR::default().present_ids(&ids);
+        if self.watcher.is_some() {
+            info = info.push_next(&mut id_info);
+        }
         // SAFETY: the queue is locked, the image is acquired, and a submit signals the semaphore.
         let result = unsafe { self.functions.queue_present(*self.context.queue(), &info) };
+        if let (Some(watcher), Ok(_)) = (&self.watcher, result) {
+            watcher.watch(self.handle, held.frame);
+        }
         self.out_of_date |= result.is_err();
         self.suboptimal |= result == Ok(true);
         match result {
@@ -309,10 +339,22 @@ impl Swapchain {
 
     /// Without present fences, an idle queue is the best sign there is that presents are over.
     fn wait_for_presents(&mut self) -> Result<(), Error> {
-        self.context.queue_wait_idle()?;
-        self.syncs
-            .iter_mut()
-            .try_for_each(|sync| sync.wait_until_free(PRESENT_FENCE_TIMEOUT).map(drop))
+        if let Some(watcher) = self.watcher.take() {
+            watcher.times.cancel();
+        }
+        self.wait_for_queue()?;
+        for mut sync in self.syncs.drain(..) {
+            if !sync.wait_until_free(PRESENT_FENCE_TIMEOUT)? {
+                // The window system may still be using it.
+                std::mem::forget(sync);
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits until all that has been submitted has finished.
+    pub(crate) fn wait_for_queue(&self) -> Result<(), Error> {
+        self.context.queue_wait_idle()
     }
 
     fn destroy(&mut self) {
@@ -329,9 +371,11 @@ impl Swapchain {
 
 impl Drop for Swapchain {
     fn drop(&mut self) {
-        // This fails only if the device is lost, and then it uses nothing.
-        let _ = self.wait_for_presents();
-        self.destroy();
+        if !self.context.is_hung() {
+            // This fails only if the device is lost, and then it uses nothing.
+            let _ = self.wait_for_presents();
+            self.destroy();
+        }
     }
 }
 

@@ -1,12 +1,21 @@
 //! What a key or a click can ask for.
 
 use crate::engine::ports::Setup;
-use crate::timing::{MAX_FRAMES_IN_FLIGHT, Mode, Settings};
+use crate::timing::{MAX_FRAMES_IN_FLIGHT, Mode, PacerKind, Settings};
 use crate::workloads;
 
 const LOADS_MS: [f64; 16] = [
     0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0, 12.0, 16.0, 20.0, 25.0, 33.0, 50.0, 100.0,
 ];
+const CAPS: [Option<f64>; 6] = [
+    None,
+    Some(30.0),
+    Some(60.0),
+    Some(120.0),
+    Some(144.0),
+    Some(240.0),
+];
+const BUDGETS_PERCENT: [f64; 7] = [0.0, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0];
 const JITTERS_PERCENT: [f64; 4] = [0.0, 10.0, 25.0, 50.0];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +34,9 @@ pub enum Action {
     CpuLoad(Step),
     GpuLoad(Step),
     Jitter,
+    Cap,
+    Pacer,
+    Budget(Step),
     Spike,
     Orbit(glam::Vec2),
     Freeze,
@@ -60,10 +72,19 @@ impl Action {
                     .map(|mode| next(&setup.present_modes, mode));
             }
             Self::Workload => settings.workload = next(&workloads::NAMES, settings.workload),
-            Self::CpuLoad(step) => settings.load.cpu_ms = step.load(settings.load.cpu_ms),
-            Self::GpuLoad(step) => settings.load.gpu_ms = step.load(settings.load.gpu_ms),
+            Self::CpuLoad(step) => {
+                settings.load.cpu_ms = step.along(&LOADS_MS, settings.load.cpu_ms)
+            }
+            Self::GpuLoad(step) => {
+                settings.load.gpu_ms = step.along(&LOADS_MS, settings.load.gpu_ms)
+            }
             Self::Jitter => {
                 settings.load.jitter_percent = next(&JITTERS_PERCENT, settings.load.jitter_percent)
+            }
+            Self::Cap => settings.fps_cap = next(&CAPS, settings.fps_cap),
+            Self::Pacer => settings.pacer = next(&PacerKind::ALL, settings.pacer),
+            Self::Budget(step) => {
+                settings.budget_percent = step.along(&BUDGETS_PERCENT, settings.budget_percent)
             }
             _ => {}
         }
@@ -80,10 +101,10 @@ impl Step {
         stepped.clamp(*range.start(), *range.end())
     }
 
-    fn load(self, from: f64) -> f64 {
+    fn along(self, rungs: &[f64], from: f64) -> f64 {
         match self {
-            Self::Down => LOADS_MS.into_iter().rfind(|&ms| ms < from),
-            Self::Up => LOADS_MS.into_iter().find(|&ms| ms > from),
+            Self::Down => rungs.iter().copied().rfind(|&rung| rung < from),
+            Self::Up => rungs.iter().copied().find(|&rung| rung > from),
         }
         .unwrap_or(from)
     }
@@ -102,36 +123,52 @@ fn next<T: Copy + PartialEq>(choices: &[T], current: T) -> T {
 mod tests {
     use super::*;
     use crate::overlay::history::tests::setup;
-    use crate::timing::{PresentMode, fixtures::SETTINGS};
+    use crate::timing::PresentMode;
 
     fn after(actions: &[Action], settings: Settings) -> Settings {
         actions.iter().fold(settings, |settings, action| {
-            action.apply(settings, &setup(SETTINGS))
+            action.apply(settings, &setup(Settings::default()))
         })
     }
 
     #[test]
     fn counts_stop_at_their_limits() {
         assert_eq!(
-            after(&[Action::FramesInFlight(Step::Up); 9], SETTINGS).frames_in_flight,
+            after(&[Action::FramesInFlight(Step::Up); 9], Settings::default()).frames_in_flight,
             4
         );
         assert_eq!(
-            after(&[Action::FramesInFlight(Step::Down); 9], SETTINGS).frames_in_flight,
+            after(
+                &[Action::FramesInFlight(Step::Down); 9],
+                Settings::default()
+            )
+            .frames_in_flight,
             1
         );
-        assert_eq!(after(&[Action::Images(Step::Up); 2], SETTINGS).images, 5);
-        assert_eq!(after(&[Action::Images(Step::Down); 9], SETTINGS).images, 2);
+        assert_eq!(
+            after(&[Action::Images(Step::Up); 2], Settings::default()).images,
+            5
+        );
+        assert_eq!(
+            after(&[Action::Images(Step::Down); 9], Settings::default()).images,
+            2
+        );
     }
 
     #[test]
     fn loads_step_from_any_value() {
-        assert_eq!((Step::Up.load(4.5), Step::Down.load(4.5)), (5.0, 4.0));
         assert_eq!(
             (
-                Step::Down.load(0.0),
-                Step::Up.load(400.0),
-                Step::Down.load(400.0)
+                Step::Up.along(&LOADS_MS, 4.5),
+                Step::Down.along(&LOADS_MS, 4.5)
+            ),
+            (5.0, 4.0)
+        );
+        assert_eq!(
+            (
+                Step::Down.along(&LOADS_MS, 0.0),
+                Step::Up.along(&LOADS_MS, 400.0),
+                Step::Down.along(&LOADS_MS, 400.0)
             ),
             (0.0, 400.0, 100.0)
         );
@@ -141,7 +178,7 @@ mod tests {
     fn present_modes_go_round_those_of_the_surface() {
         let fifo = Settings {
             present_mode: Some(PresentMode::Fifo),
-            ..SETTINGS
+            ..Settings::default()
         };
         assert_eq!(
             after(&[Action::PresentMode], fifo).present_mode,

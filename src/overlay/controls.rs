@@ -17,6 +17,7 @@ pub fn show(ui: &mut Ui, area: Rect, snapshot: &Snapshot, actions: &mut Vec<Acti
     let set_by = match () {
         () if strategy.idle_device => "set by the mode",
         () if strategy.slot_per_image => "set by the images",
+        () if settings.depth() != settings.frames_in_flight => "set by the pacer",
         () => "",
     };
     let rows = [
@@ -66,16 +67,33 @@ pub fn show(ui: &mut Ui, area: Rect, snapshot: &Snapshot, actions: &mut Vec<Acti
             vec![("J", Action::Jitter)],
         ),
         (
+            "Frame cap",
+            settings
+                .fps_cap
+                .map_or("none".into(), |cap| format!("{cap} fps")),
+            String::new(),
+            vec![("C", Action::Cap)],
+        ),
+        (
             "Spike",
             "one slow frame".into(),
             String::new(),
             vec![("S", Action::Spike)],
         ),
     ];
-    let mut rest = theme::panel(ui.painter(), area, "Settings", "click, or press the key");
+    let mut rest = theme::panel(
+        ui.painter(),
+        area,
+        "Settings",
+        if snapshot.comparing {
+            "set by the comparison"
+        } else {
+            "click, or press the key"
+        },
+    );
     let height = (rest.height() / rows.len() as f32).min(38.0);
     for (name, value, remark, buttons) in rows {
-        let mut row = take_top(&mut rest, height).shrink2(vec2(0.0, 3.0));
+        let mut row = take_top(&mut rest, height).shrink2(vec2(0.0, 2.5));
         theme::line(
             ui.painter(),
             take_left(&mut row, 112.0),

@@ -18,13 +18,13 @@ pub fn show(
     let mut tabs = layout.tabs;
     theme::line(
         ui.painter(),
-        take_left(&mut tabs, 88.0),
+        take_left(&mut tabs, 80.0),
         theme::HEADLINE,
         [("inflight", TEXT)],
     );
     for mode in Mode::ALL {
-        let area = take_left(&mut tabs, if mode.is_correct() { 108.0 } else { 146.0 });
-        take_left(&mut tabs, 6.0);
+        let area = take_left(&mut tabs, 38.0 + 6.9 * mode.name().len() as f32);
+        take_left(&mut tabs, 5.0);
         if theme::button(
             ui,
             area,
@@ -41,10 +41,10 @@ pub fn show(
         Size::Minimal | Size::Off => "timeline",
     };
     for (width, key, label, selected, action) in [
-        (70.0, "H", "keys", help, Action::Help),
-        (122.0, "F11", "full screen", false, Action::Fullscreen),
-        (122.0, "F12", "screenshot", false, Action::Screenshot),
-        (122.0, "Tab", next_size, false, Action::Resize),
+        (62.0, "H", "keys", help, Action::Help),
+        (112.0, "F11", "full screen", false, Action::Fullscreen),
+        (112.0, "F12", "screenshot", false, Action::Screenshot),
+        (112.0, "Tab", next_size, false, Action::Resize),
     ] {
         if theme::button(ui, take_right(&mut tabs, width), key, label, selected) {
             actions.push(action);
@@ -96,10 +96,16 @@ pub fn show(
 
 pub fn footer(painter: &Painter, area: Rect, device: &str, snapshot: &Snapshot) {
     let extent = snapshot.setup.extent;
-    let target = if snapshot.setup.settings.present_mode.is_some() {
-        "window"
-    } else {
-        "offscreen"
+    let target = match (
+        snapshot.setup.settings.present_mode,
+        snapshot.setup.settings.refresh_hz,
+    ) {
+        (Some(_), _) if snapshot.setup.display_times => {
+            "window  ·  display times from present waits".into()
+        }
+        (Some(_), _) => "window  ·  display times n/a".into(),
+        (None, Some(hz)) => format!("on a virtual {hz} Hz display"),
+        (None, None) => "offscreen".into(),
     };
     let clock = match snapshot.summary.clock_error_ms {
         Some(ms) => format!("GPU clock placed within {:.0} µs", (ms * 1e3).ceil()),
@@ -123,10 +129,7 @@ pub fn footer(painter: &Painter, area: Rect, device: &str, snapshot: &Snapshot) 
             DIM,
         ),
     };
-    let facts = format!(
-        "{}×{} {target}  ·  display times n/a  ·  {clock}",
-        extent.width, extent.height
-    );
+    let facts = format!("{}×{} {target}  ·  {clock}", extent.width, extent.height);
     theme::text(
         painter,
         area.right_center(),

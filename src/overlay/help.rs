@@ -12,6 +12,8 @@ const COLUMNS: [(&str, &[(&str, &str)]); 3] = [
             ("2", "per-image: a slot for each image"),
             ("3", "fences: a slot for each frame in flight"),
             ("4", "timeline: the same, on one semaphore"),
+            ("5", "paced: full rate without the queue"),
+            ("6", "late-latch: paced, with fresher input"),
             ("8", "shared-uniform: wrong on purpose"),
             ("[ ]", "fewer or more frames in flight"),
             ("- =", "fewer or more swapchain images"),
@@ -23,6 +25,7 @@ const COLUMNS: [(&str, &[(&str, &str)]); 3] = [
         &[
             ("← →", "less or more CPU load"),
             ("↓ ↑", "less or more GPU load"),
+            ("C", "next frame cap"),
             ("J", "jitter of the load"),
             ("S", "one spike of CPU work"),
             ("W", "next workload"),
@@ -50,7 +53,7 @@ pub fn show(painter: &Painter, mut area: Rect) {
         let column = take_left(&mut area, width);
         let mut rest = theme::panel(painter, column.with_max_x(column.right() - 24.0), title, "");
         for (key, effect) in keys {
-            let mut row = take_top(&mut rest, 30.0);
+            let mut row = take_top(&mut rest, 24.0);
             painter.text(
                 take_left(&mut row, 64.0).left_center(),
                 Align2::LEFT_CENTER,

@@ -1,9 +1,7 @@
 //! The recent past, from which the overlay draws. Its memory is bounded.
 
 use crate::engine::ports::Setup;
-use crate::timing::{
-    FrameRecord, Hitch, HitchDetector, Interval, Intervals, Mode, Settings, Statistics,
-};
+use crate::timing::{FrameRecord, Hitch, HitchDetector, Interval, Intervals, Settings, Statistics};
 use std::collections::VecDeque;
 use std::time::Instant;
 
@@ -22,8 +20,7 @@ pub(super) struct Entry {
 
 /// One mode at one depth, under the present load.
 pub(super) struct Score {
-    pub mode: Mode,
-    pub depth: u32,
+    pub settings: Settings,
     pub statistics: Statistics,
 }
 
@@ -38,6 +35,8 @@ pub struct History {
     pub(super) notice: Option<(Instant, String)>,
     /// Rises with whatever should be shown without delay.
     pub(super) revision: u64,
+    /// Whether a comparison chooses the settings, so that keys would change nothing.
+    pub comparing: bool,
     setup: Option<Setup>,
     intervals: Intervals,
     detector: HitchDetector,
@@ -108,16 +107,22 @@ impl History {
     }
 
     fn score(&mut self, record: &FrameRecord) {
-        let (mode, depth) = (record.settings.mode, record.settings.depth());
+        let strategy = |settings: &Settings| {
+            (
+                settings.mode,
+                settings.depth(),
+                settings.active_pacer(),
+                settings.active_budget_percent(),
+            )
+        };
         let found = self
             .scores
             .iter()
-            .position(|score| (score.mode, score.depth) == (mode, depth));
+            .position(|score| strategy(&score.settings) == strategy(&record.settings));
         let mut score = match found {
             Some(index) => self.scores.remove(index),
             None => Score {
-                mode,
-                depth,
+                settings: record.settings,
                 statistics: Statistics::default(),
             },
         };
@@ -131,13 +136,14 @@ impl History {
 
 /// Whether scores under these settings can be compared.
 fn same_work(a: &Settings, b: &Settings) -> bool {
-    (a.load, a.workload, a.present_mode) == (b.load, b.workload, b.present_mode)
+    (a.load, a.workload, a.present_mode, a.fps_cap)
+        == (b.load, b.workload, b.present_mode, b.fps_cap)
 }
 
 #[cfg(test)]
 pub(super) mod tests {
     use super::*;
-    use crate::timing::{PresentMode, fixtures};
+    use crate::timing::{Mode, PresentMode, fixtures};
 
     pub fn setup(settings: Settings) -> Setup {
         Setup {
@@ -150,6 +156,7 @@ pub(super) mod tests {
             image_counts: Settings::IMAGES,
             present_modes: vec![PresentMode::Fifo, PresentMode::Immediate],
             present_holds_queue: false,
+            display_times: false,
             slot_bytes: 0,
             workload_size: None,
         }
@@ -167,7 +174,7 @@ pub(super) mod tests {
         let rates: Vec<_> = history
             .scores
             .iter()
-            .map(|score| (score.mode, score.statistics.summary(None).fps))
+            .map(|score| (score.settings.mode, score.statistics.summary().fps))
             .collect();
         assert_eq!(
             rates,

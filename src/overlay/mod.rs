@@ -8,6 +8,7 @@ mod help;
 mod history;
 mod layout;
 mod metrics;
+mod pacing;
 mod painter;
 mod scene;
 mod slots;
@@ -35,8 +36,10 @@ const REFRESH: Duration = Duration::from_millis(250);
 #[derive(Default)]
 pub struct Built {
     pub actions: Vec<Action>,
-    /// Where the scene belongs.
+    /// Where the scene belongs, if not everywhere.
     pub view: Option<Region>,
+    /// Whether the scene is hidden.
+    pub covered: bool,
     pub platform: egui::PlatformOutput,
 }
 
@@ -94,10 +97,9 @@ impl Overlay {
     }
 
     /// Takes new figures from `history` if they are due, or at once with `force`.
-    pub fn update(&mut self, history: &History, refresh_hz: Option<f64>, force: bool) {
+    pub fn update(&mut self, history: &History, force: bool) {
         if force || self.is_due(history) {
-            self.snapshot =
-                Snapshot::of(history, refresh_hz).map(|snapshot| (Instant::now(), snapshot));
+            self.snapshot = Snapshot::of(history).map(|snapshot| (Instant::now(), snapshot));
             if let Some((_, snapshot)) = &self.snapshot {
                 self.timeline.update(history, snapshot);
             }
@@ -128,7 +130,6 @@ impl Overlay {
 
     fn show(&mut self, ui: &mut egui::Ui, built: &mut Built) {
         if self.size == Size::Off {
-            built.view = Some(Region::WHOLE);
             return;
         }
         let screen = ui.ctx().viewport_rect();
@@ -144,10 +145,14 @@ impl Overlay {
         if let Some(area) = layout.metrics {
             metrics::show(ui.painter(), area, snapshot);
         }
+        if let Some(area) = layout.pacing {
+            pacing::show(ui, area, snapshot, actions);
+        }
         if let Some(area) = layout.timeline {
             self.timeline.show(ui, area);
         }
         if self.help {
+            built.covered = true;
             // The scene is covered rather than dropped, so that its cost stays the same.
             theme::block(ui.painter(), layout.scene.expand(1.0), theme::GROUND);
             return help::show(ui.painter(), layout.middle);

@@ -2,7 +2,7 @@
 
 use super::history::History;
 use crate::engine::ports::Setup;
-use crate::timing::{FrameRecord, Hitch, Mode, Statistics, Summary, Verdict};
+use crate::timing::{FrameRecord, Hitch, Settings, Statistics, Summary, Verdict};
 use std::time::Duration;
 
 /// The stretch that the headline figures cover, unless it holds too few frames.
@@ -27,16 +27,17 @@ pub struct Snapshot {
     pub setup: Setup,
     pub summary: Summary,
     pub verdict: Option<Verdict>,
+    pub comparing: bool,
     /// Oldest first.
     pub points: Vec<Point>,
     pub hitches: Vec<Hitch>,
-    pub scores: Vec<(Mode, u32, Summary)>,
+    pub scores: Vec<(Settings, Summary)>,
     pub notice: Option<String>,
 }
 
 impl Snapshot {
     /// `None` until the engine has been set up.
-    pub fn of(history: &History, refresh_hz: Option<f64>) -> Option<Self> {
+    pub fn of(history: &History) -> Option<Self> {
         let setup = history.setup()?.clone();
         let entries = &history.entries;
         let now_ms = entries.back().map_or(0.0, |entry| entry.record.end_ms());
@@ -63,7 +64,7 @@ impl Snapshot {
                 ..entry.record
             });
         }
-        let summary = statistics.summary(refresh_hz);
+        let summary = statistics.summary();
 
         let first = since(GRAPH_MS);
         let points = (first..)
@@ -79,15 +80,10 @@ impl Snapshot {
         let mut scores: Vec<_> = history
             .scores
             .iter()
-            .map(|score| {
-                (
-                    score.mode,
-                    score.depth,
-                    score.statistics.summary(refresh_hz),
-                )
-            })
+            .map(|score| (score.settings, score.statistics.summary()))
             .collect();
-        scores.sort_by_key(|&(mode, depth, _)| (mode, depth));
+        scores
+            .sort_by_key(|(settings, _)| (settings.mode, settings.depth(), settings.pacer.name()));
         let notice = history
             .notice
             .as_ref()
@@ -95,7 +91,14 @@ impl Snapshot {
         Some(Self {
             revision: history.revision,
             setup,
-            verdict: Verdict::of(&summary),
+            verdict: Verdict::of(&summary).map(|verdict| match history.comparing {
+                true => Verdict {
+                    advice: "Comparing modes; Esc stops.",
+                    ..verdict
+                },
+                false => verdict,
+            }),
+            comparing: history.comparing,
             summary,
             points: points.collect(),
             hitches: history.hitches.clone(),

@@ -6,7 +6,7 @@ use super::theme::{self, ALARM, DIM, SKY, SMALL, TEXT};
 use crate::timing::figures::{fps, mean_ms, percent};
 use egui::{Align2, Painter, Rect, pos2};
 
-const ROW: f32 = 16.5;
+const ROW: f32 = 15.5;
 
 pub fn hitches(painter: &Painter, area: Rect, snapshot: &Snapshot) {
     let mut rest = theme::panel(
@@ -34,7 +34,12 @@ pub fn hitches(painter: &Painter, area: Rect, snapshot: &Snapshot) {
 }
 
 pub fn scoreboard(painter: &Painter, area: Rect, snapshot: &Snapshot) {
-    let mut rest = theme::panel(painter, area, "Scoreboard", "modes tried under this load");
+    let mut rest = theme::panel(
+        painter,
+        area,
+        "Scoreboard",
+        "under this load; latency from input",
+    );
     let mut row = |name: &str, cells: [String; 3], color| {
         let row = take_top(&mut rest, ROW);
         theme::line(painter, row, SMALL, [(name, color)]);
@@ -48,21 +53,25 @@ pub fn scoreboard(painter: &Painter, area: Rect, snapshot: &Snapshot) {
         ["rate", "latency", "overlap"].map(String::from),
         DIM,
     );
-    let present = (
-        snapshot.setup.settings.mode,
-        snapshot.setup.settings.depth(),
-    );
-    for (mode, depth, summary) in &snapshot.scores {
+    for (settings, summary) in &snapshot.scores {
+        let mode = settings
+            .active_pacer()
+            .filter(|pacer| pacer.caveat().is_some())
+            .map_or(settings.mode.name(), |rival| rival.name());
+        let name = match settings.active_budget_percent() {
+            Some(budget) => format!("{mode} × {}, {budget}%", settings.depth()),
+            None => format!("{mode} × {}", settings.depth()),
+        };
         let color = match () {
-            () if !mode.is_correct() => ALARM,
-            () if (*mode, *depth) == present => SKY,
+            () if !settings.mode.is_correct() => ALARM,
+            () if summary.settings == Some(snapshot.setup.settings) => SKY,
             () => TEXT,
         };
         row(
-            &format!("{mode} × {depth}"),
+            &name,
             [
                 fps(summary.fps),
-                mean_ms(summary.latency_ms),
+                mean_ms(summary.input_latency_ms),
                 percent(summary.overlap),
             ],
             color,

@@ -3,6 +3,8 @@
 mod lanes;
 mod tooltip;
 
+pub use lanes::LABEL_WIDTH;
+
 use super::history::History;
 use super::layout::{take_right, take_top};
 use super::snapshot::Snapshot;
@@ -141,9 +143,12 @@ impl Timeline {
     /// The frames that may have a part on screen, from the last one before it.
     pub fn visible(&self) -> &[FrameRecord] {
         let window = self.window();
-        let first = self
-            .frames
-            .partition_point(|frame| frame.done_ms.max(frame.end_ms()) < window.begin_ms);
+        let first = self.frames.partition_point(|frame| {
+            frame
+                .done_ms
+                .max(frame.displayed_ms.unwrap_or(frame.end_ms()))
+                < window.begin_ms
+        });
         let end = self
             .frames
             .partition_point(|frame| frame.begin_ms < window.end_ms);
@@ -213,11 +218,13 @@ impl Timeline {
         let (remark, color) = match self.hold {
             Hold::Frozen(Some(hitch)) => (format!("Frozen on {hitch}"), YELLOW),
             Hold::Frozen(None) => ("Frozen. Drag to look back, scroll to zoom.".into(), YELLOW),
-            _ => ("A frame keeps its colour and number across lanes. Solid is work; hatched is waiting.".into(), DIM),
+            _ if self.frames.last().is_some_and(|frame| frame.forecast.is_some()) => ("A frame keeps its colour across lanes. Hatched is waiting; a wedge marks where the pacer expected the GPU to end.".into(), DIM),
+_ => (
+                "A frame keeps its colour and number across lanes. Solid is work; hatched is waiting.".into(), DIM),
         };
         theme::line(
             ui.painter(),
-            area.with_min_x(title.left() + lanes::LABEL_WIDTH),
+            area.with_min_x(title.left() + LABEL_WIDTH),
             SMALL,
             [(remark.as_str(), color)],
         );
@@ -241,7 +248,7 @@ fn wheel_notches(event: &egui::Event) -> f64 {
 mod tests {
     use super::*;
     use crate::overlay::history::tests::setup;
-    use crate::timing::fixtures;
+    use crate::timing::{Settings, fixtures};
 
     /// Shows a run to the timeline in pieces. Frame 100 has a spike.
     fn watch(hold: Hold) -> Timeline {
@@ -254,13 +261,10 @@ mod tests {
                 ..Timeline::default()
             },
         );
-        history.configured(setup(fixtures::SETTINGS));
+        history.configured(setup(Settings::default()));
         for frames in fixtures::pipeline(2, &costs).chunks(60) {
             frames.iter().for_each(|frame| history.push(frame));
-            timeline.update(
-                &history,
-                &Snapshot::of(&history, None).expect("it is set up"),
-            );
+            timeline.update(&history, &Snapshot::of(&history).expect("it is set up"));
         }
         timeline
     }

@@ -1,17 +1,16 @@
-//! The same work under several modes.
+//! The same work under several modes or pacers.
+
+mod conclusion;
 
 use super::Run;
-use super::devices::describe;
 use super::table::table;
-use crate::timing::figures::{UNKNOWN, fps, mean_ms, ms, percent};
-use crate::timing::{Load, Mode};
+use crate::timing::Mode;
+use crate::timing::figures::{UNKNOWN, fps, mean_ms, ms, percent, percent_finely};
+use conclusion::{Standing, conclude};
 use serde_json::{Value, json};
 use std::fmt::Write as _;
 
-/// Figures closer than this are called a tie.
-const TIE: f64 = 0.02;
-
-/// One mode's repeats under one load.
+/// One strategy's repeats under one load.
 pub struct Entry {
     /// The repeat with the median frame rate, with the errors and stale reads of them all.
     pub run: Run,
@@ -42,71 +41,107 @@ impl Entry {
         })
     }
 
+    fn name(&self) -> String {
+        let settings = &self.run.settings;
+        settings.strategy_name()
+            + if settings.mode.is_correct() {
+                ""
+            } else {
+                " (wrong)"
+            }
+    }
+
     fn standing(&self) -> Option<Standing> {
+        let summary = &self.run.summary;
         Some(Standing {
-            mode: self.run.setup.settings.mode,
-            fps: self.run.summary.fps?,
+            name: self.name(),
+            fps: summary.fps?,
             range: (*self.rates.first()?, *self.rates.last()?),
-            latency_ms: self.run.summary.latency_ms.map(|latency| latency.mean),
+            latency_ms: summary
+                .display_latency_ms
+                .or(summary.input_latency_ms)
+                .map(|latency| latency.mean),
         })
     }
 
-    fn row(&self) -> Vec<String> {
-        let (summary, settings) = (&self.run.summary, self.run.setup.settings);
+    fn cells(&self) -> [(&'static str, String); 15] {
+        let summary = &self.run.summary;
         let spread = self
             .standing()
             .filter(|_| self.rates.len() > 1)
-            .map(|standing| {
-                format!(
-                    "{:.1}%",
-                    (standing.range.1 - standing.range.0) / standing.fps * 100.0
-                )
-            });
-        vec![
-            format!(
-                "{}{}",
-                settings.mode,
-                if settings.mode.is_correct() {
-                    ""
-                } else {
-                    " (wrong)"
-                }
+            .map(|own| (own.range.1 - own.range.0) / own.fps);
+        [
+            ("mode", self.name()),
+            ("depth", self.run.settings.depth().to_string()),
+            ("rate", fps(summary.fps)),
+            ("spread", percent_finely(spread)),
+            ("latency", mean_ms(summary.latency_ms)),
+            ("from input", mean_ms(summary.input_latency_ms)),
+            ("to display", mean_ms(summary.display_latency_ms)),
+            ("missed", percent_finely(summary.missed_refreshes)),
+            ("queued", mean_ms(summary.queued_ms)),
+            ("CPU", mean_ms(summary.cpu_ms)),
+            ("GPU", mean_ms(summary.gpu_ms)),
+            ("overlap", percent(summary.overlap)),
+            (
+                "limit",
+                summary
+                    .bottleneck
+                    .map_or(UNKNOWN, |bottleneck| bottleneck.name())
+                    .into(),
             ),
-            settings.depth().to_string(),
-            fps(summary.fps),
-            spread.unwrap_or(UNKNOWN.into()),
-            mean_ms(summary.latency_ms),
-            mean_ms(summary.queued_ms),
-            mean_ms(summary.cpu_ms),
-            mean_ms(summary.gpu_ms),
-            percent(summary.overlap),
-            summary
-                .bottleneck
-                .map_or(UNKNOWN, |bottleneck| bottleneck.name())
-                .into(),
-            summary.stale_uniform_reads.to_string(),
-            self.run
-                .checksum_text()
-                .map_or(UNKNOWN.into(), |checksum| checksum[..8].into()),
+            ("stale", summary.stale_uniform_reads.to_string()),
+            (
+                "checksum",
+                self.run
+                    .checksum_text()
+                    .map_or(UNKNOWN.into(), |checksum| checksum[..8].into()),
+            ),
         ]
     }
 }
 
-/// The modes under one load.
+/// The strategies under one load.
 pub struct Comparison {
-    pub load: Load,
     pub entries: Vec<Entry>,
 }
 
 impl Comparison {
     fn conclusion(&self) -> String {
-        conclude(
-            &self
-                .entries
+        let correct = self
+            .entries
+            .iter()
+            .filter(|entry| entry.run.settings.mode.is_correct());
+        conclude(&correct.filter_map(Entry::standing).collect::<Vec<_>>())
+    }
+
+    /// An entry's frame rate over that of `fences`, which is the same pipeline unpaced.
+    fn throughput(&self, entry: &Entry) -> Option<f64> {
+        let unpaced = self
+            .entries
+            .iter()
+            .find(|entry| entry.run.settings.mode == Mode::Fences)?;
+        Some(entry.run.summary.fps? / unpaced.run.summary.fps?)
+    }
+
+    /// Without the columns of which nothing is known.
+    fn table(&self) -> String {
+        let rows: Vec<_> = self.entries.iter().map(Entry::cells).collect();
+        let known = |column: &usize| rows.iter().any(|row| row[*column].1 != UNKNOWN);
+        let columns: Vec<_> = (0..rows.first().map_or(0, |row| row.len()))
+            .filter(known)
+            .collect();
+        let head = columns
+            .iter()
+            .map(|&column| rows[0][column].0.into())
+            .collect();
+        let body = rows.iter().map(|row| {
+            columns
                 .iter()
-                .filter_map(Entry::standing)
-                .collect::<Vec<_>>(),
-        )
+                .map(|&column| row[column].1.clone())
+                .collect()
+        });
+        table(&[head].into_iter().chain(body).collect::<Vec<_>>())
     }
 }
 
@@ -116,6 +151,7 @@ pub fn json(comparisons: &[Comparison]) -> Value {
         for entry in &comparison.entries {
             let summary = all.push_mut(entry.run.json());
             summary["repeat_fps"] = json!(entry.rates);
+            summary["throughput"] = json!(comparison.throughput(entry));
             summary["conclusion"] = json!(comparison.conclusion());
         }
     }
@@ -124,132 +160,74 @@ pub fn json(comparisons: &[Comparison]) -> Value {
 
 pub fn text(comparisons: &[Comparison]) -> Result<String, std::fmt::Error> {
     let mut text = String::new();
-    if let Some(Entry { run, rates }) = comparisons
+    let entries = comparisons
         .first()
-        .and_then(|comparison| comparison.entries.first())
-    {
-        writeln!(text, "{}\n{}", describe(&run.adapter), run.work())?;
-        write!(
-            text,
-            "Interleaved runs of each mode: {}. A row is the median run; spread is the range of their rates.",
-            rates.len()
-        )?;
+        .map_or(&[][..], |comparison| &comparison.entries);
+    if let Some(Entry { run, rates }) = entries.first() {
+        write!(text, "{}\n{}", run.origin, run.work())?;
+        if rates.len() > 1 {
+            write!(
+                text,
+                "\nA row is the median of {} interleaved runs; spread is the range of their rates.",
+                rates.len()
+            )?;
+        }
+    }
+    let caveat = entries
+        .iter()
+        .find_map(|entry| entry.run.settings.active_pacer()?.caveat());
+    if let Some(caveat) = caveat {
+        write!(text, "\nEach pacer in brackets is {caveat}.")?;
     }
     for comparison in comparisons {
-        let head = [
-            "mode", "depth", "rate", "spread", "latency", "queued", "CPU", "GPU", "overlap",
-            "limit", "stale", "checksum",
-        ];
-        let rows: Vec<_> = [head.map(String::from).to_vec()]
-            .into_iter()
-            .chain(comparison.entries.iter().map(Entry::row))
-            .collect();
+        let load = comparison
+            .entries
+            .first()
+            .map(|entry| entry.run.load())
+            .unwrap_or_default();
         write!(
             text,
-            "\n\nWith {} added:\n{}{}",
-            comparison.load,
-            table(&rows),
+            "\n\nWith {load}:\n{}{}",
+            comparison.table(),
             comparison.conclusion()
+        )?;
+    }
+    if entries
+        .iter()
+        .any(|entry| entry.run.load_file.is_some() || caveat.is_some())
+    {
+        write!(
+            text,
+            "\n\nOver all loads:\n{}",
+            overall(comparisons, entries).trim_end()
         )?;
     }
     Ok(text)
 }
 
-#[derive(Clone, Copy)]
-struct Standing {
-    mode: Mode,
-    fps: f64,
-    range: (f64, f64),
-    latency_ms: Option<f64>,
-}
-
-/// Picks, of the correct modes at the top frame rate, the first with the least latency.
-fn conclude(standings: &[Standing]) -> String {
-    let correct = || {
-        standings
-            .iter()
-            .filter(|standing| standing.mode.is_correct())
-    };
-    let by_rate = |a: &&Standing, b: &&Standing| a.fps.total_cmp(&b.fps);
-    let (Some(fastest), Some(slowest), 2..) = (
-        correct().max_by(by_rate),
-        correct().min_by(by_rate),
-        correct().count(),
-    ) else {
-        return "A conclusion needs two correct modes.".into();
-    };
-    let keeps_up = |standing: &&Standing| {
-        standing.fps >= fastest.fps * (1.0 - TIE) || standing.range.1 >= fastest.range.0
-    };
-    let least = correct()
-        .filter(keeps_up)
-        .filter_map(|standing| standing.latency_ms)
-        .reduce(f64::min);
-    let winners: Vec<_> = correct()
-        .filter(keeps_up)
-        .filter(|standing| standing.latency_ms <= least.map(|ms| ms * (1.0 + TIE)))
-        .collect();
-    let names = winners
-        .iter()
-        .map(|winner| winner.mode.name())
-        .collect::<Vec<_>>()
-        .join(", ");
-    let best = winners.first().unwrap_or(&fastest);
-    if !keeps_up(&slowest) {
-        let (gain, latency, against) = (
-            best.fps / slowest.fps,
-            ms(best.latency_ms),
-            ms(slowest.latency_ms),
-        );
-        format!(
-            "Best: {names}, at {gain:.2}x the frame rate of {}, with a latency of {latency} against {against}.",
-            slowest.mode
-        )
-    } else if winners.len() < correct().count() {
-        format!(
-            "The frame rates tie. Least latency: {names}, at {}.",
-            ms(best.latency_ms)
-        )
-    } else {
-        "No difference between these modes on this device.".into()
+fn overall(comparisons: &[Comparison], entries: &[Entry]) -> String {
+    let mut rows = vec![
+        ["mode", "worst throughput against fences", "mean queued"]
+            .map(String::from)
+            .to_vec(),
+    ];
+    for (index, first) in entries.iter().enumerate() {
+        let each = || {
+            comparisons
+                .iter()
+                .filter_map(|comparison| Some((comparison, comparison.entries.get(index)?)))
+        };
+        let worst = each()
+            .filter_map(|(comparison, entry)| comparison.throughput(entry))
+            .reduce(f64::min);
+        let queued: Option<f64> = each()
+            .map(|(_, entry)| Some(entry.run.summary.queued_ms?.mean))
+            .sum();
+        rows.push(vec![
+            first.name(),
+            percent_finely(worst),
+            ms(queued.map(|sum| sum / each().count() as f64)),
+        ]);
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn standing(mode: Mode, fps: f64, latency_ms: f64) -> Standing {
-        Standing {
-            mode,
-            fps,
-            range: (fps - 1.0, fps + 1.0),
-            latency_ms: Some(latency_ms),
-        }
-    }
-
-    #[test]
-    fn the_best_has_the_top_rate_and_then_the_least_latency_and_is_correct() {
-        let standings = [
-            standing(Mode::WaitIdle, 200.0, 5.0),
-            standing(Mode::PerImage, 251.0, 12.0),
-            standing(Mode::Fences, 250.0, 8.0),
-            standing(Mode::Timeline, 249.0, 8.1),
-            standing(Mode::SharedUniform, 400.0, 1.0),
-        ];
-        let best = "Best: fences, timeline, at 1.25x the frame rate of wait-idle, with a latency of 8.00 ms against 5.00 ms.";
-        assert_eq!(conclude(&standings), best);
-        assert_eq!(
-            conclude(&standings[1..]),
-            "The frame rates tie. Least latency: fences, timeline, at 8.00 ms."
-        );
-        assert_eq!(
-            conclude(&standings[2..]),
-            "No difference between these modes on this device."
-        );
-        assert_eq!(
-            conclude(&standings[3..]),
-            "A conclusion needs two correct modes."
-        );
-    }
+    table(&rows)
 }

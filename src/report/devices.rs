@@ -1,18 +1,9 @@
 //! What each device can and cannot do.
 
+use super::Origin;
 use crate::engine::vulkan::{Adapter, Extension};
 use ash::vk;
 use serde_json::{Value, json};
-
-/// One line that says where figures come from.
-pub(super) fn describe(adapter: &Adapter) -> String {
-    let kind = if adapter.is_software() {
-        "software device: its GPU is CPU threads"
-    } else {
-        adapter.kind_name()
-    };
-    format!("{}, {} ({kind})", adapter.name, adapter.driver)
-}
 
 fn version(adapter: &Adapter) -> String {
     let version = adapter.api_version;
@@ -75,7 +66,7 @@ pub fn text(adapters: &[Adapter], default: Option<usize>) -> String {
             ""
         };
         let mut lines = vec![
-            format!("{}: {}", adapter.index, describe(adapter)),
+            format!("{}: {}", adapter.index, Origin::of(adapter)),
             format!(
                 "Vulkan {}; queues: {}{chosen}",
                 version(adapter),

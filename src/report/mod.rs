@@ -2,9 +2,11 @@
 
 pub mod comparison;
 pub mod devices;
+mod origin;
 mod picture;
 mod run;
 mod table;
 
+pub use origin::Origin;
 pub use picture::write_png;
-pub use run::Run;
+pub use run::{Drawn, Run};

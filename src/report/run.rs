@@ -1,19 +1,28 @@
 //! One run's summary.
 
-use super::devices::describe;
+use super::Origin;
 use super::table::table;
-use crate::engine::ports::Setup;
-use crate::engine::vulkan::Adapter;
-use crate::timing::figures::{UNKNOWN, fps, ms, percent};
-use crate::timing::{Distribution, Summary, Verdict};
+use crate::timing::figures::{UNKNOWN, fps, mean_ms, ms, percent, percent_finely};
+use crate::timing::{Distribution, Settings, Summary, Verdict};
+use ash::vk;
 use serde_json::{Value, json};
 use std::fmt;
 
+/// What a device drew.
+#[derive(Clone, Copy)]
+pub struct Drawn {
+    pub extent: vk::Extent2D,
+    pub workload_size: Option<u32>,
+}
+
 #[derive(Clone)]
 pub struct Run {
-    pub adapter: Adapter,
-    /// As it was at the end.
-    pub setup: Setup,
+    pub origin: Origin,
+    /// As they were at the end.
+    pub settings: Settings,
+    /// `None` for the simulator.
+    pub drawn: Option<Drawn>,
+    pub load_file: Option<String>,
     pub summary: Summary,
     pub checksum: Option<u64>,
     /// `None` without the validation layer.
@@ -24,7 +33,7 @@ pub struct Run {
 
 impl Run {
     pub fn json(&self) -> Value {
-        let (summary, settings) = (&self.summary, self.setup.settings);
+        let (summary, settings) = (&self.summary, self.settings);
         // A setting that changed has no one value. The CSV has it for each frame.
         let fixed = |value: Value| {
             if summary.settings_changed {
@@ -37,21 +46,27 @@ impl Run {
             json!(times.map(|times| json!({"mean": times.mean, "p50": times.p50, "p99": times.p99, "max": times.max})))
         };
         json!({
-            "device": self.adapter.name,
-            "device_type": self.adapter.kind_name(),
-            "driver": self.adapter.driver,
-            "software": self.adapter.is_software(),
+            "device": self.origin.device,
+            "device_type": self.origin.kind,
+            "driver": self.origin.driver,
+            "software": self.origin.software,
             "target": self.target(),
-            "resolution": [self.setup.extent.width, self.setup.extent.height],
+            "resolution": self.drawn.map(|drawn| [drawn.extent.width, drawn.extent.height]),
             "mode": if summary.mode_changed { "mixed" } else { settings.mode.name() },
             "frames_in_flight": fixed(json!(settings.depth())),
             "images": fixed(json!(settings.images)),
             "present_mode": fixed(json!(settings.present_mode.map(|mode| mode.name()))),
             "workload": fixed(json!(settings.workload)),
-            "size": fixed(json!(self.setup.workload_size)),
+            "size": fixed(json!(self.drawn.and_then(|drawn| drawn.workload_size))),
             "asked_cpu_ms": fixed(json!(settings.load.cpu_ms)),
             "asked_gpu_ms": fixed(json!(settings.load.gpu_ms)),
             "jitter_percent": fixed(json!(settings.load.jitter_percent)),
+            "load_file": self.load_file,
+            "pacer": fixed(json!(settings.active_pacer().map(|pacer| pacer.name()))),
+            "pacer_caveat": settings.active_pacer().and_then(|pacer| pacer.caveat()),
+            "budget_percent": fixed(json!(settings.active_budget_percent())),
+            "fps_cap": fixed(json!(settings.fps_cap)),
+            "refresh_hz": fixed(json!(settings.refresh_hz)),
             "frames": summary.frames,
             "warmup_frames": summary.warmup_frames,
             "wall_ms": summary.wall_ms,
@@ -68,8 +83,11 @@ impl Run {
             "latency_ms": spread(summary.latency_ms),
             "input_latency_ms": spread(summary.input_latency_ms),
             "display_latency_ms": spread(summary.display_latency_ms),
-            // It needs display times, which no present call gives.
-            "missed_refreshes": null,
+            "missed_refreshes": summary.missed_refreshes,
+            "mean_pace_wait_ms": summary.pace_wait_ms,
+            "mean_latch_wait_ms": summary.latch_wait_ms,
+            "forecast_error_ms": spread(summary.forecast_error_ms),
+            "budget_spent": summary.forecast.map(|forecast| forecast.spent),
             "cpu_busy": summary.cpu_busy,
             "gpu_idle": summary.gpu_idle,
             "overlap": summary.overlap,
@@ -82,25 +100,36 @@ impl Run {
         })
     }
 
-    /// The workload and where it was drawn.
+    /// The workload, and where it went.
     pub(super) fn work(&self) -> String {
-        let (setup, extent) = (&self.setup, self.setup.extent);
-        let size = setup
-            .workload_size
-            .map(|size| format!(" of {size}"))
-            .unwrap_or_default();
-        let present = setup
-            .settings
-            .present_mode
-            .map(|mode| format!(", {}", mode.name()))
-            .unwrap_or_default();
-        let (workload, images) = (setup.settings.workload, setup.settings.images);
-        format!(
-            "workload {workload}{size}; {}x{} {}, {images} images{present}",
-            extent.width,
-            extent.height,
-            self.target()
-        )
+        let settings = &self.settings;
+        let mut parts = Vec::new();
+        if let Some(Drawn {
+            extent,
+            workload_size,
+        }) = self.drawn
+        {
+            let size = workload_size
+                .map(|size| format!(" of {size}"))
+                .unwrap_or_default();
+            parts.push(format!(
+                "workload {}{size}, {}x{}",
+                settings.workload, extent.width, extent.height
+            ));
+        }
+        parts.push(format!("{} with {} images", self.target(), settings.images));
+        parts.extend(settings.present_mode.map(|mode| mode.name().into()));
+        parts.extend(settings.refresh_hz.map(|hz| format!("{hz} Hz")));
+        parts.extend(settings.fps_cap.map(|cap| format!("capped at {cap} fps")));
+        parts.join(", ")
+    }
+
+    pub(super) fn load(&self) -> String {
+        match &self.load_file {
+            Some(file) if self.settings.load == Default::default() => format!("the load of {file}"),
+            Some(file) => format!("the load of {file} and {}", self.settings.load),
+            None => format!("{} added", self.settings.load),
+        }
     }
 
     pub(super) fn checksum_text(&self) -> Option<String> {
@@ -108,11 +137,36 @@ impl Run {
     }
 
     fn target(&self) -> &'static str {
-        if self.setup.settings.present_mode.is_some() {
-            "window"
-        } else {
-            "offscreen"
+        match (self.settings.present_mode, self.settings.refresh_hz) {
+            (Some(_), _) => "window",
+            (None, Some(_)) => "virtual display",
+            (None, None) => "offscreen",
         }
+    }
+
+    fn write_pacing(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let summary = &self.summary;
+        if let Some(pacer) = self.settings.active_pacer() {
+            write!(f, "Pacing waits {} a frame", ms(summary.pace_wait_ms))?;
+            if let Some(caveat) = pacer.caveat() {
+                write!(f, "; {} is {caveat}", pacer.name())?;
+            }
+            if let Some(forecast) = summary.forecast {
+                let (error, spent) = (
+                    mean_ms(summary.forecast_error_ms),
+                    percent_finely(Some(forecast.spent)),
+                );
+                write!(
+                    f,
+                    "; its forecast is off by {error}; of late it spent {spent} of a {}% budget",
+                    self.settings.budget_percent
+                )?;
+            }
+            writeln!(f)?;
+        }
+        summary.missed_refreshes.map_or(Ok(()), |missed| {
+            writeln!(f, "Missed refreshes: {}", percent_finely(Some(missed)))
+        })
     }
 
     /// One verdict would be wrong for a run whose settings changed.
@@ -125,8 +179,8 @@ impl Run {
 
 impl fmt::Display for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (summary, settings) = (&self.summary, self.setup.settings);
-        writeln!(f, "{}", describe(&self.adapter))?;
+        let (summary, settings) = (&self.summary, self.settings);
+        writeln!(f, "{}", self.origin)?;
         if summary.settings_changed {
             writeln!(
                 f,
@@ -141,14 +195,16 @@ impl fmt::Display for Run {
         writeln!(
             f,
             "{}{wrong}, {} in flight; {}",
-            settings.mode,
+            settings.strategy_name(),
             settings.depth(),
             self.work()
         )?;
         writeln!(
             f,
-            "{} added; {} frames after {} of warm-up\n",
-            settings.load, summary.frames, summary.warmup_frames
+            "{}; {} frames after {} of warm-up\n",
+            self.load(),
+            summary.frames,
+            summary.warmup_frames
         )?;
         if let Some(verdict) = self.verdict() {
             writeln!(f, "{verdict}")?;
@@ -156,10 +212,12 @@ impl fmt::Display for Run {
         let (rate, low) = (fps(summary.fps), fps(summary.one_percent_low_fps));
         writeln!(
             f,
-            "{rate}, 1% low {low}; overlap {}, GPU idle {}\n",
+            "{rate}, 1% low {low}; overlap {}, GPU idle {}",
             percent(summary.overlap),
             percent(summary.gpu_idle)
         )?;
+
+        self.write_pacing(f)?;
 
         let mut rows = vec![
             ["", "mean", "p50", "p99", "max", "measured on"]
@@ -178,7 +236,14 @@ impl fmt::Display for Run {
             ("GPU compose", summary.compose_ms, "GPU clock"),
             ("queued", summary.queued_ms, "both clocks"),
             ("latency", summary.latency_ms, "both clocks"),
+            ("input latency", summary.input_latency_ms, "both clocks"),
+            ("display latency", summary.display_latency_ms, self.target()),
         ] {
+            let clock = if self.drawn.is_some() {
+                clock
+            } else {
+                "the model"
+            };
             let figures = times.map_or([None; 4], |times| {
                 [times.mean, times.p50, times.p99, times.max].map(Some)
             });
@@ -186,11 +251,11 @@ impl fmt::Display for Run {
                 [name.into()]
                     .into_iter()
                     .chain(figures.map(ms))
-                    .chain([clock.into()])
+                    .chain(times.map(|_| clock.into()))
                     .collect(),
             );
         }
-        writeln!(f, "{}", table(&rows))?;
+        writeln!(f, "\n{}", table(&rows))?;
         write!(
             f,
             "checksum {}, stale uniform reads {}, validation errors {}",

@@ -3,14 +3,17 @@
 pub mod headless;
 mod recorder;
 mod runner;
+mod simulation;
 
 pub use runner::{Job, Launch, Runner};
+pub use simulation::Simulation;
 
 use crate::engine::ports::{Controls, Request};
 use crate::engine::vulkan::Adapter;
 use crate::engine::{Input, Orbit, Region};
 use crate::overlay::{self, Action, Built, History, Mailbox, Overlay};
-use crate::timing::Settings;
+use crate::report::Run;
+use crate::timing::{Script, Settings};
 use ash::vk;
 use glam::Vec2;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -32,15 +35,23 @@ pub fn quitting() -> bool {
     QUIT.load(Ordering::Relaxed)
 }
 
+/// Something that runs frames: a device or the simulator.
+pub trait Bench {
+    /// One run under these settings, which the user cannot change.
+    fn run(&mut self, settings: Settings, script: &Script) -> anyhow::Result<Run>;
+    /// Says how many frames all runs together will have, for the progress bar.
+    fn expect_frames(&self, _frames: Option<u64>) {}
+}
+
 /// What the user has set. The frame thread copies it twice a frame, so its lock is held briefly.
 #[derive(Clone, Copy)]
 pub struct Wishes {
     pub settings: Settings,
     pub extent: vk::Extent2D,
     pub cursor: Option<Vec2>,
-    pub refresh_hz: Option<f64>,
     orbit: Orbit,
     view: Region,
+    covered: bool,
     spike: bool,
     screenshot: bool,
     /// Set while a comparison chooses the settings.
@@ -70,9 +81,10 @@ impl Session {
                 settings,
                 extent,
                 cursor: None,
-                refresh_hz: None,
+
                 orbit: Orbit::default(),
                 view: Region::WHOLE,
+                covered: false,
                 spike: false,
                 screenshot: false,
                 locked: false,
@@ -115,13 +127,11 @@ impl Session {
 
     /// Rebuilds the overlay. With `fresh`, its figures are brought right up to date.
     pub fn build_overlay(&self, input: egui::RawInput, fresh: bool) -> Built {
-        let refresh_hz = self.wishes().refresh_hz;
         let mut overlay = lock(&self.overlay);
-        overlay.update(&lock(&self.history), refresh_hz, fresh);
+        overlay.update(&lock(&self.history), fresh);
         let built = overlay.build(input);
-        if let Some(view) = built.view {
-            self.wishes().view = view;
-        }
+        let mut wishes = self.wishes();
+        (wishes.view, wishes.covered) = (built.view.unwrap_or(Region::WHOLE), built.covered);
         built
     }
 
@@ -141,6 +151,18 @@ impl Session {
             .or_default()
             .native_pixels_per_point = Some(native);
         self.build_overlay(input, true);
+    }
+
+    /// Sets the next run's settings, and takes them out of the user's hands.
+    fn impose(&self, settings: Settings) {
+        lock(&self.history).comparing = true;
+        let mut wishes = self.wishes();
+        // A window's refresh rate is the monitor's.
+        wishes.settings = Settings {
+            refresh_hz: wishes.settings.refresh_hz,
+            ..settings
+        };
+        wishes.locked = true;
     }
 
     /// Tells the user, on screen and on standard error.
@@ -170,15 +192,16 @@ impl Controls for Session {
         self.wishes().settings = settings;
     }
 
-    fn sample(&self, step: u64, now_ms: f64) -> Input {
+    fn sample(&self, step: u64, at_ms: f64) -> Input {
         let Wishes {
             mut orbit,
             mut cursor,
             view,
+            covered,
             ..
         } = *self.wishes();
         let seconds = if self.windowed {
-            now_ms / 1e3
+            at_ms / 1e3
         } else {
             step as f64 * FIXED_STEP_SECONDS
         };
@@ -193,6 +216,7 @@ impl Controls for Session {
             orbit,
             cursor,
             view,
+            covered,
         }
     }
 }

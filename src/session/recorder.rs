@@ -4,11 +4,12 @@ use super::{Session, lock};
 use crate::capture::CsvWriter;
 use crate::engine::Picture;
 use crate::engine::ports::{Event, Sink};
-use crate::report::write_png;
+use crate::report::{Origin, write_png};
 use crate::timing::Statistics;
 use anyhow::{Context as _, Result};
 use std::fs::File;
 use std::io::{BufWriter, ErrorKind};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;
@@ -88,6 +89,18 @@ impl Recorder {
             std::thread::park_timeout(POLL);
         }
     }
+}
+
+pub fn create_csv(path: &Path, origin: &Origin) -> Result<CsvWriter<File>> {
+    let facts = [
+        ("program", concat!("inflight ", env!("CARGO_PKG_VERSION"))),
+        ("device", &origin.device),
+        ("device_type", origin.kind),
+        ("driver", origin.driver.as_deref().unwrap_or_default()),
+    ];
+    File::create(path)
+        .and_then(|file| CsvWriter::new(file, &facts))
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn save_under_new_name(picture: &Picture) -> Result<String> {

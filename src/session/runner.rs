@@ -1,17 +1,15 @@
 //! The frame thread: it owns the engine and carries out one command's runs.
 
-use super::recorder::{Outbox, Recorder};
-use super::{Session, lock};
-use crate::capture::CsvWriter;
+use super::recorder::{Outbox, Recorder, create_csv};
+use super::{Bench, Session, lock};
 use crate::engine::vulkan::{Adapter, Extension, Gpu, Instance, Surface, ValidationErrors};
-use crate::engine::{Engine, Length, PresentWatch};
+use crate::engine::{Engine, PresentWatch};
 use crate::overlay::{self, Painter};
-use crate::report::{Run, write_png};
-use crate::timing::{Load, Settings};
+use crate::report::{Drawn, Origin, Run, write_png};
+use crate::timing::{Load, Script, Settings};
 use crate::workloads;
 use anyhow::{Context as _, Result, anyhow};
 use ash::vk;
-use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -129,20 +127,8 @@ impl Runner {
         &self.adapter
     }
 
-    /// Says how many frames all runs together will have, for the progress bar.
-    pub fn expect_frames(&self, frames: Option<u64>) {
-        let done = self.session.progress[0].load(Ordering::Relaxed);
-        self.session.progress[1].store(frames.map_or(0, |frames| done + frames), Ordering::Relaxed);
-    }
-
-    /// Sets the next run's settings, and takes them out of the user's hands.
-    pub fn impose(&self, settings: Settings) {
-        let mut wishes = self.session.wishes();
-        (wishes.settings, wishes.locked) = (settings, true);
-    }
-
     /// Runs frames from the workload's seed, with the recorder beside them.
-    pub fn measure(&mut self, length: Length) -> Result<Run> {
+    pub fn measure(&mut self, script: &Script) -> Result<Run> {
         let errors = |validation: &Option<ValidationErrors>| {
             validation.as_ref().map(ValidationErrors::count)
         };
@@ -158,21 +144,26 @@ impl Runner {
                     done.store(true, Ordering::Release);
                     recorder.thread().unpark();
                 });
-                self.engine.run(length, session, &self.outbox)
+                self.engine.run(script, session, &self.outbox)
             };
             let statistics = recorder
                 .join()
                 .map_err(|_| anyhow!("the recorder thread panicked"))?;
             Ok((outcome?, statistics?))
         })?;
-        let refresh_hz = session.wishes().refresh_hz;
+        let setup = lock(&session.history)
+            .setup()
+            .cloned()
+            .context("the window never had any area to draw in")?;
         Ok(Run {
-            adapter: self.adapter.clone(),
-            setup: lock(&session.history)
-                .setup()
-                .cloned()
-                .context("the window never had any area to draw in")?,
-            summary: statistics.summary(refresh_hz),
+            origin: Origin::of(&self.adapter),
+            settings: setup.settings,
+            drawn: Some(Drawn {
+                extent: setup.extent,
+                workload_size: setup.workload_size,
+            }),
+            load_file: None,
+            summary: statistics.summary(),
             checksum: outcome.checksum,
             validation_errors: errors(&self.validation)
                 .zip(errors_before)
@@ -181,10 +172,10 @@ impl Runner {
         })
     }
 
-    /// As [`Self::measure`], but leaves no rows in the capture.
-    pub fn probe(&mut self, length: Length) -> Result<Run> {
+    /// As [`Bench::run`], but leaves no rows in the capture.
+    pub fn probe(&mut self, settings: Settings, script: &Script) -> Result<Run> {
         let csv = self.recorder.csv.take();
-        let run = self.measure(length);
+        let run = self.run(settings, script);
         self.recorder.csv = csv;
         run
     }
@@ -200,15 +191,7 @@ impl Runner {
         // First, so that settings which cannot work leave an earlier capture whole.
         self.engine.prepare(&*self.session, &self.outbox)?;
         if let Some(path) = &launch.csv {
-            let facts = [
-                ("program", concat!("inflight ", env!("CARGO_PKG_VERSION"))),
-                ("device", &self.adapter.name),
-                ("device_type", self.adapter.kind_name()),
-                ("driver", &self.adapter.driver),
-            ];
-            let csv = File::create(path).and_then(|file| CsvWriter::new(file, &facts));
-            self.recorder.csv =
-                Some(csv.with_context(|| format!("cannot write {}", path.display()))?);
+            self.recorder.csv = Some(create_csv(path, &Origin::of(&self.adapter))?);
         }
         let result = work(self)?;
         if let Some(path) = &launch.screenshot {
@@ -231,6 +214,18 @@ impl Runner {
                 self.session.mailbox.clone(),
             )?))
         })
+    }
+}
+
+impl Bench for Runner {
+    fn run(&mut self, settings: Settings, script: &Script) -> Result<Run> {
+        self.session.impose(settings);
+        self.measure(script)
+    }
+
+    fn expect_frames(&self, frames: Option<u64>) {
+        let done = self.session.progress[0].load(Ordering::Relaxed);
+        self.session.progress[1].store(frames.map_or(0, |frames| done + frames), Ordering::Relaxed);
     }
 }
 

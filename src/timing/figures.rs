@@ -32,3 +32,8 @@ pub fn fps(value: Option<f64>) -> String {
 pub fn percent(share: Option<f64>) -> String {
     share.map_or(UNKNOWN.into(), |share| format!("{:.0}%", share * 100.0))
 }
+
+/// A share from 0 to 1, where tenths of a percent matter.
+pub fn percent_finely(share: Option<f64>) -> String {
+    share.map_or(UNKNOWN.into(), |share| format!("{:.1}%", share * 100.0))
+}

@@ -2,24 +2,11 @@
 
 use super::*;
 
-pub const SETTINGS: Settings = Settings {
-    mode: Mode::Fences,
-    frames_in_flight: 2,
-    images: 3,
-    present_mode: None,
-    workload: "none",
-    load: Load {
-        cpu_ms: 0.0,
-        gpu_ms: 0.0,
-        jitter_percent: 0.0,
-    },
-};
-
 /// Frames with these CPU and GPU costs, `depth` in flight, and no overhead.
 pub fn pipeline(depth: usize, costs: &[(f64, f64)]) -> Vec<FrameRecord> {
     let settings = Settings {
         frames_in_flight: depth as u32,
-        ..SETTINGS
+        ..Settings::default()
     };
     let mut frames: Vec<FrameRecord> = Vec::new();
     for (index, &(cpu, gpu)) in costs.iter().enumerate() {
@@ -34,6 +21,7 @@ pub fn pipeline(depth: usize, costs: &[(f64, f64)]) -> Vec<FrameRecord> {
         let mut frame = FrameRecord {
             slot: (index % depth) as u32,
             input_ms: start,
+            animation_ms: start,
             gpu_begin_ms: Some(gpu_begin),
             gpu_ms: Some(gpu),
             compose_ms: Some(0.0),
@@ -56,6 +44,6 @@ pub fn steady(depth: usize, cpu_ms: f64, gpu_ms: f64) -> Vec<FrameRecord> {
     frames
 }
 
-pub fn summarize(frames: &[FrameRecord], refresh_hz: Option<f64>) -> Summary {
-    frames.iter().collect::<Statistics>().summary(refresh_hz)
+pub fn summarize(frames: &[FrameRecord]) -> Summary {
+    frames.iter().collect::<Statistics>().summary()
 }

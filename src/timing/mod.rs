@@ -8,6 +8,7 @@ pub mod figures;
 mod hitch;
 mod mode;
 mod record;
+mod script;
 mod settings;
 mod summary;
 mod verdict;
@@ -18,8 +19,11 @@ pub(crate) mod fixtures;
 pub use distribution::{Distribution, Samples};
 pub use hitch::{Cause, Hitch, HitchDetector};
 pub use mode::{Completion, Mode, Strategy};
-pub use record::{FrameClock, FrameId, FrameRecord, Interval, Intervals, Phase, Span};
-pub use settings::{Load, PresentMode, Settings};
+pub use record::{
+    Aim, Forecast, FrameClock, FrameId, FrameRecord, Interval, Intervals, Phase, Span,
+};
+pub use script::{Length, Script};
+pub use settings::{Load, PacerKind, PresentMode, Settings};
 pub use summary::{Statistics, Summary};
 pub use verdict::{Bottleneck, Verdict};
 

@@ -22,6 +22,10 @@ pub struct Strategy {
     pub slot_per_image: bool,
     /// Whether all frames write one uniform buffer, which is a race.
     pub shared_uniform: bool,
+    /// Whether a pacer decides when each frame starts.
+    pub paced: bool,
+    /// Whether a recorded frame is held back, to sample input again just before its submit.
+    pub late_latch: bool,
 }
 
 /// A way to synchronize the CPU with the GPU.
@@ -36,17 +40,23 @@ pub enum Mode {
     Fences,
     /// One resource set for each frame in flight, on one timeline semaphore.
     Timeline,
+    /// Starts each frame as late as it can.
+    Paced,
+    /// Paced, and samples input again just before the GPU needs the frame.
+    LateLatch,
     /// Wrong on purpose: all frames share one uniform buffer.
     SharedUniform,
 }
 
 impl Mode {
     /// Every mode, in the order of its key.
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 7] = [
         Self::WaitIdle,
         Self::PerImage,
         Self::Fences,
         Self::Timeline,
+        Self::Paced,
+        Self::LateLatch,
         Self::SharedUniform,
     ];
 
@@ -57,6 +67,8 @@ impl Mode {
             Self::PerImage => "per-image",
             Self::Fences => "fences",
             Self::Timeline => "timeline",
+            Self::Paced => "paced",
+            Self::LateLatch => "late-latch",
             Self::SharedUniform => "shared-uniform",
         }
     }
@@ -68,6 +80,8 @@ impl Mode {
             Self::PerImage => 2,
             Self::Fences => 3,
             Self::Timeline => 4,
+            Self::Paced => 5,
+            Self::LateLatch => 6,
             Self::SharedUniform => 8,
         }
     }
@@ -87,6 +101,12 @@ impl Mode {
             Self::Timeline => {
                 "One uniform buffer for each frame in flight, and one timeline semaphore that counts finished frames."
             }
+            Self::Paced => {
+                "Starts each frame as late as it can without starving the GPU or missing the refresh."
+            }
+            Self::LateLatch => {
+                "Paced; then holds the recorded frame until the GPU is about to need it, and rewrites camera and cursor."
+            }
             Self::SharedUniform => {
                 "Wrong on purpose: all frames share one uniform buffer, so the CPU overwrites what the GPU has yet to read."
             }
@@ -103,6 +123,8 @@ impl Mode {
             idle_device: self == Self::WaitIdle,
             slot_per_image: self == Self::PerImage,
             shared_uniform: self == Self::SharedUniform,
+            paced: matches!(self, Self::Paced | Self::LateLatch),
+            late_latch: self == Self::LateLatch,
         }
     }
 

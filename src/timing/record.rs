@@ -51,12 +51,18 @@ pub enum Phase {
     Reconfigure,
     /// Waiting until the GPU has finished with the frame's slot.
     SlotWait,
+    /// Under `wait-idle` on a software driver, waiting for the previous present to end.
+    IdleWait,
     /// Reading finished frames' results and passing their records on.
     Collect,
+    /// Held back by the pacer or the frame cap.
+    PaceWait,
     /// Sampling input, the added load, writing uniforms and recording the scene.
     Work,
-    /// Waiting for the previous frame's present to release the queue.
+    /// On a software driver, waiting for the previous present to release the queue and an image.
     QueueWait,
+    /// Holding the recorded frame, before input is sampled again.
+    LatchWait,
     /// Submitting the scene.
     Submit,
     /// Waiting for an image.
@@ -69,12 +75,15 @@ pub enum Phase {
 
 impl Phase {
     /// Every phase, in order.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 12] = [
         Self::Reconfigure,
         Self::SlotWait,
+        Self::IdleWait,
         Self::Collect,
+        Self::PaceWait,
         Self::Work,
         Self::QueueWait,
+        Self::LatchWait,
         Self::Submit,
         Self::AcquireWait,
         Self::Compose,
@@ -89,6 +98,14 @@ impl Phase {
         )
     }
 
+    /// Whether the thread waits for the window system.
+    pub fn is_for_display(self) -> bool {
+        matches!(
+            self,
+            Self::IdleWait | Self::QueueWait | Self::AcquireWait | Self::PresentWait
+        )
+    }
+
     /// The name on screen. The slot wait is named for what `mode` waits on.
     pub fn label(self, mode: Mode) -> &'static str {
         match self {
@@ -99,14 +116,41 @@ impl Phase {
                 Completion::Timeline => "timeline wait",
             },
             Self::Collect => "bookkeeping",
+            Self::PaceWait if mode.strategy().paced => "pace wait",
+            Self::PaceWait => "cap wait",
+            Self::LatchWait => "latch wait",
             Self::Work => "CPU work",
-            Self::QueueWait => "last present",
+            Self::IdleWait | Self::QueueWait => "last present",
             Self::PresentWait => "present",
             Self::Submit => "submit",
             Self::AcquireWait => "acquire",
             Self::Compose => "compose submit",
         }
     }
+}
+
+/// What a pacer times a frame against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aim {
+    /// The moment that the GPU runs out of work.
+    Gpu,
+    /// A refresh, known from display times.
+    Refresh,
+    /// A rate just under the display's, because there are no display times.
+    UnderRefresh,
+}
+
+/// What the pacer expected of a frame when it let it start.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Forecast {
+    /// What it timed the frame against.
+    pub aim: Aim,
+    /// When the GPU would finish with the frame, compose pass included.
+    pub gpu_done_ms: f64,
+    /// When the frame would reach the display.
+    pub displayed_ms: Option<f64>,
+    /// The share of the GPU's time, or of refreshes, that pacing has cost of late.
+    pub spent: f64,
 }
 
 /// One frame's settings and times.
@@ -128,6 +172,10 @@ pub struct FrameRecord {
     pub phases_ms: [f64; Phase::ALL.len()],
     /// When the input that reached its uniform buffer was sampled.
     pub input_ms: f64,
+    /// The instant that it was animated to.
+    pub animation_ms: f64,
+    /// Set by our pacer, once it has seen enough frames.
+    pub forecast: Option<Forecast>,
     /// When the GPU began the scene. Needs calibrated timestamps.
     pub gpu_begin_ms: Option<f64>,
     /// The GPU time of the scene, added load included.
@@ -164,6 +212,8 @@ impl FrameRecord {
             begin_ms,
             phases_ms: Default::default(),
             input_ms: begin_ms,
+            animation_ms: begin_ms,
+            forecast: None,
             gpu_begin_ms: None,
             gpu_ms: None,
             gpu_load_ms: None,
@@ -181,6 +231,16 @@ impl FrameRecord {
     /// Ends `phase` at `now_ms`. It began where the earlier phases end.
     pub fn end_phase(&mut self, phase: Phase, now_ms: f64) {
         self.phases_ms[phase as usize] = (now_ms - self.span(phase).begin_ms).max(0.0);
+    }
+
+    /// Notes that input is sampled at `now_ms`. The frame is animated to when it should be seen, if
+    /// that is known, and else to now.
+    pub fn sample_input(&mut self, now_ms: f64) {
+        self.input_ms = now_ms;
+        self.animation_ms = self
+            .forecast
+            .and_then(|forecast| forecast.displayed_ms)
+            .unwrap_or(now_ms);
     }
 
     /// The length of `phase`.
@@ -238,6 +298,11 @@ impl FrameRecord {
     /// When the GPU finished the scene.
     pub fn gpu_end_ms(&self) -> Option<f64> {
         Some(self.scene()?.end_ms)
+    }
+
+    /// When the GPU finished with the frame, compose pass included.
+    pub fn gpu_done_ms(&self) -> Option<f64> {
+        Some(self.compose().or(self.scene())?.end_ms)
     }
 
     /// From the start of CPU work to the end of the scene.
@@ -299,14 +364,26 @@ pub struct Interval {
     pub ms: f64,
     /// Where it was measured.
     pub clock: FrameClock,
-    /// How much further the animation moved than `ms`. Anything but zero shows as judder.
+    /// How long the previous frame stayed on the display.
+    pub shown_ms: Option<f64>,
+    /// How much further the animation moved than that, or else than `ms`. Anything but zero shows as judder.
     pub animation_error_ms: f64,
 }
 
 /// Turns successive records into frame times.
 #[derive(Clone, Debug, Default)]
 pub struct Intervals {
-    previous: Option<FrameRecord>,
+    previous: Option<Marks>,
+}
+
+/// The instants of a frame that an interval can be measured from.
+#[derive(Clone, Copy, Debug)]
+struct Marks {
+    presented_ms: Option<f64>,
+    gpu_end_ms: Option<f64>,
+    done_ms: f64,
+    displayed_ms: Option<f64>,
+    animation_ms: f64,
 }
 
 impl Intervals {
@@ -315,20 +392,38 @@ impl Intervals {
         if record.settings.present_mode.is_some() && record.presented_ms.is_none() {
             return None;
         }
-        let previous = self.previous.replace(*record)?;
+        let FrameRecord {
+            presented_ms,
+            done_ms,
+            displayed_ms,
+            animation_ms,
+            ..
+        } = *record;
+        let marks = Marks {
+            presented_ms,
+            gpu_end_ms: record.gpu_end_ms(),
+            done_ms,
+            displayed_ms,
+            animation_ms,
+        };
+        let previous = self.previous.replace(marks)?;
         let (clock, (end, begin)) =
             if let Some(pair) = record.presented_ms.zip(previous.presented_ms) {
                 (FrameClock::Present, pair)
-            } else if let Some(pair) = record.gpu_end_ms().zip(previous.gpu_end_ms()) {
+            } else if let Some(pair) = record.gpu_end_ms().zip(previous.gpu_end_ms) {
                 (FrameClock::GpuEnd, pair)
             } else {
                 (FrameClock::Done, (record.done_ms, previous.done_ms))
             };
         let ms = end - begin;
+        let shown_ms = displayed_ms
+            .zip(previous.displayed_ms)
+            .map(|(end, begin)| end - begin);
         Some(Interval {
             ms,
             clock,
-            animation_error_ms: record.input_ms - previous.input_ms - ms,
+            shown_ms,
+            animation_error_ms: animation_ms - previous.animation_ms - shown_ms.unwrap_or(ms),
         })
     }
 }
@@ -351,6 +446,7 @@ mod tests {
         let last = Interval {
             ms: 11.0,
             clock: FrameClock::Present,
+            shown_ms: None,
             animation_error_ms: -1.0,
         };
         assert_eq!(found, [None, None, Some(last)]);

@@ -41,6 +41,50 @@ impl PresentMode {
     }
 }
 
+/// Whose rule decides when a paced frame starts. All but the first are re-implementations of
+/// published rules, simplified to one thread and one queue.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PacerKind {
+    /// Ours.
+    #[default]
+    Inflight,
+    /// DXVK's latency sleep.
+    Dxvk,
+    /// The low-latency fork of DXVK.
+    DxvkLowLatency,
+    /// LatencyFleX 2.
+    LatencyFlex2,
+    /// Mesa's anti-lag layer.
+    MesaAntiLag,
+}
+
+impl PacerKind {
+    /// Every pacer.
+    pub const ALL: [Self; 5] = [
+        Self::Inflight,
+        Self::Dxvk,
+        Self::DxvkLowLatency,
+        Self::LatencyFlex2,
+        Self::MesaAntiLag,
+    ];
+
+    /// The name on the command line and in captures.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Inflight => "inflight",
+            Self::Dxvk => "dxvk",
+            Self::DxvkLowLatency => "dxvk-low-latency",
+            Self::LatencyFlex2 => "latencyflex2",
+            Self::MesaAntiLag => "mesa-anti-lag",
+        }
+    }
+
+    /// What has to be said wherever the name is shown.
+    pub fn caveat(self) -> Option<&'static str> {
+        (self != Self::Inflight).then_some("a re-implementation of a published rule")
+    }
+}
+
 /// Work added to each frame, on top of the workload's own.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Load {
@@ -104,11 +148,69 @@ pub struct Settings {
     pub workload: &'static str,
     /// The added load.
     pub load: Load,
+    /// The pacer of the paced modes.
+    pub pacer: PacerKind,
+    /// The GPU idle time, or the missed refreshes, that our pacer may add.
+    pub budget_percent: f64,
+    /// The most frames a second, in any mode.
+    pub fps_cap: Option<f64>,
+    /// The rate of a display that shows one image a refresh. Without a window it is virtual.
+    pub refresh_hz: Option<f64>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            mode: Mode::default(),
+            frames_in_flight: 2,
+            images: 3,
+            present_mode: None,
+            workload: "none",
+            load: Load::default(),
+            pacer: PacerKind::default(),
+            budget_percent: 1.0,
+            fps_cap: None,
+            refresh_hz: None,
+        }
+    }
 }
 
 impl Settings {
     /// The image counts that may be asked for.
     pub const IMAGES: RangeInclusive<u32> = 2..=8;
+
+    /// The valid values of `budget_percent`.
+    pub const BUDGET_PERCENT: RangeInclusive<f64> = 0.0..=50.0;
+    /// The valid values of `fps_cap`.
+    pub const FPS_CAP: RangeInclusive<f64> = 0.1..=1e6;
+    /// The valid values of `refresh_hz`.
+    pub const REFRESH_HZ: RangeInclusive<f64> = 1.0..=10_000.0;
+
+    /// The pacer that is at work, if the mode has one.
+    pub fn active_pacer(&self) -> Option<PacerKind> {
+        self.mode.strategy().paced.then_some(self.pacer)
+    }
+
+    /// The budget, if a pacer that has one is at work.
+    pub fn active_budget_percent(&self) -> Option<f64> {
+        (self.active_pacer() == Some(PacerKind::Inflight)).then_some(self.budget_percent)
+    }
+
+    /// The mode's name, with the pacer's if it is not ours.
+    pub fn strategy_name(&self) -> String {
+        match self
+            .active_pacer()
+            .filter(|&pacer| pacer != PacerKind::Inflight)
+        {
+            Some(rival) => format!("{} ({})", self.mode, rival.name()),
+            None => self.mode.to_string(),
+        }
+    }
+
+    /// The rate of the virtual display, if there is one.
+    pub fn virtual_refresh_hz(&self) -> Option<f64> {
+        self.refresh_hz.filter(|_| self.present_mode.is_none())
+    }
 
     /// How many frames can really be in flight.
     pub fn depth(&self) -> u32 {
@@ -117,6 +219,9 @@ impl Settings {
             1
         } else if strategy.slot_per_image {
             self.images
+        } else if self.active_pacer() == Some(PacerKind::LatencyFlex2) {
+            // Its rule is published for three.
+            3
         } else {
             self.frames_in_flight
         }
@@ -126,7 +231,6 @@ impl Settings {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::timing::fixtures;
 
     #[test]
     fn the_mode_decides_what_sets_the_depth() {
@@ -135,11 +239,11 @@ mod tests {
                 mode,
                 frames_in_flight: 3,
                 images: 6,
-                ..fixtures::SETTINGS
+                ..Settings::default()
             }
             .depth()
         });
-        assert_eq!(depths, [1, 6, 3, 3, 3]);
+        assert_eq!(depths, [1, 6, 3, 3, 3, 3, 3]);
     }
 
     #[test]

@@ -1,7 +1,8 @@
 //! Statistics over a stream of frame records.
 
 use super::{
-    Bottleneck, Distribution, FrameClock, FrameRecord, Intervals, Phase, Samples, Settings, Span,
+    Bottleneck, Distribution, Forecast, FrameClock, FrameRecord, Intervals, Phase, Samples,
+    Settings, Span,
 };
 use std::collections::VecDeque;
 
@@ -46,6 +47,16 @@ pub struct Summary {
     pub input_latency_ms: Option<Distribution>,
     /// From the input sample to the display.
     pub display_latency_ms: Option<Distribution>,
+    /// The share of refreshes that showed no new frame, less those that a cap skips.
+    pub missed_refreshes: Option<f64>,
+    /// The time that the pacer or the cap held frames back before their start.
+    pub pace_wait_ms: Option<f64>,
+    /// The time that recorded frames were held back before their submit.
+    pub latch_wait_ms: Option<f64>,
+    /// How far from the pacer's forecast the GPU finished, either way.
+    pub forecast_error_ms: Option<Distribution>,
+    /// The pacer's forecast for the last frame.
+    pub forecast: Option<Forecast>,
     /// The share of the time in which the frame thread was not waiting.
     pub cpu_busy: Option<f64>,
     /// The share of the time in which the GPU had nothing to do.
@@ -84,6 +95,9 @@ pub struct Statistics {
     latency: Samples,
     input_latency: Samples,
     display_latency: Samples,
+    forecast_error: Samples,
+    forecast: Option<Forecast>,
+    refreshes: Refreshes,
     phases_ms: [f64; Phase::ALL.len()],
     overlap: Overlap,
     clock_error_ms: Option<f64>,
@@ -122,6 +136,14 @@ impl Statistics {
         self.latency.extend(record.latency_ms());
         self.input_latency.extend(record.input_latency_ms());
         self.display_latency.extend(record.display_latency_ms());
+        self.forecast = record.forecast;
+        let done = record.forecast.zip(record.gpu_done_ms());
+        self.forecast_error
+            .extend(done.map(|(forecast, done_ms)| (done_ms - forecast.gpu_done_ms).abs()));
+        self.refreshes.push(
+            &record.settings,
+            interval.and_then(|interval| interval.shown_ms),
+        );
         for (total, ms) in self.phases_ms.iter_mut().zip(record.phases_ms) {
             *total += ms;
         }
@@ -130,8 +152,8 @@ impl Statistics {
         }
     }
 
-    /// The figures so far. `refresh_hz` is the display's rate, if there is one and it is known.
-    pub fn summary(&self, refresh_hz: Option<f64>) -> Summary {
+    /// The figures so far.
+    pub fn summary(&self) -> Summary {
         let (frame_ms, gpu_ms) = (self.frame.distribution(), self.gpu.distribution());
         let compose_ms = self.compose.distribution();
         let rate = |ms: f64| (ms > 0.0).then(|| 1e3 / ms);
@@ -149,8 +171,12 @@ impl Statistics {
             let per_frame = gpu.mean + compose_ms.map_or(0.0, |compose| compose.mean);
             share(per_frame * self.frames as f64, self.frame.sum())
         });
-        let vsync = self.settings.and_then(|settings| settings.present_mode);
-        let display_hz = refresh_hz.filter(|_| vsync.is_some_and(|mode| mode.waits_for_refresh()));
+        let limits = self.settings.map_or((None, None), |settings| {
+            (settings.fps_cap, settings.refresh_hz)
+        });
+        let mean_ms = |phase: Phase| {
+            (self.frames > 0).then(|| self.phases_ms[phase as usize] / self.frames as f64)
+        };
 
         Summary {
             settings: self.settings,
@@ -172,6 +198,11 @@ impl Statistics {
             latency_ms: self.latency.distribution(),
             input_latency_ms: self.input_latency.distribution(),
             display_latency_ms: self.display_latency.distribution(),
+            missed_refreshes: share(self.refreshes.missed, self.refreshes.all),
+            pace_wait_ms: mean_ms(Phase::PaceWait),
+            latch_wait_ms: mean_ms(Phase::LatchWait),
+            forecast_error_ms: self.forecast_error.distribution(),
+            forecast: self.forecast,
             cpu_busy,
             gpu_idle: gpu_busy.map(|busy| 1.0 - busy),
             overlap: self.overlap.share(),
@@ -180,7 +211,7 @@ impl Statistics {
                 .max_by(|a, b| a.1.total_cmp(&b.1))
                 .map(|(phase, ms)| (phase, ms / self.frames as f64)),
             clock_error_ms: self.clock_error_ms,
-            bottleneck: fps.and_then(|fps| Bottleneck::find(fps, display_hz, gpu_busy, cpu_busy)),
+            bottleneck: fps.and_then(|fps| Bottleneck::find(fps, limits, gpu_busy, cpu_busy)),
             stale_uniform_reads: self.stale,
             unexpected_stale_reads: self.unexpected_stale,
         }
@@ -200,6 +231,24 @@ impl<'a> FromIterator<&'a FrameRecord> for Statistics {
 /// Capped at 1: the frames at a run's two ends stick out of it a little.
 fn share(part: f64, whole: f64) -> Option<f64> {
     (whole > 0.0).then(|| (part / whole).clamp(0.0, 1.0))
+}
+
+/// Counts a display's refreshes.
+#[derive(Clone, Debug, Default)]
+struct Refreshes {
+    all: f64,
+    missed: f64,
+}
+
+impl Refreshes {
+    fn push(&mut self, settings: &Settings, shown_ms: Option<f64>) {
+        if let Some((hz, shown_ms)) = settings.refresh_hz.zip(shown_ms) {
+            let refreshes = (shown_ms * hz / 1e3).round();
+            self.all += refreshes;
+            // Under a cap a frame is due only every so many refreshes, on average.
+            self.missed += refreshes - settings.fps_cap.map_or(1.0, |cap| (hz / cap).max(1.0));
+        }
+    }
 }
 
 /// Sums the time in which CPU work and GPU work coincide.
@@ -242,7 +291,7 @@ mod tests {
 
     #[test]
     fn taking_turns() {
-        let summary = summarize(&steady(1, 4.0, 4.0), None);
+        let summary = summarize(&steady(1, 4.0, 4.0));
         assert_eq!(
             (summary.frames, summary.warmup_frames, summary.wall_ms),
             (100, 10, 800.0)
@@ -263,7 +312,7 @@ mod tests {
     #[test]
     fn each_further_frame_in_flight_queues_one_gpu_frame_more() {
         for (depth, latency, queued) in [(2, 8.0, 3.0), (3, 12.0, 7.0)] {
-            let summary = summarize(&steady(depth, 1.0, 4.0), None);
+            let summary = summarize(&steady(depth, 1.0, 4.0));
             assert_eq!(summary.fps, Some(250.0));
             assert_eq!(mean(summary.latency_ms), Some(latency));
             assert_eq!(mean(summary.input_latency_ms), Some(latency));
@@ -277,7 +326,7 @@ mod tests {
         // CPU: 0-2 (warm-up), 2-8, 8-10, 12-14. GPU: 2-6, 8-12, 12-13, 14-19.
         let mut frames = pipeline(2, &[(2.0, 4.0), (6.0, 4.0), (2.0, 1.0), (2.0, 5.0)]);
         frames[0].warmup = true;
-        let summary = summarize(&frames, None);
+        let summary = summarize(&frames);
         let frame_ms = Distribution {
             mean: 13.0 / 3.0,
             p50: 6.0,
@@ -298,7 +347,7 @@ mod tests {
         for frame in &mut frames {
             (frame.compose_begin_ms, frame.compose_ms) = (frame.gpu_end_ms(), Some(1.0));
         }
-        let summary = summarize(&frames, None);
+        let summary = summarize(&frames);
         assert_eq!(
             (mean(summary.gpu_ms), summary.gpu_idle),
             (Some(2.0), Some(0.25))
@@ -311,7 +360,7 @@ mod tests {
         frames
             .iter_mut()
             .for_each(|frame| frame.gpu_begin_ms = None);
-        let summary = summarize(&frames, None);
+        let summary = summarize(&frames);
         assert_eq!(
             (summary.fps, summary.frame_clock),
             (Some(250.0), Some(FrameClock::Done))
@@ -324,11 +373,27 @@ mod tests {
     }
 
     #[test]
+    fn refreshes_that_a_cap_skips_are_not_missed() {
+        for (fps_cap, expected) in [(None, 6.0 / 10.0), (Some(50.0), 2.0 / 10.0)] {
+            let mut frames = pipeline(2, &[(1.0, 1.0); 5]);
+            for (frame, displayed) in frames.iter_mut().zip([10.0, 30.0, 50.0, 90.0, 110.0]) {
+                frame.settings = Settings {
+                    refresh_hz: Some(100.0),
+                    fps_cap,
+                    ..frame.settings
+                };
+                frame.displayed_ms = Some(displayed);
+            }
+            assert_eq!(summarize(&frames).missed_refreshes, Some(expected));
+        }
+    }
+
+    #[test]
     fn stale_reads_are_expected_only_of_shared_uniform() {
         let mut frames = steady(2, 1.0, 4.0);
         (frames[3].stale_uniform, frames[50].stale_uniform) = (true, true);
         frames[50].settings.mode = Mode::SharedUniform;
-        let summary = summarize(&frames, None);
+        let summary = summarize(&frames);
         assert_eq!(
             (summary.stale_uniform_reads, summary.unexpected_stale_reads),
             (2, 1)

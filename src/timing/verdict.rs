@@ -4,12 +4,14 @@ use super::{Mode, Phase, Settings, Summary, figures};
 
 /// The share of the time from which a side counts as the limit.
 const BUSY: f64 = 0.9;
-/// How close to the refresh rate counts as held by it.
+/// How close to a cap or the refresh rate counts as held by it.
 const AT_LIMIT: f64 = 0.02;
 
 /// What limits the frame rate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bottleneck {
+    /// The frame cap.
+    Cap,
     /// The refresh rate.
     Display,
     /// GPU work.
@@ -24,6 +26,7 @@ impl Bottleneck {
     /// The name in JSON.
     pub fn name(self) -> &'static str {
         match self {
+            Self::Cap => "cap",
             Self::Display => "display",
             Self::Gpu => "gpu",
             Self::Cpu => "cpu",
@@ -33,11 +36,14 @@ impl Bottleneck {
 
     pub(super) fn find(
         fps: f64,
-        display_hz: Option<f64>,
+        (cap_hz, display_hz): (Option<f64>, Option<f64>),
         gpu_busy: Option<f64>,
         cpu_busy: Option<f64>,
     ) -> Option<Self> {
-        if display_hz.is_some_and(|hz| (fps - hz).abs() <= hz * AT_LIMIT) {
+        let holds = |limit: Option<f64>| limit.is_some_and(|hz| (fps - hz).abs() <= hz * AT_LIMIT);
+        if holds(cap_hz) {
+            Some(Self::Cap)
+        } else if holds(display_hz) {
             Some(Self::Display)
         } else if gpu_busy >= Some(BUSY) {
             Some(Self::Gpu)
@@ -82,15 +88,33 @@ fn finding(summary: &Summary, settings: &Settings, fps: f64) -> String {
         .map(|queued| queued.mean)
         .filter(|&ms| ms >= 0.1);
     match (summary.bottleneck, idle, queued, summary.longest_wait) {
+        (Some(Bottleneck::Cap), ..) => format!(
+            "Capped: the frame cap holds the rate at {}.",
+            figures::fps(Some(fps))
+        ),
+        (Some(Bottleneck::Display), ..) if settings.virtual_refresh_hz().is_some() => {
+            format!("Display-bound: the virtual display holds the rate at {fps:.0} fps.")
+        }
         (Some(Bottleneck::Display), ..) => {
             format!("Display-bound: vsync holds the rate at {fps:.0} fps.")
         }
         (Some(Bottleneck::Gpu), _, Some(queued), _) => {
             format!("GPU-bound: each frame queues {queued:.1} ms.")
         }
+        (Some(Bottleneck::Gpu), ..)
+            if settings.mode.strategy().paced && summary.queued_ms.is_some() =>
+        {
+            "GPU-bound, and frames hardly queue.".into()
+        }
         (Some(Bottleneck::Gpu), ..) => "GPU-bound: the GPU hardly rests.".into(),
         (Some(Bottleneck::Cpu), Some(idle), ..) => format!("CPU-bound: {idle}."),
         (Some(Bottleneck::Cpu), ..) => "CPU-bound: the CPU hardly waits.".into(),
+        (Some(Bottleneck::Sync), _, _, Some((wait, ms))) if wait.is_for_display() => {
+            format!(
+                "Sync-bound: presenting holds each frame up for {}.",
+                figures::ms(Some(ms))
+            )
+        }
         (Some(Bottleneck::Sync), Some(idle), ..) if settings.depth() == 1 => {
             format!("Sync-bound: CPU and GPU take turns, so {idle}.")
         }
@@ -119,20 +143,28 @@ fn advice(summary: &Summary, settings: &Settings) -> &'static str {
         }
         _ if strategy.shared_uniform && depth == 1 => "Press ] to open the race.",
         _ if strategy.shared_uniform => "Press Up until the GPU reads too late.",
+        Some(Bottleneck::Cap) => "Press C for another cap, or none.",
+        Some(Bottleneck::Display) if !strategy.paced && depth > 1 => {
+            "Press 5 to start frames just in time."
+        }
+        Some(Bottleneck::Display) if !vsync => "Press 3 to see the queue that forms unpaced.",
         Some(Bottleneck::Display) => "Press V to turn vsync off.",
         Some(Bottleneck::Gpu) if depth == 1 => "Press Right to add CPU work to overlap.",
+        Some(Bottleneck::Gpu) if strategy.late_latch => {
+            "Press 3 to see the queue that forms unpaced."
+        }
+        Some(Bottleneck::Gpu) if strategy.paced => "Press 6 for fresher input still.",
         Some(Bottleneck::Gpu) if strategy.slot_per_image => "Press 3 to set the depth yourself.",
-        Some(Bottleneck::Gpu) if depth > 2 => "Press [ for less latency at the same rate.",
-        Some(Bottleneck::Gpu) => "Press 1 to trade frame rate for latency.",
+        Some(Bottleneck::Gpu) => "Press 5 to keep the rate and lose the queue.",
         Some(Bottleneck::Cpu) if depth == 1 => "Press Up to add GPU work to overlap.",
         Some(Bottleneck::Cpu) => "Press 1 to see what overlap is worth.",
+        _ if wait.is_some_and(Phase::is_for_display) && vsync => {
+            "Press V to see whether vsync is why."
+        }
         _ if strategy.idle_device => "Press 3 to overlap them.",
         _ if depth == 1 => "Press ] to overlap them.",
         _ if slot_wait && !strategy.slot_per_image && depth < super::MAX_FRAMES_IN_FLIGHT => {
             "Press ] for another frame in flight."
-        }
-        _ if vsync && matches!(wait, Some(Phase::AcquireWait | Phase::PresentWait)) => {
-            "Press V for another present mode."
         }
         _ => "Press 1 to see what overlap is worth.",
     }
@@ -143,7 +175,13 @@ fn tie(summary: &Summary, settings: &Settings) -> Option<&'static str> {
         _ if summary.bottleneck == Some(Bottleneck::Display) => {
             Some("Every mode that keeps up with the display ties on frame rate.")
         }
+        _ if summary.bottleneck == Some(Bottleneck::Cap) => {
+            Some("Every mode that keeps up with the cap ties on frame rate.")
+        }
         Mode::WaitIdle => None,
+        Mode::Paced if summary.bottleneck == Some(Bottleneck::Cpu) => {
+            Some("Ties with fences: CPU-bound frames have no queue to lose.")
+        }
         _ if settings.depth() == 1 => {
             Some("Ties with wait-idle: one frame in flight cannot overlap.")
         }
@@ -158,7 +196,6 @@ fn tie(summary: &Summary, settings: &Settings) -> Option<&'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::timing::PresentMode;
     use crate::timing::fixtures::{steady, summarize};
 
     fn verdict(mode: Mode, depth: usize, cpu_ms: f64, gpu_ms: f64) -> Verdict {
@@ -166,7 +203,7 @@ mod tests {
         frames
             .iter_mut()
             .for_each(|frame| frame.settings.mode = mode);
-        Verdict::of(&summarize(&frames, None)).expect("there are frames")
+        Verdict::of(&summarize(&frames)).expect("there are frames")
     }
 
     #[test]
@@ -180,22 +217,18 @@ mod tests {
             (60.0, None, None, 0.95, Some(Cpu)),
             (60.0, None, None, 0.5, None),
         ] {
-            assert_eq!(Bottleneck::find(fps, hz, gpu, Some(cpu)), expected);
+            assert_eq!(Bottleneck::find(fps, (None, hz), gpu, Some(cpu)), expected);
         }
     }
 
     #[test]
-    fn the_refresh_rate_is_a_limit_only_with_vsync() {
-        for (mode, expected) in [
-            (PresentMode::Fifo, Bottleneck::Display),
-            (PresentMode::Mailbox, Bottleneck::Gpu),
-        ] {
+    fn a_cap_comes_before_the_display() {
+        for (cap, expected) in [(100.0, Bottleneck::Cap), (200.0, Bottleneck::Display)] {
             let mut frames = steady(2, 1.0, 10.0);
             for frame in &mut frames {
-                (frame.settings.present_mode, frame.presented_ms) =
-                    (Some(mode), Some(frame.done_ms));
+                (frame.settings.fps_cap, frame.settings.refresh_hz) = (Some(cap), Some(100.0));
             }
-            assert_eq!(summarize(&frames, Some(100.0)).bottleneck, Some(expected));
+            assert_eq!(summarize(&frames).bottleneck, Some(expected));
         }
     }
 
@@ -210,7 +243,7 @@ mod tests {
 
         let deep = verdict(Mode::Fences, 3, 1.0, 4.0);
         assert_eq!(deep.finding, "GPU-bound: each frame queues 7.0 ms.");
-        assert!(deep.advice.starts_with("Press [ "));
+        assert!(deep.advice.starts_with("Press 5 "));
 
         let cpu = verdict(Mode::Fences, 2, 4.0, 1.0);
         assert_eq!(cpu.finding, "CPU-bound: the GPU idles 75% of the time.");

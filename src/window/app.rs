@@ -4,8 +4,8 @@ use super::{keys, open_surface};
 use crate::engine::PresentWatch;
 use crate::overlay::{self, Action};
 use crate::session::{self, Job, Launch, Runner};
-use crate::timing::Mode;
-use anyhow::{Context as _, Result, anyhow, bail};
+use crate::timing::{Mode, Settings};
+use anyhow::{Context as _, Result, anyhow};
 use ash::vk;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -64,11 +64,6 @@ impl<R: Send + 'static> App<R> {
                 .join(),
         }
     }
-
-    fn fail(&mut self, event_loop: &ActiveEventLoop, failure: anyhow::Error) {
-        self.failure = Some(failure);
-        event_loop.exit();
-    }
 }
 
 impl<R: Send + 'static> ApplicationHandler for App<R> {
@@ -76,7 +71,10 @@ impl<R: Send + 'static> ApplicationHandler for App<R> {
         if let Some((launch, work)) = self.waiting.take() {
             match Open::new(event_loop, launch, work) {
                 Ok(open) => self.open = Some(open),
-                Err(failure) => self.fail(event_loop, failure),
+                Err(failure) => {
+                    self.failure = Some(failure);
+                    event_loop.exit();
+                }
             }
         }
     }
@@ -93,7 +91,11 @@ impl<R: Send + 'static> ApplicationHandler for App<R> {
         if open.job.is_finished() {
             return event_loop.exit();
         }
-        if open.last_build.elapsed() >= INPUT_REBUILD
+        // The window may be gone already, and winit panics when asked about it then.
+        if session::quitting() {
+            open.exit_if_stuck();
+            open.touched = false;
+        } else if open.last_build.elapsed() >= INPUT_REBUILD
             && (open.touched || open.job.session.overlay_is_due())
         {
             open.build_overlay();
@@ -104,14 +106,11 @@ impl<R: Send + 'static> ApplicationHandler for App<R> {
             Instant::now() + POLL
         };
         event_loop.set_control_flow(ControlFlow::WaitUntil(wake));
-        if let Err(failure) = open.check_stuck() {
-            self.fail(event_loop, failure);
-        }
     }
 }
 
 impl<R: Send + 'static> Open<R> {
-    fn new(event_loop: &ActiveEventLoop, launch: Launch, work: Work<R>) -> Result<Self> {
+    fn new(event_loop: &ActiveEventLoop, mut launch: Launch, work: Work<R>) -> Result<Self> {
         let size: Size = match launch.resolution {
             Some(extent) => PhysicalSize::new(extent.width, extent.height).into(),
             None => LogicalSize::new(1280, 720).into(),
@@ -125,6 +124,7 @@ impl<R: Send + 'static> Open<R> {
                 .context("cannot open a window")?,
         );
         let (instance, surface) = open_surface(&window, launch.validate, &launch.disabled)?;
+        launch.settings.refresh_hz = refresh_hz(&window);
         let watch = PresentWatch::default();
         let job = Job::start(
             launch,
@@ -141,7 +141,7 @@ impl<R: Send + 'static> Open<R> {
             None,
             None,
         );
-        let open = Self {
+        Ok(Self {
             job,
             egui,
             window,
@@ -151,9 +151,7 @@ impl<R: Send + 'static> Open<R> {
             touched: true,
             watch,
             stuck: None,
-        };
-        open.read_refresh_rate();
-        Ok(open)
+        })
     }
 
     fn handle(&mut self, event: &WindowEvent) {
@@ -237,15 +235,13 @@ impl<R: Send + 'static> Open<R> {
     }
 
     fn read_refresh_rate(&self) {
-        let millihertz = self
-            .window
-            .current_monitor()
-            .and_then(|monitor| monitor.refresh_rate_millihertz());
-        self.job.session.wishes().refresh_hz = millihertz.map(|rate| f64::from(rate) / 1e3);
+        let refresh_hz = refresh_hz(&self.window);
+        self.job.session.wishes().settings.refresh_hz = refresh_hz;
     }
 
-    fn check_stuck(&mut self) -> Result<()> {
-        let call = self.watch.current_call().filter(|_| session::quitting());
+    /// Leaves at once: the event loop's own exit would wait for the same window system.
+    fn exit_if_stuck(&mut self) {
+        let call = self.watch.current_call();
         self.stuck = call.map(|call| {
             self.stuck
                 .filter(|&(seen, _)| seen == call)
@@ -255,12 +251,17 @@ impl<R: Send + 'static> Open<R> {
             .stuck
             .is_some_and(|(_, since)| since.elapsed() > STUCK_PRESENT)
         {
-            bail!(
-                "the window system never returned from a present; any capture holds every finished frame"
+            eprintln!(
+                "error: the window system never returned from a present; a capture lacks only the frames in flight"
             );
+            std::process::exit(1);
         }
-        Ok(())
     }
+}
+
+fn refresh_hz(window: &Window) -> Option<f64> {
+    let millihertz = window.current_monitor()?.refresh_rate_millihertz()?;
+    Some(f64::from(millihertz) / 1e3).filter(|hz| Settings::REFRESH_HZ.contains(hz))
 }
 
 fn extent(size: PhysicalSize<u32>) -> vk::Extent2D {

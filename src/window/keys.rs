@@ -5,7 +5,8 @@ use crate::timing::Mode;
 use winit::keyboard::{Key, KeyCode, NamedKey, PhysicalKey};
 
 /// Each letter, with its place on a US keyboard.
-const LETTERS: [(&str, KeyCode, Action); 5] = [
+const LETTERS: [(&str, KeyCode, Action); 6] = [
+    ("c", KeyCode::KeyC, Action::Cap),
     ("v", KeyCode::KeyV, Action::PresentMode),
     ("w", KeyCode::KeyW, Action::Workload),
     ("j", KeyCode::KeyJ, Action::Jitter),

@@ -18,19 +18,14 @@ pub struct Display(EventLoop<()>);
 
 impl Display {
     pub fn open() -> Result<Self> {
-        // winit panics when a library that it loads at run time is missing.
-        let hook = std::panic::take_hook();
-        std::panic::set_hook(Box::new(|_| {}));
-        let opened = std::panic::catch_unwind(EventLoop::new);
-        std::panic::set_hook(hook);
-        match opened {
-            Ok(Ok(event_loop)) => Ok(Self(event_loop)),
+        match catch_winit_panic(EventLoop::new) {
+            Some(Ok(event_loop)) => Ok(Self(event_loop)),
             // The text before the colon is a path into winit's sources.
-            Ok(Err(error)) => Err(anyhow!(
+            Some(Err(error)) => Err(anyhow!(
                 "{}",
                 error.to_string().splitn(2, ": ").last().unwrap_or_default()
             )),
-            Err(_) => Err(anyhow!(
+            None => Err(anyhow!(
                 "a keyboard library is missing; install libxkbcommon-x11"
             )),
         }
@@ -43,8 +38,14 @@ impl Display {
         work: impl FnOnce(&mut Runner) -> Result<R> + Send + 'static,
     ) -> Result<(R, Option<u64>)> {
         let mut app = app::App::new(launch, Box::new(work));
-        self.0.run_app(&mut app)?;
-        app.into_result()
+        let ended = catch_winit_panic(|| self.0.run_app(&mut app));
+        if !matches!(ended, Some(Ok(()))) {
+            crate::session::quit();
+        }
+        // The frames end in good order first, so that a capture is whole.
+        let result = app.into_result();
+        ended.context("the window system took the window away")??;
+        result
     }
 
     /// Every device, asked about a hidden window.
@@ -56,6 +57,21 @@ impl Display {
         self.0.run_app(&mut probe)?;
         probe.adapters.context("the window system gave no window")?
     }
+}
+
+/// winit panics when a library that it loads is missing, and when a window is destroyed from outside.
+fn catch_winit_panic<R>(call: impl FnOnce() -> R) -> Option<R> {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.location().is_some_and(|place| {
+            ["winit-", "xkbcommon-dl-"]
+                .iter()
+                .any(|name| place.file().contains(name))
+        }) {
+            report(panic);
+        }
+    }));
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(call)).ok()
 }
 
 fn open_surface(

@@ -171,3 +171,14 @@ impl Drop for Running {
         let _ = self.0.wait();
     }
 }
+
+pub fn assert_fails(command: &mut Command, code: i32, message: &str) {
+    let output = command.output().expect("inflight starts");
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(code), "{command:?}: {errors}");
+    assert!(
+        errors.contains(message) && !errors.contains("panicked"),
+        "{command:?}: {errors}"
+    );
+    assert!(output.stdout.is_empty(), "{command:?}");
+}

@@ -70,6 +70,24 @@ impl Engine {
         }
     }
 
+    pub(super) fn calibrate_load(&mut self, sink: &dyn Sink) -> Result<()> {
+        if !self.gpu_load.is_calibrated() {
+            self.drain(sink)?;
+            self.gpu_load.calibrate(&self.gpu)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn restart_schedule(&mut self, sink: &dyn Sink) -> Result<()> {
+        self.drain(sink)?;
+        self.ledger.restart(
+            &self.active,
+            self.target.display_times.clone(),
+            self.ring.next_id(),
+        );
+        Ok(())
+    }
+
     /// Returns `false` while the window has no area.
     pub(super) fn configure(&mut self, request: &Request, sink: &dyn Sink) -> Result<bool> {
         let gpu = self.gpu.clone();
@@ -82,14 +100,21 @@ impl Engine {
                 "mode {mode} needs {extension}, which is missing or disabled"
             )));
         }
-        if !self.target.fits(target_shape(request)) {
+        let rebuilt = !self.target.fits(target_shape(request));
+        if rebuilt {
             self.drain(sink)?;
             if !self.target.rebuild(&gpu, target_shape(request))? {
                 return Ok(false);
             }
         }
+        let vsync = request
+            .settings
+            .present_mode
+            .is_none_or(|mode| mode.waits_for_refresh());
+        let refresh_hz = request.settings.refresh_hz.filter(|_| vsync);
         let settings = Settings {
             images: self.target.image_count(),
+            refresh_hz,
             ..request.settings
         };
         if let Some(old) = self.renderer.resize(self.target.extent)? {
@@ -98,9 +123,8 @@ impl Engine {
         if let Some(old) = self.renderer.set_workload(settings.workload)? {
             self.ring.retire(old);
         }
-        if settings.load.gpu_ms > 0.0 && !self.gpu_load.is_calibrated() {
-            self.drain(sink)?;
-            self.gpu_load.calibrate(&gpu)?;
+        if settings.load.gpu_ms > 0.0 {
+            self.calibrate_load(sink)?;
         }
         let (shape, with_overlay) = (RingShape::of(&settings), self.renderer.overlay.is_some());
         if self.ring_shape != Some(shape) {
@@ -114,7 +138,16 @@ impl Engine {
             })?;
             self.ring_shape = Some(shape);
         }
+        // A pacer has to cope with new work by itself, as it would in a game.
+        let same_rules = Settings {
+            load: settings.load,
+            workload: settings.workload,
+            ..self.active
+        } == settings;
         (self.asked, self.active) = (request.settings, settings);
+        if rebuilt || !same_rules {
+            self.restart_schedule(sink)?;
+        }
         sink.send(Event::Configured(Setup {
             settings,
             asked_images: request.settings.images,
@@ -122,6 +155,7 @@ impl Engine {
             image_counts: self.target.image_counts.clone(),
             present_modes: self.target.present_modes.clone(),
             present_holds_queue: self.target.present_holds_queue(),
+            display_times: self.target.display_times.is_some(),
             slot_bytes: Slot::bytes(with_overlay),
             workload_size: self.renderer.workload().size(),
         }));

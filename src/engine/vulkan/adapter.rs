@@ -14,13 +14,15 @@ pub enum Extension {
     CalibratedTimestamps,
     TimelineSemaphore,
     SwapchainMaintenance1,
+    PresentWait,
 }
 
 impl Extension {
-    pub const ALL: [Self; 3] = [
+    pub const ALL: [Self; 4] = [
         Self::CalibratedTimestamps,
         Self::TimelineSemaphore,
         Self::SwapchainMaintenance1,
+        Self::PresentWait,
     ];
 
     pub fn name(self) -> &'static str {
@@ -28,6 +30,7 @@ impl Extension {
             Self::CalibratedTimestamps => "VK_EXT_calibrated_timestamps",
             Self::TimelineSemaphore => "VK_KHR_timeline_semaphore",
             Self::SwapchainMaintenance1 => "VK_EXT_swapchain_maintenance1",
+            Self::PresentWait => "VK_KHR_present_wait",
         }
     }
 
@@ -37,6 +40,7 @@ impl Extension {
             Self::CalibratedTimestamps => "latency, queued time, overlap and the GPU lane are n/a",
             Self::TimelineSemaphore => "no timeline mode",
             Self::SwapchainMaintenance1 => "present semaphores belong to images instead of slots",
+            Self::PresentWait => "display times are n/a, and vsync is paced by its rate alone",
         }
     }
 
@@ -45,6 +49,7 @@ impl Extension {
             Self::CalibratedTimestamps => features.calibrated_timestamps,
             Self::TimelineSemaphore => features.timeline_semaphore,
             Self::SwapchainMaintenance1 => features.swapchain_maintenance1,
+            Self::PresentWait => features.present_wait,
         }
     }
 }
@@ -179,9 +184,16 @@ impl Adapter {
         let mut driver = vk::PhysicalDeviceDriverProperties::default();
         let mut timeline = vk::PhysicalDeviceTimelineSemaphoreFeatures::default();
         let mut maintenance = vk::PhysicalDeviceSwapchainMaintenance1FeaturesEXT::default();
+        let mut present_id = vk::PhysicalDevicePresentIdFeaturesKHR::default();
+        let mut present_wait = vk::PhysicalDevicePresentWaitFeaturesKHR::default();
         let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut timeline);
         if has(ext::swapchain_maintenance1::NAME) {
             features = features.push_next(&mut maintenance);
+        }
+        if has(khr::present_id::NAME) && has(khr::present_wait::NAME) {
+            features = features
+                .push_next(&mut present_id)
+                .push_next(&mut present_wait);
         }
         if properties.api_version >= vk::API_VERSION_1_2 {
             let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
@@ -235,6 +247,8 @@ impl Adapter {
                 swapchain_maintenance1: maintenance.swapchain_maintenance1 == vk::TRUE
                     && !instance.lacks_surface_maintenance1
                     && allowed(Extension::SwapchainMaintenance1),
+                present_wait: [present_id.present_id, present_wait.present_wait] == [vk::TRUE; 2]
+                    && allowed(Extension::PresentWait),
             },
             large_points,
             timestamps,

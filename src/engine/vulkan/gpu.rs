@@ -46,6 +46,7 @@ impl Gpu {
         let mut adapter =
             Adapter::choose(&Adapter::all(instance, surface.as_ref())?, wanted)?.clone();
         adapter.features.swapchain_maintenance1 &= surface.is_some();
+        adapter.features.present_wait &= surface.is_some();
         let family = adapter.family.context("the device has no usable queue")?;
         let cores = adapter.is_software().then(CoreSplit::new).flatten();
         let device = run_as(&cores, Role::Driver, || {
@@ -138,6 +139,8 @@ fn create_device(
 ) -> Result<ash::Device> {
     let extensions: Vec<_> = [
         (presents, khr::swapchain::NAME),
+        (adapter.features.present_wait, khr::present_id::NAME),
+        (adapter.features.present_wait, khr::present_wait::NAME),
         (
             adapter.features.swapchain_maintenance1,
             ext::swapchain_maintenance1::NAME,
@@ -166,6 +169,11 @@ fn create_device(
         .push_next(&mut timeline);
     if adapter.features.swapchain_maintenance1 {
         info = info.push_next(&mut maintenance);
+    }
+    let mut present_id = vk::PhysicalDevicePresentIdFeaturesKHR::default().present_id(true);
+    let mut present_wait = vk::PhysicalDevicePresentWaitFeaturesKHR::default().present_wait(true);
+    if adapter.features.present_wait {
+        info = info.push_next(&mut present_id).push_next(&mut present_wait);
     }
     // SAFETY: the adapter reported each of these extensions and features.
     unsafe { instance.raw.create_device(adapter.raw, &info, None) }

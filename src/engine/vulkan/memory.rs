@@ -50,6 +50,10 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        if self.gpu.context.is_hung() {
+            // Dropping the allocator would free the memory all the same.
+            return std::mem::forget(self.gpu.clone());
+        }
         // This fails only for an allocation of another allocator.
         let _ = self
             .gpu

@@ -186,6 +186,20 @@ impl Lanes {
             if let Some(compose) = frame.compose() {
                 pen.work(self.gpu, compose, frame, faded(frame), &["compose".into()]);
             }
+            let forecast = frame
+                .forecast
+                .map(|forecast| Span::new(forecast.gpu_done_ms, forecast.gpu_done_ms + 1e-6));
+            if let Some(tip) = forecast
+                .and_then(|instant| pen.timeline.place(self.gpu, instant))
+                .map(|area| area.left_bottom())
+            {
+                let wedge = vec![tip, tip + egui::vec2(5.0, 7.0), tip + egui::vec2(-5.0, 7.0)];
+                pen.painter.add(egui::Shape::convex_polygon(
+                    wedge,
+                    frame_color(frame.frame),
+                    Stroke::NONE,
+                ));
+            }
         }
     }
 
@@ -250,9 +264,10 @@ impl Lanes {
         }
     }
 
-    /// The newest finished image. When it reached the screen is unknown, and so is not drawn.
+    /// The frame on the display, or where that is unknown, the newest that was handed over.
     fn display_lane<'a>(&self, pen: &mut Pen<'a>, frames: &'a [FrameRecord]) {
         let ready = |frame: &FrameRecord| match frame.settings.present_mode {
+            _ if frame.displayed_ms.is_some() => frame.displayed_ms,
             Some(_) => frame.presented_ms,
             None => frame.image.map(|_| {
                 frame
@@ -270,10 +285,10 @@ impl Lanes {
             .map(|&(_, ms)| ms)
             .chain([pen.timeline.window().end_ms]);
         for (&(frame, begin_ms), end_ms) in shown.iter().zip(ends) {
-            let state = if frame.presented_ms.is_some() {
-                "presented"
-            } else {
-                "offscreen"
+            let state = match (frame.displayed_ms, frame.presented_ms) {
+                (Some(_), _) => "on display",
+                (None, Some(_)) => "presented",
+                (None, None) => "offscreen",
             };
             let short = format!("{} {state}", frame.frame);
             let image = format!("{short}, image {}", frame.image.unwrap_or_default());

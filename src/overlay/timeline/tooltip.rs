@@ -26,8 +26,18 @@ pub fn show(ui: &Ui, frame: &FrameRecord, foot: Pos2) {
         ("GPU work", frame.gpu_ms),
         ("GPU compose", frame.compose_ms),
         ("latency", frame.latency_ms()),
+        ("input latency", frame.input_latency_ms()),
         ("display latency", frame.display_latency_ms()),
     ]);
+    if let Some((forecast, done_ms)) = frame.forecast.zip(frame.gpu_done_ms()) {
+        rows.extend(
+            [
+                ("GPU end, forecast", forecast.gpu_done_ms),
+                ("GPU end, real", done_ms),
+            ]
+            .map(|(name, at_ms)| (name, Some(at_ms - frame.start_ms()))),
+        );
+    }
     let screen = ui.ctx().viewport_rect();
     let size = vec2(WIDTH, ROW * (rows.len() as f32 + 2.0) + 16.0);
     let left = (foot.x - WIDTH / 2.0).min(screen.right() - WIDTH - 4.0);

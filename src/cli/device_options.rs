@@ -1,0 +1,79 @@
+//! The options that only a real device has a use for.
+
+use super::options::Options;
+use super::parse::{self, one_of, within};
+use crate::engine::BadInput;
+use crate::engine::vulkan::Extension;
+use crate::session::Launch;
+use crate::timing::{Mode, PresentMode, Settings};
+use crate::{overlay, workloads};
+use anyhow::{Result, ensure};
+use ash::vk;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+#[group(id = "on_device")]
+pub struct DeviceOptions {
+    /// How a window presents [default: fifo]
+    #[arg(long, help_heading = "Synchronization", value_name = "P",
+        value_parser = one_of(PresentMode::ALL, PresentMode::name))]
+    present_mode: Option<PresentMode>,
+    /// What each frame does. `none` draws nothing, leaving only the added load [default: particles]
+    #[arg(long, help_heading = "Work", value_name = "W", value_parser = one_of(workloads::NAMES, |name| name))]
+    workload: Option<&'static str>,
+    /// The number of particles [default: by the device's type]
+    #[arg(long, help_heading = "Work", value_name = "N", allow_hyphen_values = true,
+        value_parser = within(workloads::SIZES))]
+    size: Option<u32>,
+    /// The target's size in pixels [default: 1280x720]
+    #[arg(long, help_heading = "Work", value_name = "WxH", allow_hyphen_values = true, value_parser = parse::resolution)]
+    resolution: Option<vk::Extent2D>,
+
+    /// The device, by index or part of its name [default: the best GPU that can present]
+    #[arg(long, help_heading = "Device", value_name = "NAME|INDEX")]
+    device: Option<String>,
+    /// Run under core and synchronization validation, and fail on any error
+    #[arg(long, help_heading = "Device")]
+    validate: bool,
+    /// Leave optional extensions off; `inflight devices` lists them
+    #[arg(long, help_heading = "Device", value_name = "EXT", value_delimiter = ',', value_parser = parse::extension)]
+    disable: Vec<Extension>,
+
+    /// Write a PNG of the last frame, with the overlay
+    #[arg(long, help_heading = "Output", value_name = "FILE")]
+    pub screenshot: Option<PathBuf>,
+    /// The overlay's size. A headless run draws it on every frame only if this is given
+    #[arg(long, help_heading = "Output", value_name = "SIZE")]
+    overlay: Option<overlay::Size>,
+}
+
+impl DeviceOptions {
+    pub fn launch(&self, options: &Options, mode: Option<Mode>, windowed: bool) -> Result<Launch> {
+        let settings = Settings {
+            present_mode: windowed.then(|| self.present_mode.unwrap_or(PresentMode::Fifo)),
+            workload: self.workload.unwrap_or(workloads::PARTICLES),
+            ..options.settings(mode)
+        };
+        ensure!(
+            !windowed || settings.refresh_hz.is_none(),
+            BadInput(
+                "--refresh is a virtual display for headless runs; a window has a real one".into()
+            )
+        );
+        if !windowed && self.present_mode.is_some() {
+            eprintln!("note: --present-mode has no effect without a window");
+        }
+        Ok(Launch {
+            device: self.device.clone(),
+            validate: self.validate,
+            disabled: self.disable.clone(),
+            settings,
+            demo_load: false,
+            size: self.size,
+            resolution: self.resolution,
+            overlay: self.overlay.or(windowed.then(Default::default)),
+            csv: options.csv.clone(),
+            screenshot: self.screenshot.clone(),
+        })
+    }
+}

@@ -1,0 +1,33 @@
+//! `inflight simulate`.
+
+use super::options::Options;
+use super::parse::one_of;
+use super::{HEADLESS_LENGTH, finish};
+use crate::report::Run;
+use crate::session::{Bench, Simulation};
+use crate::timing::Mode;
+use anyhow::Result;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// How the CPU waits for the GPU [default: fences, or paced with --pacer or --budget]
+    #[arg(long, help_heading = "Synchronization", value_name = "M", value_parser = one_of(Mode::ALL, Mode::name))]
+    mode: Option<Mode>,
+    /// Accepted so that a run's options can be given as they are
+    #[arg(long, hide = true, value_parser = ["none"])]
+    workload: Option<String>,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn execute(Arguments { mode, options, .. }: Arguments) -> Result<()> {
+    options.check_outputs(None)?;
+    let (script, load_file) = options.script(HEADLESS_LENGTH)?;
+    let mut settings = options.settings(mode);
+    if !options.has_load() {
+        // The model has no workload, so there would be nothing to see.
+        (settings.load.cpu_ms, settings.load.gpu_ms) = (1.0, 4.0);
+    }
+    let run = Simulation::new(options.csv.as_deref())?.run(settings, &script)?;
+    finish(&Run { load_file, ..run }, options.json)
+}

@@ -1,0 +1,71 @@
+//! What the pacer is doing: its wait, its forecast against what happened, and its budget.
+
+use super::layout::{take_left, take_right};
+use super::snapshot::Snapshot;
+use super::theme::{self, BODY, DIM, NOTE, SKY, TEXT};
+use super::timeline::LABEL_WIDTH;
+use super::{Action, Step};
+use crate::timing::Aim;
+use crate::timing::figures::{mean_ms, ms, percent_finely};
+use egui::{Rect, Ui};
+
+pub fn show(ui: &mut Ui, mut area: Rect, snapshot: &Snapshot, actions: &mut Vec<Action>) {
+    let (settings, summary) = (snapshot.setup.settings, &snapshot.summary);
+    theme::line(
+        ui.painter(),
+        take_left(&mut area, LABEL_WIDTH),
+        BODY,
+        [("Pacing", TEXT)],
+    );
+    let Some(pacer) = settings.active_pacer() else {
+        let state = if settings.fps_cap.is_some() {
+            "a frame starts when the cap allows"
+        } else {
+            "a frame starts as soon as it has a slot"
+        };
+        return theme::line(ui.painter(), area, NOTE, [("off:", TEXT), (state, DIM)]);
+    };
+    let mut buttons = vec![(140.0, pacer.name(), Action::Pacer)];
+    if pacer.caveat().is_none() {
+        buttons = vec![
+            (74.0, pacer.name(), Action::Pacer),
+            (76.0, "budget +", Action::Budget(Step::Up)),
+            (76.0, "budget -", Action::Budget(Step::Down)),
+        ];
+    }
+    for (width, label, action) in buttons {
+        if theme::button(ui, take_right(&mut area, width), "", label, false) {
+            actions.push(action);
+        }
+        take_right(&mut area, 6.0);
+    }
+
+    let mut facts = vec![("waits", ms(summary.pace_wait_ms))];
+    if settings.mode.strategy().late_latch {
+        facts.push(("then holds", ms(summary.latch_wait_ms)));
+    }
+    let mut basis = pacer.caveat().unwrap_or_default();
+    if let Some(forecast) = summary.forecast {
+        facts.push(("forecast off by", mean_ms(summary.forecast_error_ms)));
+        facts.push((
+            "spent",
+            format!(
+                "{} of {}%",
+                percent_finely(Some(forecast.spent)),
+                settings.budget_percent
+            ),
+        ));
+        basis = match forecast.aim {
+            Aim::Gpu => "in GPU idle time, aiming at the GPU's free moment",
+            Aim::Refresh if settings.present_mode.is_none() => {
+                "in missed refreshes of the virtual display"
+            }
+            Aim::Refresh => "in missed refreshes, timed by present waits",
+            Aim::UnderRefresh => "No present waits: it runs just under the refresh rate",
+        };
+    }
+    let pieces = facts
+        .iter()
+        .flat_map(|(name, value)| [(*name, DIM), (value.as_str(), TEXT), ("", DIM)]);
+    theme::line(ui.painter(), area, NOTE, pieces.chain([(basis, SKY)]));
+}

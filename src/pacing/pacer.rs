@@ -1,0 +1,232 @@
+//! Our pacer: start each frame so that it is ready just as the GPU, or the display, needs it.
+
+use super::Plan;
+use super::budget::Budget;
+use super::cap::Cap;
+use super::forecaster::Forecaster;
+use super::queue::Queue;
+use super::refresh::Refresh;
+use crate::timing::{Aim, Forecast, FrameId, FrameRecord, Phase, Settings};
+use std::collections::VecDeque;
+
+/// Frames run unpaced until this many have finished. They show what a busy queue's gaps are.
+const FRAMES_TO_LEARN: u64 = 8;
+/// Under `late-latch`, the part of the budget for the start. The latch, which decides how old
+/// the input is, gets the rest.
+const START_PART_WHEN_LATCHING: f64 = 0.25;
+
+enum Display {
+    None,
+    Timed(Refresh),
+    /// A display that takes frames a little faster than they come never has a queue.
+    Untimed(Cap),
+}
+
+pub struct Pacer {
+    cpu: Forecaster,
+    gpu: Forecaster,
+    queue: Queue,
+    budget: Budget,
+    share: f64,
+    display: Display,
+    late_latch: bool,
+    serial: bool,
+    /// The start that the last plan would have had without regard to the GPU, and what it aimed at.
+    planned: (f64, Aim),
+    /// How long each frame in flight waited on the GPU's account, and the most that it can lag.
+    waits_ms: VecDeque<(f64, f64)>,
+    /// When the frames that last held the slots left the GPU, oldest first.
+    slots_free_ms: VecDeque<f64>,
+    /// How far the CPU is behind where it would be unpaced.
+    lag_ms: f64,
+}
+
+impl Pacer {
+    pub fn new(settings: &Settings, display_times: bool) -> Self {
+        let share = settings.budget_percent / 100.0;
+        Self {
+            cpu: Forecaster::new(),
+            gpu: Forecaster::new(),
+            queue: Queue::new(),
+            budget: Budget::new(share),
+            share,
+            display: match settings.refresh_hz {
+                None => Display::None,
+                Some(hz) if display_times => Display::Timed(Refresh::new(1e3 / hz, share)),
+                Some(hz) => Display::Untimed(Cap::new(1e3 / hz / (1.0 - share))),
+            },
+            late_latch: settings.mode.strategy().late_latch,
+            serial: settings.depth() == 1,
+            planned: (0.0, Aim::Gpu),
+            waits_ms: VecDeque::with_capacity(settings.depth() as usize + 1),
+            slots_free_ms: vec![f64::NEG_INFINITY; settings.depth() as usize].into(),
+            lag_ms: 0.0,
+        }
+    }
+
+    pub fn plan(&mut self, now_ms: f64, capped_ms: Option<f64>) -> Plan {
+        let mut floor_ms = capped_ms.unwrap_or(f64::NEG_INFINITY);
+        self.planned = (floor_ms, Aim::Gpu);
+        if !self.has_learnt() {
+            return Plan {
+                start_ms: now_ms,
+                forecast: None,
+            };
+        }
+        let (cpu_ms, gpu_ms) = (
+            self.cpu.predict(0) + self.queue.launch_ms(),
+            self.gpu.predict(self.queue.in_flight()),
+        );
+        let noise_ms = self.cpu.noise().hypot(self.gpu.noise());
+        let period_ms = if self.serial {
+            cpu_ms + gpu_ms
+        } else {
+            cpu_ms.max(gpu_ms)
+        };
+
+        let (mut aim, mut spent, mut displayed_ms) = (Aim::Gpu, self.budget.spent(), None);
+        match &mut self.display {
+            // Frames that cannot keep up with the display do not queue for it either.
+            Display::Timed(refresh) if refresh.is_kept_up_with(period_ms) => {
+                let ready_ms = self
+                    .queue
+                    .expected(|index| self.gpu.predict(index))
+                    .map(|span| span.end_ms);
+                if let Some(target) =
+                    refresh.aim(now_ms, floor_ms, ready_ms, cpu_ms + gpu_ms, noise_ms)
+                {
+                    (aim, spent, displayed_ms) =
+                        (Aim::Refresh, refresh.spent(), Some(target.refresh_ms));
+                    floor_ms = floor_ms.max(target.start_ms);
+                }
+            }
+            Display::Untimed(cap) if period_ms < cap.period_ms() => {
+                (aim, spent) = (Aim::UnderRefresh, self.share);
+                floor_ms = floor_ms.max(cap.due_ms().unwrap_or(floor_ms));
+            }
+            _ => {}
+        }
+        self.planned = (floor_ms, aim);
+
+        let part = if self.late_latch {
+            START_PART_WHEN_LATCHING
+        } else {
+            1.0
+        };
+        let free = self.gpu_free();
+        let for_gpu = free.map(|free| {
+            self.afford(
+                free,
+                free.1 - cpu_ms + self.budget.offset_ms(part, noise_ms),
+            )
+        });
+        let start_ms = now_ms.max(floor_ms).max(for_gpu.unwrap_or(now_ms));
+        let gpu_done_ms =
+            (start_ms + cpu_ms).max(free.map_or(now_ms, |(_, free_ms)| free_ms)) + gpu_ms;
+        Plan {
+            start_ms,
+            forecast: Some(Forecast {
+                aim,
+                gpu_done_ms,
+                displayed_ms,
+                spent,
+            }),
+        }
+    }
+
+    pub fn latch_ms(&self, now_ms: f64) -> f64 {
+        // A GPU that finishes early ends this wait, so however early, it idles only for a wake-up.
+        let at_risk_ms = self.gpu.noise().min(2.0 * self.queue.launch_ms()).max(1e-6);
+        let offset_ms = self
+            .budget
+            .offset_ms(1.0 - START_PART_WHEN_LATCHING, at_risk_ms)
+            * self.gpu.noise()
+            / at_risk_ms;
+        let free = self.gpu_free().filter(|_| self.has_learnt());
+        let for_gpu =
+            free.map(|free| self.afford(free, free.1 - self.queue.launch_ms() + offset_ms));
+        let for_display = match (&self.display, self.planned.1) {
+            (Display::Timed(refresh), Aim::Refresh) => {
+                let gpu_ms = self.queue.launch_ms() + self.gpu.predict(self.queue.in_flight());
+                refresh.latest_ms(gpu_ms, self.gpu.noise())
+            }
+            _ => None,
+        };
+        for_gpu
+            .into_iter()
+            .chain(for_display)
+            .fold(now_ms, f64::max)
+    }
+
+    pub fn submitted(&mut self, record: &FrameRecord) {
+        let (pace, (floor_ms, aim)) = (record.span(Phase::PaceWait), self.planned);
+        // Idle time is no loss while the display sets the rate.
+        let own_ms = match aim {
+            Aim::Gpu => {
+                (pace.end_ms - pace.begin_ms.max(floor_ms)).max(0.0)
+                    + record.phase_ms(Phase::LatchWait)
+            }
+            _ => 0.0,
+        };
+        // Unpaced, it could not have started before its slot was free.
+        let since_free_ms = pace.end_ms - self.slots_free_ms.pop_front().unwrap_or(pace.begin_ms);
+        self.waits_ms
+            .push_back((own_ms, since_free_ms + record.phase_ms(Phase::LatchWait)));
+        self.cpu.observe(record.cpu_ms());
+        self.queue.submitted(record);
+        match &mut self.display {
+            Display::None => {}
+            Display::Timed(refresh) => refresh.submitted(record.frame, aim == Aim::Refresh),
+            Display::Untimed(cap) => cap.pass(pace),
+        }
+    }
+
+    pub fn finished(&mut self, record: &FrameRecord) {
+        let passage = self.queue.finished(record);
+        let end_ms = passage
+            .as_ref()
+            .map_or(record.done_ms, |passage| passage.on_gpu.end_ms);
+        self.slots_free_ms.push_back(end_ms);
+        if let Display::Timed(refresh) = &mut self.display {
+            refresh.finished(record.frame, end_ms);
+        }
+        let Some(((own_ms, most_lag_ms), passage)) = self.waits_ms.pop_front().zip(passage) else {
+            return;
+        };
+        self.gpu.observe(passage.work_ms);
+        // Unpaced, the frame would have been ready `lag_ms` sooner, so only that much of the idle
+        // time is ours. A lag carries over until a wait for a slot or an idle GPU absorbs it.
+        self.lag_ms = (self.lag_ms + own_ms).min(most_lag_ms).max(0.0);
+        let caused_ms = passage.idle_ms.min(self.lag_ms);
+        self.lag_ms -= caused_ms;
+        self.budget.book(passage.period_ms, caused_ms);
+    }
+
+    pub fn displayed(&mut self, frame: FrameId, displayed_ms: f64) {
+        if let Display::Timed(refresh) = &mut self.display {
+            refresh.displayed(frame, displayed_ms);
+        }
+    }
+
+    fn has_learnt(&self) -> bool {
+        self.gpu.seen() >= FRAMES_TO_LEARN && self.queue.last_end_ms().is_some()
+    }
+
+    /// When the newest frame in flight begins on the GPU, and when the GPU can take another.
+    fn gpu_free(&self) -> Option<(f64, f64)> {
+        let last = self
+            .queue
+            .expected(|index| self.gpu.predict(index))
+            .last()?;
+        Some((last.begin_ms, self.queue.free_after(last.end_ms)))
+    }
+
+    /// Pulls a deadline back toward the previous frame's begin, where it would be unpaced, as far
+    /// as the budget demands.
+    fn afford(&self, (begin_ms, _): (f64, f64), deadline_ms: f64) -> f64 {
+        match self.budget.affordable() {
+            ..=0.0 => f64::NEG_INFINITY,
+            share => deadline_ms.min(begin_ms + share * (deadline_ms - begin_ms)),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The GPU's queue as a pacer can know it: what is in flight, and when the GPU last came free.
+
+use super::blend;
+use crate::timing::{FrameRecord, Phase, Span};
+use std::collections::VecDeque;
+
+/// More than any paced mode has in flight.
+const CAPACITY: usize = 8;
+const OVERHEAD_WEIGHT: f64 = 0.05;
+
+/// A finished frame's passage through the queue.
+pub struct Passage {
+    /// When the frame was handed over.
+    pub ready_ms: f64,
+    /// From its first GPU work to its last.
+    pub on_gpu: Span,
+    /// Its GPU work, without any wait for an image.
+    pub work_ms: f64,
+    /// How long the GPU had waited for it.
+    pub idle_ms: f64,
+    /// Since the GPU finished the frame before.
+    pub period_ms: f64,
+}
+
+pub struct Queue {
+    /// When each frame in flight was handed over.
+    ready_ms: VecDeque<f64>,
+    free_ms: Option<f64>,
+    /// From a submit to its work's begin, on an idle GPU.
+    launch_ms: f64,
+    /// Between two frames, when the second was waiting.
+    gap_ms: Option<f64>,
+}
+
+impl Queue {
+    pub fn new() -> Self {
+        Self {
+            ready_ms: VecDeque::with_capacity(CAPACITY),
+            free_ms: None,
+            launch_ms: 0.0,
+            gap_ms: None,
+        }
+    }
+
+    pub fn in_flight(&self) -> usize {
+        self.ready_ms.len()
+    }
+
+    pub fn launch_ms(&self) -> f64 {
+        self.launch_ms
+    }
+
+    /// When the last finished frame left the GPU.
+    pub fn last_end_ms(&self) -> Option<f64> {
+        self.free_ms
+    }
+
+    pub fn submitted(&mut self, record: &FrameRecord) {
+        // A wait for the previous present is time in the queue, not the pacer's doing.
+        self.ready_ms
+            .push_back(record.submit_ms() - record.phase_ms(Phase::QueueWait));
+    }
+
+    /// `None` if the frame has no GPU times.
+    pub fn finished(&mut self, record: &FrameRecord) -> Option<Passage> {
+        let ready_ms = self.ready_ms.pop_front()?;
+        let last_end_ms = self.free_ms.take().unwrap_or(ready_ms);
+        let work_ms = record.gpu_ms? + record.compose_ms.unwrap_or(0.0);
+        let free_ms = last_end_ms + self.gap_ms.unwrap_or(0.0);
+        let on_gpu = match record.gpu_begin_ms.zip(record.gpu_done_ms()) {
+            Some((begin_ms, end_ms)) => Span::new(begin_ms, end_ms),
+            // Without calibration, the lengths still say where the work must have been.
+            None => {
+                let end_ms = (free_ms.max(record.submit_ms()) + work_ms).min(record.done_ms);
+                Span::new(end_ms - work_ms, end_ms)
+            }
+        };
+        self.free_ms = Some(on_gpu.end_ms);
+
+        let gap_ms = (on_gpu.begin_ms - last_end_ms).max(0.0);
+        if ready_ms >= free_ms {
+            // A stray sample must not move it far: it shifts every deadline.
+            let sample = (on_gpu.begin_ms - ready_ms)
+                .min(2.0 * self.launch_ms + 0.05)
+                .max(0.0);
+            blend(&mut self.launch_ms, sample, OVERHEAD_WEIGHT);
+        }
+        if ready_ms + 2.0 * self.launch_ms < last_end_ms || self.gap_ms > Some(gap_ms) {
+            let usual = self.gap_ms.get_or_insert(gap_ms);
+            blend(usual, gap_ms.min(2.0 * *usual + 0.05), OVERHEAD_WEIGHT);
+        }
+        let idle_ms = (on_gpu.begin_ms - free_ms).max(0.0);
+        Some(Passage {
+            ready_ms,
+            on_gpu,
+            work_ms,
+            idle_ms,
+            period_ms: (on_gpu.end_ms - last_end_ms).max(0.0),
+        })
+    }
+
+    /// When each frame in flight will be on the GPU, if the `n`th of them takes `work_ms(n)`.
+    pub fn expected(&self, work_ms: impl Fn(usize) -> f64) -> impl Iterator<Item = Span> {
+        let mut end_ms = self.free_ms.unwrap_or(f64::NEG_INFINITY);
+        self.ready_ms
+            .iter()
+            .enumerate()
+            .map(move |(index, ready_ms)| {
+                let begin_ms = self.free_after(end_ms).max(ready_ms + self.launch_ms);
+                end_ms = begin_ms + work_ms(index);
+                Span::new(begin_ms, end_ms)
+            })
+    }
+
+    /// When the GPU can take a frame, if the one before ends at `end_ms`.
+    pub fn free_after(&self, end_ms: f64) -> f64 {
+        end_ms + self.gap_ms.unwrap_or(0.0)
+    }
+}
