@@ -1,20 +1,23 @@
 """Runs inflight and prints the figures of docs/performance.md. Start it through scripts/bench."""
 
 import csv
+import glob
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 
-PROGRAM, EXTRA = sys.argv[1], sys.argv[2:]
-REPEATS = 5
+PROGRAM = sys.argv[1]
+REPEATS = int(os.environ.get("REPEATS", 5))
+SCRATCH = tempfile.TemporaryDirectory()
 
 
-def inflight(arguments):
-    command = [PROGRAM, *arguments.split(), *EXTRA, "--json"]
+def inflight(arguments, *files):
+    command = [PROGRAM, *arguments.split(), *files, "--json"]
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
@@ -27,7 +30,32 @@ def median(summaries, key, figure="mean"):
     return statistics.median(summary[key][figure] for summary in summaries)
 
 
-def overlap(ms):
+def rows(path):
+    with open(path) as file:
+        return list(csv.DictReader(line for line in file if not line.startswith("#")))
+
+
+def held_out_loads():
+    folder = os.path.join(SCRATCH.name, "loads")
+    subprocess.run([sys.executable, os.path.join(os.path.dirname(__file__), "loads.py"), folder], check=True)
+    return sorted(glob.glob(f"{folder}/*.csv"))
+
+
+def print_pacers(runs):
+    for pacer in dict.fromkeys(run["pacer"] for run in runs):
+        own = [run for run in runs if run["pacer"] == pacer]
+        queued = [run["queued_ms"]["mean"] for run in own]
+        print(f"  {pacer or 'unpaced':17} worst throughput {100 * min(run['throughput'] for run in own):5.1f}%,",
+              f"queued {statistics.mean(queued):.3f} ms; by load", *(f"{ms:.2f}" for ms in queued))
+
+
+def print_agreement(name, real, model):
+    fps, latency = model["fps"] / real["fps"], model["latency_ms"]["mean"] / real["latency_ms"]["mean"]
+    print(f"  simulator against this device, {name}: fps {100 * (fps - 1):+.1f}%, latency {100 * (latency - 1):+.1f}%")
+
+
+def overlap():
+    ms = 5 if DEVICE["software"] else 4
     idle, fences = inflight(
         f"compare --workload none --modes wait-idle,fences --cpu-ms {ms} --gpu-ms {ms} --frames 300 --repeats {REPEATS}"
     )
@@ -36,15 +64,17 @@ def overlap(ms):
 
 
 def latency():
-    settings = ["--mode wait-idle", "--frames-in-flight 2", "--frames-in-flight 3"]
-    runs = interleaved(*(f"--workload none --cpu-ms 1 --gpu-ms 4 --frames 300 {setting}" for setting in settings))
-    for setting, summaries in zip(settings, runs):
-        print(f"1 + 4 ms, {setting}: frame {median(summaries, 'frame_ms'):.3f} ms, latency {median(summaries, 'latency_ms'):.3f} ms")
+    work = "--cpu-ms 1 --gpu-ms 4 --frames 500"
+    runs = inflight(f"compare --workload none --modes wait-idle,per-image,fences,paced,late-latch {work} --repeats {REPEATS}")
+    for run in runs:
+        print(f"1 + 4 ms, {run['mode']}, {run['frames_in_flight']} in flight: frame {run['frame_ms']['mean']:.3f} ms,",
+              f"latency {run['latency_ms']['mean']:.3f} ms, from input {run['input_latency_ms']['mean']:.3f} ms")
+        print_agreement(run["mode"], run, inflight(f"simulate --mode {run['mode']} {work}"))
 
 
 def added_load():
     asked = [0.5, 1, 4, 16, 50]
-    for ms, summaries in zip(asked, interleaved(*(f"--workload none --gpu-ms {ms} --frames 20" for ms in asked))):
+    for ms, summaries in zip(asked, interleaved(*(f"--workload none --gpu-ms {ms} --frames 10" for ms in asked))):
         errors = [100 * (summary["gpu_load_ms"]["mean"] / ms - 1) for summary in summaries]
         print(f"GPU load of {ms} ms: measured {min(errors):+.1f}% to {max(errors):+.1f}%")
 
@@ -63,7 +93,7 @@ def overlay():
 def scene():
     summary = inflight("run --headless")
     print(f"default scene of {summary['size']} at 1280x720: {summary['fps']:.0f} fps,",
-          f"CPU {summary['cpu_ms']['mean']:.3f} ms, GPU {summary['gpu_ms']['mean']:.3f} ms, compose {summary['compose_ms']['mean']:.3f} ms")
+          *(f"{key} {summary[key]['mean']:.3f}" for key in ("cpu_ms", "gpu_ms", "compose_ms")))
 
 
 def launch():
@@ -71,27 +101,75 @@ def launch():
     target = [] if os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY") else ["--headless"]
     times = []
     for _ in range(REPEATS):
-        with tempfile.TemporaryDirectory() as folder:
-            path = os.path.join(folder, "frames.csv")
-            open(path, "w").close()
-            command = [PROGRAM, "run", *target, "--frames", "1", "--csv", path, *EXTRA]
-            begin = time.monotonic()
-            process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env={**os.environ, "XDG_CACHE_HOME": folder})
-            while process.poll() is None and not has_row(path):
-                time.sleep(0.01)
-            times.append(time.monotonic() - begin)
-            if process.wait() != 0:
-                sys.exit("the run failed")
+        folder = tempfile.mkdtemp(dir=SCRATCH.name)
+        path = os.path.join(folder, "frames.csv")
+        open(path, "w").close()
+        command = [PROGRAM, "run", *target, "--frames", "1", "--csv", path]
+        begin = time.monotonic()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env={**os.environ, "XDG_CACHE_HOME": folder})
+        while process.poll() is None and not rows(path):
+            time.sleep(0.01)
+        times.append(time.monotonic() - begin)
+        if process.wait() != 0:
+            sys.exit("the run failed")
     print(f"launch to first frame, {'headless' if target else 'in a window'}: {statistics.median(times):.2f} s")
 
 
-def has_row(path):
-    with open(path) as file:
-        return any(csv.DictReader(line for line in file if not line.startswith("#")))
+def display():
+    for hz, work in [(60, "--cpu-ms 3 --gpu-ms 6"), (144, "--cpu-ms 1.5 --gpu-ms 3")]:
+        modes = "--workload none --modes fences,paced,late-latch --repeats 1"
+        for run in inflight(f"compare {modes} {work} --jitter 30 --refresh {hz} --frames 1000"):
+            print(f"virtual {hz} Hz, {work}, 30% jitter, {run['mode']}: display latency",
+                  f"{run['display_latency_ms']['mean']:.2f} ms, missed {100 * run['missed_refreshes']:.2f}%")
 
 
-device = inflight("run --headless --workload none --frames 1")
-print(f"{device['device']}, {device['driver']} ({device['device_type']}), {os.cpu_count()} cores")
-overlap(5 if device["software"] else 4)
-for benchmark in (latency, added_load, overlay, scene, launch):
-    benchmark()
+def cap():
+    path = os.path.join(SCRATCH.name, "cap.csv")
+    for hz in (60, 144, 1000):
+        before, begin = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
+        inflight(f"run --headless --workload none --fps-cap {hz} --seconds 12 --csv", path)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        cores = (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) / (time.monotonic() - begin)
+        starts = [float(row["start_ms"]) for row in rows(path) if row["warmup"] == "0"]
+        errors = sorted(1e3 * abs(later - earlier - 1e3 / hz) for earlier, later in zip(starts, starts[1:]))
+        print(f"cap of {hz}: interval error p50 {errors[len(errors) // 2]:.2f} us, p99 {errors[len(errors) * 99 // 100]:.2f} us;",
+              f"the whole process uses {100 * cores:.0f}% of a core")
+
+
+def pacers():
+    loads, length = held_out_loads(), f"--frames {os.environ.get('FRAMES', 1000)}"
+    real = inflight(f"compare --workload none --pacers --repeats 1 {length} --load", *loads)
+    print("held-out loads on this device:", *map(os.path.basename, loads))
+    print_pacers(real)
+    for run, model in zip(real, inflight(f"compare --simulate --pacers {length} --load", *loads)):
+        if run["pacer"] in (None, "inflight"):
+            print_agreement(f"{os.path.basename(run['load_file'])}, {run['mode']}", run, model)
+
+
+def simulator():
+    sets = {"held-out": held_out_loads()}
+    if shared := os.environ.get("INFLIGHT_SHARED"):
+        sets["reference"] = sorted(glob.glob(f"{shared}/loads/*.csv"))
+    for name, loads in sets.items():
+        print(f"{name} loads on the simulator:")
+        print_pacers(inflight("compare --simulate --pacers --load", *loads))
+        for budget in (0.25, 0.5, 1.4, 2, 4):
+            print(f"  budget {budget}:", end="")
+            print_pacers(inflight(f"compare --simulate --modes fences,paced --budget {budget} --load", *loads)[1::2])
+
+    def seconds(mode):
+        begin = time.monotonic()
+        inflight(f"simulate --mode {mode} --cpu-ms 1 --gpu-ms 4 --jitter 20 --frames 1000000")
+        return time.monotonic() - begin
+
+    fences, paced = map(statistics.median, zip(*((seconds("fences"), seconds("paced")) for _ in range(REPEATS))))
+    print(f"a million frames: fences {fences:.2f} s, paced {paced:.2f} s, so the pacer takes {paced - fences:.2f} us a frame")
+
+
+BENCHMARKS = {run.__name__: run for run in (overlap, latency, added_load, overlay, scene, launch, display, cap, pacers, simulator)}
+if not BENCHMARKS.keys() >= set(sys.argv[2:]):
+    sys.exit(f"the benchmarks are: {' '.join(BENCHMARKS)}")
+DEVICE = inflight("run --headless --workload none --frames 1")
+print(f"{DEVICE['device']}, {DEVICE['driver']} ({DEVICE['device_type']}), {os.cpu_count()} cores")
+for name in sys.argv[2:] or BENCHMARKS:
+    BENCHMARKS[name]()

@@ -62,7 +62,7 @@ pub fn read_load(input: impl Read) -> Result<Vec<(f64, f64)>, LoadError> {
             begin,
             counted.1 + text[counted.0..begin].matches('\n').count() as u64,
         );
-        if row.iter().all(|cell| cell.trim().is_empty()) || row[0].starts_with('#') {
+        if row.iter().all(|cell| cell.trim().is_empty()) {
             continue;
         }
         costs.push(header.costs(&row).map_err(|problem| LoadError::Line {
@@ -212,6 +212,7 @@ mod tests {
                 "cpu_ms,gpu_ms\r\n1,4\r\n\r\n\r\n-1,4\r\n",
                 "line 5: column 1 (cpu_ms): expected a number in the range 0 to 1000",
             ),
+            ("cpu_ms,gpu_ms\n#DIV/0!,4\n", "line 2: column 1 (cpu_ms)"),
             ("cpu_ms,gpu_ms\n1,NaN\n", "line 2: column 2 (gpu_ms)"),
             ("cpu_ms,gpu_ms\n1,1e9\n", "line 2: column 2 (gpu_ms)"),
             ("cpu_ms,gpu_ms\n1,4\n1\n", "line 3: column 2 (gpu_ms)"),

@@ -75,7 +75,7 @@ impl Layout {
         let full = size != Size::Minimal;
         let metrics = full.then(|| take_top(&mut rest, 68.0));
         let timeline = full.then(|| take_bottom(&mut rest, 212.0));
-        let pacing = full.then(|| take_top(&mut take_bottom(&mut rest, 27.0), 23.0));
+        let pacing = full.then(|| take_top(&mut take_bottom(&mut rest, 28.0), 24.0));
         let middle = rest.shrink2(vec2(0.0, 6.0));
 
         let (mut scene, mut controls, mut details) = (middle, None, None);

@@ -25,13 +25,13 @@ pub fn show(ui: &mut Ui, mut area: Rect, snapshot: &Snapshot, actions: &mut Vec<
         };
         return theme::line(ui.painter(), area, NOTE, [("off:", TEXT), (state, DIM)]);
     };
-    let mut buttons = vec![(140.0, pacer.name(), Action::Pacer)];
-    if pacer.caveat().is_none() {
-        buttons = vec![
-            (74.0, pacer.name(), Action::Pacer),
+    let name = format!("pacer: {}", pacer.name());
+    let mut buttons = vec![(20.0 + 6.4 * name.len() as f32, name.as_str(), Action::Pacer)];
+    if settings.active_budget_percent().is_some() {
+        buttons.extend([
             (76.0, "budget +", Action::Budget(Step::Up)),
             (76.0, "budget -", Action::Budget(Step::Down)),
-        ];
+        ]);
     }
     for (width, label, action) in buttons {
         if theme::button(ui, take_right(&mut area, width), "", label, false) {
@@ -56,7 +56,7 @@ pub fn show(ui: &mut Ui, mut area: Rect, snapshot: &Snapshot, actions: &mut Vec<
             ),
         ));
         basis = match forecast.aim {
-            Aim::Gpu => "in GPU idle time, aiming at the GPU's free moment",
+            Aim::Gpu => "in GPU idle time",
             Aim::Refresh if settings.present_mode.is_none() => {
                 "in missed refreshes of the virtual display"
             }

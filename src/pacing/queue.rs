@@ -1,12 +1,11 @@
 //! The GPU's queue as a pacer can know it: what is in flight, and when the GPU last came free.
 
-use super::blend;
 use crate::timing::{FrameRecord, Phase, Span};
 use std::collections::VecDeque;
 
 /// More than any paced mode has in flight.
 const CAPACITY: usize = 8;
-const OVERHEAD_WEIGHT: f64 = 0.05;
+const GAP_DECAY: f64 = 0.995;
 
 /// A finished frame's passage through the queue.
 pub struct Passage {
@@ -29,7 +28,7 @@ pub struct Queue {
     /// From a submit to its work's begin, on an idle GPU.
     launch_ms: f64,
     /// Between two frames, when the second was waiting.
-    gap_ms: Option<f64>,
+    gap_ms: f64,
 }
 
 impl Queue {
@@ -38,7 +37,7 @@ impl Queue {
             ready_ms: VecDeque::with_capacity(CAPACITY),
             free_ms: None,
             launch_ms: 0.0,
-            gap_ms: None,
+            gap_ms: 0.0,
         }
     }
 
@@ -66,7 +65,7 @@ impl Queue {
         let ready_ms = self.ready_ms.pop_front()?;
         let last_end_ms = self.free_ms.take().unwrap_or(ready_ms);
         let work_ms = record.gpu_ms? + record.compose_ms.unwrap_or(0.0);
-        let free_ms = last_end_ms + self.gap_ms.unwrap_or(0.0);
+        let free_ms = last_end_ms + self.gap_ms;
         let on_gpu = match record.gpu_begin_ms.zip(record.gpu_done_ms()) {
             Some((begin_ms, end_ms)) => Span::new(begin_ms, end_ms),
             // Without calibration, the lengths still say where the work must have been.
@@ -77,19 +76,17 @@ impl Queue {
         };
         self.free_ms = Some(on_gpu.end_ms);
 
-        let gap_ms = (on_gpu.begin_ms - last_end_ms).max(0.0);
-        if ready_ms >= free_ms {
-            // A stray sample must not move it far: it shifts every deadline.
-            let sample = (on_gpu.begin_ms - ready_ms)
-                .min(2.0 * self.launch_ms + 0.05)
-                .max(0.0);
-            blend(&mut self.launch_ms, sample, OVERHEAD_WEIGHT);
+        let mut idle_ms = 0.0;
+        if ready_ms + 2.0 * self.launch_ms < last_end_ms {
+            learn(&mut self.gap_ms, on_gpu.begin_ms - last_end_ms);
+        } else {
+            idle_ms = (on_gpu.begin_ms - record.phase_ms(Phase::QueueWait) - free_ms).max(0.0);
+            // Too long a gap would confirm itself and hide idle time, so it has to keep being seen.
+            self.gap_ms *= GAP_DECAY;
+            if ready_ms >= free_ms {
+                learn(&mut self.launch_ms, on_gpu.begin_ms - ready_ms);
+            }
         }
-        if ready_ms + 2.0 * self.launch_ms < last_end_ms || self.gap_ms > Some(gap_ms) {
-            let usual = self.gap_ms.get_or_insert(gap_ms);
-            blend(usual, gap_ms.min(2.0 * *usual + 0.05), OVERHEAD_WEIGHT);
-        }
-        let idle_ms = (on_gpu.begin_ms - free_ms).max(0.0);
         Some(Passage {
             ready_ms,
             on_gpu,
@@ -114,6 +111,14 @@ impl Queue {
 
     /// When the GPU can take a frame, if the one before ends at `end_ms`.
     pub fn free_after(&self, end_ms: f64) -> f64 {
-        end_ms + self.gap_ms.unwrap_or(0.0)
+        end_ms + self.gap_ms
     }
+}
+
+/// Follows the median, because a stray sample must not shift every deadline.
+fn learn(overhead_ms: &mut f64, sample_ms: f64) {
+    let step_ms = 0.1 * *overhead_ms + 0.004;
+    *overhead_ms += (sample_ms.max(0.0) - *overhead_ms)
+        .max(-step_ms)
+        .min(step_ms);
 }

@@ -299,6 +299,30 @@ fn a_cap_under_the_refresh_rate_is_met_and_misses_nothing() {
     }
 }
 
+#[test]
+fn long_gaps_that_have_ended_are_forgotten() {
+    // A GPU that pauses 2 ms between its first 50 frames, and never after.
+    let settings = settings(Mode::Paced);
+    let (mut schedule, mut ends_ms, mut now_ms) = (Schedule::new(&settings, false), vec![0.0], 0.0);
+    let mut in_flight: Option<FrameRecord> = None;
+    for frame in 0..2000 {
+        let mut record = FrameRecord::new(crate::timing::FrameId(frame), settings, now_ms);
+        record.end_phase(Phase::PaceWait, schedule.plan(now_ms).start_ms);
+        record.end_phase(Phase::Work, record.start_ms() + 1.0);
+        schedule.submitted(&record);
+        let begin_ms = record
+            .submit_ms()
+            .max(ends_ms[frame as usize] + if frame < 50 { 2.0 } else { 0.0 });
+        (record.gpu_begin_ms, record.gpu_ms) = (Some(begin_ms), Some(4.0));
+        now_ms = record.submit_ms().max(ends_ms[frame as usize]);
+        ends_ms.push(begin_ms + 4.0);
+        in_flight
+            .replace(record)
+            .inspect(|earlier| schedule.finished(earlier));
+    }
+    assert!((ends_ms[2000] - ends_ms[1500]) / 500.0 < 4.04);
+}
+
 fn any_cost() -> impl Strategy<Value = f64> {
     prop_oneof![Just(0.0), 0.0..0.01, 0.0..20.0, 0.0..500.0]
 }

@@ -98,6 +98,14 @@ impl HitchDetector {
                 growth("GPU compose", &|frame| frame.compose_ms.unwrap_or(0.0)),
             ),
         ];
+        // A present on a thread of its own is in none of the frame's phases.
+        let presenting = |frame: &FrameRecord| {
+            frame
+                .presented_ms
+                .zip(frame.gpu_done_ms())
+                .map_or(0.0, |(end, begin)| (end - begin).max(0.0))
+        };
+        spans.push((true, growth("present", &presenting)));
         spans.extend(Phase::ALL.map(|phase| {
             (
                 phase.is_wait(),

@@ -1,6 +1,6 @@
 //! What limits the frame rate, in a word and in a sentence.
 
-use super::{Mode, Phase, Settings, Summary, figures};
+use super::{Aim, Mode, Phase, Settings, Summary, figures};
 
 /// The share of the time from which a side counts as the limit.
 const BUSY: f64 = 0.9;
@@ -87,6 +87,10 @@ fn finding(summary: &Summary, settings: &Settings, fps: f64) -> String {
         .queued_ms
         .map(|queued| queued.mean)
         .filter(|&ms| ms >= 0.1);
+    let spent = summary
+        .forecast
+        .filter(|forecast| forecast.aim == Aim::Gpu)
+        .map(|forecast| forecast.spent);
     match (summary.bottleneck, idle, queued, summary.longest_wait) {
         (Some(Bottleneck::Cap), ..) => format!(
             "Capped: the frame cap holds the rate at {}.",
@@ -109,10 +113,21 @@ fn finding(summary: &Summary, settings: &Settings, fps: f64) -> String {
         (Some(Bottleneck::Gpu), ..) => "GPU-bound: the GPU hardly rests.".into(),
         (Some(Bottleneck::Cpu), Some(idle), ..) => format!("CPU-bound: {idle}."),
         (Some(Bottleneck::Cpu), ..) => "CPU-bound: the CPU hardly waits.".into(),
+        (Some(Bottleneck::Sync), _, Some(queued), _) if pauses_only_to_present(summary) => {
+            format!("Nearly GPU-bound, pausing to present: each frame queues {queued:.1} ms.")
+        }
         (Some(Bottleneck::Sync), _, _, Some((wait, ms))) if wait.is_for_display() => {
             format!(
                 "Sync-bound: presenting holds each frame up for {}.",
                 figures::ms(Some(ms))
+            )
+        }
+        (Some(Bottleneck::Sync), Some(idle), _, Some((Phase::PaceWait | Phase::LatchWait, _)))
+            if let Some(spent) = spent =>
+        {
+            format!(
+                "Sync-bound: {idle}, {} through pacing.",
+                figures::percent_finely(Some(spent))
             )
         }
         (Some(Bottleneck::Sync), Some(idle), ..) if settings.depth() == 1 => {
@@ -137,7 +152,11 @@ fn advice(summary: &Summary, settings: &Settings) -> &'static str {
     let vsync = settings
         .present_mode
         .is_some_and(|mode| mode.waits_for_refresh());
-    match summary.bottleneck {
+    match if pauses_only_to_present(summary) {
+        Some(Bottleneck::Gpu)
+    } else {
+        summary.bottleneck
+    } {
         _ if strategy.shared_uniform && summary.stale_uniform_reads > 0 => {
             "Press 3 to give each frame its own buffer."
         }
@@ -163,11 +182,20 @@ fn advice(summary: &Summary, settings: &Settings) -> &'static str {
         }
         _ if strategy.idle_device => "Press 3 to overlap them.",
         _ if depth == 1 => "Press ] to overlap them.",
+        _ if strategy.paced => "Press 3 to see the same load unpaced.",
         _ if slot_wait && !strategy.slot_per_image && depth < super::MAX_FRAMES_IN_FLIGHT => {
             "Press ] for another frame in flight."
         }
         _ => "Press 1 to see what overlap is worth.",
     }
+}
+
+/// A software driver stops drawing while it copies an image to the window. That can take a GPU
+/// which is never short of work just under the mark for GPU-bound.
+fn pauses_only_to_present(summary: &Summary) -> bool {
+    summary.bottleneck == Some(Bottleneck::Sync)
+        && summary.gpu_idle.is_some_and(|idle| idle < 0.25)
+        && matches!(summary.longest_wait, Some((Phase::QueueWait, _)))
 }
 
 fn tie(summary: &Summary, settings: &Settings) -> Option<&'static str> {
