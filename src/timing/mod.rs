@@ -6,7 +6,9 @@
 mod distribution;
 pub mod figures;
 mod hitch;
+mod interval;
 mod mode;
+mod phase;
 mod record;
 mod script;
 mod settings;
@@ -18,10 +20,10 @@ pub(crate) mod fixtures;
 
 pub use distribution::{Distribution, Samples};
 pub use hitch::{Cause, Hitch, HitchDetector};
+pub use interval::{FrameClock, Interval, Intervals};
 pub use mode::{Completion, Mode, Strategy};
-pub use record::{
-    Aim, Forecast, FrameClock, FrameId, FrameRecord, Interval, Intervals, Phase, Span,
-};
+pub use phase::Phase;
+pub use record::{Aim, Forecast, FrameId, FrameRecord, Span};
 pub use script::{Length, Script};
 pub use settings::{Load, PacerKind, PresentMode, Settings};
 pub use summary::{Statistics, Summary};
