@@ -70,6 +70,14 @@ pub fn read_load(input: impl Read) -> Result<Vec<(f64, f64)>, LoadError> {
             problem,
         })?);
     }
+    // The reader lets an open quote swallow the rest of the file as the last row.
+    let last_row = text[counted.0..].trim_end();
+    if last_row.contains('\n') && last_row.matches('"').count() % 2 == 1 {
+        return Err(LoadError::Line {
+            line: counted.1,
+            problem: "a quote is never closed".into(),
+        });
+    }
     if costs.is_empty() {
         return Err(LoadError::Line {
             line: header.line,
@@ -144,6 +152,13 @@ fn find_header(text: &str) -> Result<Header, LoadError> {
                     .map(|(index, _)| index)
                     .collect::<Vec<_>>()
             });
+            // A trailing delimiter makes no column.
+            let width = names.len()
+                - names
+                    .iter()
+                    .rev()
+                    .take_while(|name| name.trim().is_empty())
+                    .count();
             let problem = match places.each_ref().map(Vec::as_slice) {
                 [[], []] => continue,
                 [&[cpu], &[gpu]] => {
@@ -151,7 +166,7 @@ fn find_header(text: &str) -> Result<Header, LoadError> {
                         line,
                         end,
                         delimiter,
-                        width: names.len(),
+                        width,
                         columns: [cpu, gpu],
                     });
                 }
@@ -213,6 +228,11 @@ mod tests {
                 "line 5: column 1 (cpu_ms): expected a number in the range 0 to 1000",
             ),
             ("cpu_ms,gpu_ms\n#DIV/0!,4\n", "line 2: column 1 (cpu_ms)"),
+            (
+                "cpu_ms,gpu_ms,note\n1,4,\"a\n2,4,b\n",
+                "line 2: a quote is never closed",
+            ),
+            ("cpu_ms,gpu_ms,\n1,5,4\n", "line 2: 3 cells under 2"),
             ("cpu_ms,gpu_ms\n1,NaN\n", "line 2: column 2 (gpu_ms)"),
             ("cpu_ms,gpu_ms\n1,1e9\n", "line 2: column 2 (gpu_ms)"),
             ("cpu_ms,gpu_ms\n1,4\n1\n", "line 3: column 2 (gpu_ms)"),

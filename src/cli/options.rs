@@ -85,6 +85,18 @@ impl Options {
         self.cpu_ms.is_some() || self.gpu_ms.is_some() || !self.load.is_empty()
     }
 
+    /// Says so if a run that cannot change its mode has no use for a pacing option.
+    pub fn note_unused(&self, settings: &Settings) {
+        let unused = (self.pacer.is_some() && settings.active_pacer().is_none())
+            || (self.budget.is_some() && settings.active_budget_percent().is_none());
+        if unused {
+            eprintln!(
+                "note: --pacer needs a paced mode, and --budget the pacer inflight too; {} ignores them",
+                settings.strategy_name()
+            );
+        }
+    }
+
     /// Without a `mode`, asking for a pacer or a budget means `paced`.
     pub fn settings(&self, mode: Option<Mode>) -> Settings {
         let default = Settings::default();

@@ -54,6 +54,9 @@ pub fn execute(
         }
     };
     let launch = device.launch(&options, mode, !headless)?;
+    if headless {
+        options.note_unused(&launch.settings);
+    }
     let work = move |runner: &mut Runner| {
         runner.expect_frames(script.total_frames());
         runner.measure(&script)

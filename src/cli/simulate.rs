@@ -24,6 +24,7 @@ pub fn execute(Arguments { mode, options, .. }: Arguments) -> Result<()> {
     options.check_outputs(None)?;
     let (script, load_file) = options.script(HEADLESS_LENGTH)?;
     let mut settings = options.settings(mode);
+    options.note_unused(&settings);
     if !options.has_load() {
         // The model has no workload, so there would be nothing to see.
         (settings.load.cpu_ms, settings.load.gpu_ms) = (1.0, 4.0);

@@ -54,6 +54,8 @@ pub struct Engine {
     asked: Settings,
     active: Settings,
     ledger: Ledger,
+    /// Set from a rebuild of the target until the ledger has its new display times.
+    schedule_is_stale: bool,
     sleeper: Sleeper,
     progress: Progress,
 }
@@ -76,6 +78,7 @@ impl Engine {
             asked: settings,
             active: settings,
             ledger: Ledger::new(),
+            schedule_is_stale: true,
             sleeper: Sleeper::new(),
             progress: Progress::default(),
         })

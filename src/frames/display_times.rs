@@ -9,15 +9,14 @@ use std::time::{Duration, Instant};
 
 /// The longest single wait, and so the longest that a rebuild waits for the thread to park.
 const SLICE: Duration = Duration::from_millis(20);
-/// A hidden window's images may never be shown.
-const GIVE_UP_AFTER: Duration = Duration::from_secs(1);
+/// A hidden window's images may never be shown. This is longer than any one frame should take.
+const GIVE_UP_AFTER: Duration = Duration::from_secs(2);
 const RESULTS_KEPT: usize = 256;
 
 #[derive(Clone, Copy)]
 struct Present {
     swapchain: vk::SwapchainKHR,
     frame: FrameId,
-    made: Instant,
 }
 
 struct State {
@@ -28,6 +27,12 @@ struct State {
 }
 
 impl State {
+    fn give_up(&mut self) {
+        while !self.presents.is_empty() {
+            self.settle_oldest(None);
+        }
+    }
+
     fn settle_oldest(&mut self, displayed: Option<Instant>) {
         if self.results.len() == RESULTS_KEPT {
             self.results.pop_front();
@@ -45,7 +50,7 @@ impl State {
 pub struct DisplayTimes(Arc<(Mutex<State>, Condvar)>);
 
 impl DisplayTimes {
-    /// The oldest answer not yet taken. Every frame presented with vsync gets one, in order; it
+    /// The oldest answer not yet taken. Every frame presented gets one, in order; it
     /// is `None` if the frame was not seen on the display.
     pub fn pop(&self) -> Option<(FrameId, Option<Instant>)> {
         self.state().results.pop_front()
@@ -54,9 +59,7 @@ impl DisplayTimes {
     /// Answers `None` for every frame still waited for, and returns once the thread is parked.
     pub fn cancel(&self) {
         let mut state = self.state();
-        while !state.presents.is_empty() {
-            state.settle_oldest(None);
-        }
+        state.give_up();
         drop(self.wait_while(state, |state| state.in_call));
     }
 
@@ -76,7 +79,7 @@ impl DisplayTimes {
     }
 
     fn serve(&self, wait: impl Fn(vk::SwapchainKHR, FrameId, Duration) -> VkResult<()>) {
-        let mut state = self.state();
+        let (mut state, mut waited) = (self.state(), Duration::ZERO);
         loop {
             state = self.wait_while(state, |state| state.presents.is_empty() && !state.stopped);
             let Some(&present) = state.presents.front().filter(|_| !state.stopped) else {
@@ -95,10 +98,19 @@ impl DisplayTimes {
                 .presents
                 .front()
                 .is_none_or(|oldest| oldest.frame != present.frame);
+            waited = if result == Err(vk::Result::TIMEOUT) && !cancelled {
+                waited + SLICE
+            } else {
+                Duration::ZERO
+            };
             match result {
                 _ if cancelled => {}
                 Ok(()) | Err(vk::Result::SUBOPTIMAL_KHR) => state.settle_oldest(Some(now)),
-                Err(vk::Result::TIMEOUT) if now - present.made < GIVE_UP_AFTER => {}
+                Err(vk::Result::TIMEOUT) if waited < GIVE_UP_AFTER => {}
+                Err(vk::Result::TIMEOUT) => {
+                    state.give_up();
+                    waited = Duration::ZERO;
+                }
                 Err(_) => state.settle_oldest(None),
             }
         }
@@ -134,11 +146,10 @@ impl Watcher {
     }
 
     pub fn watch(&self, swapchain: vk::SwapchainKHR, frame: FrameId) {
-        self.times.state().presents.push_back(Present {
-            swapchain,
-            frame,
-            made: Instant::now(),
-        });
+        self.times
+            .state()
+            .presents
+            .push_back(Present { swapchain, frame });
         self.times.0.1.notify_all();
     }
 }

@@ -80,7 +80,7 @@ pub struct Swapchain {
     extent: vk::Extent2D,
     syncs: Vec<PresentSync>,
     held: Option<Held>,
-    /// Set while the present mode has vsync. Other modes drop images without saying which.
+    /// Only under FIFO. Other modes drop or tear images without saying which.
     watcher: Option<Watcher>,
     out_of_date: bool,
     suboptimal: bool,
@@ -149,8 +149,8 @@ impl Swapchain {
         self.extent
     }
 
-    /// When its frames reach the display. It needs the feature `present_wait` and a present mode
-    /// with vsync, and changes with each rebuild.
+    /// When its frames reach the display. It needs the feature `present_wait` and the present
+    /// mode FIFO, and changes with each rebuild.
     pub fn display_times(&self) -> Option<DisplayTimes> {
         self.watcher.as_ref().map(|watcher| watcher.times.clone())
     }
@@ -203,7 +203,7 @@ impl Swapchain {
         // SAFETY: the swapchain was just made.
         self.images = unsafe { self.functions.get_swapchain_images(self.handle) }
             .during("vkGetSwapchainImagesKHR")?;
-        if self.context.features().present_wait && desc.present_mode.waits_for_refresh() {
+        if self.context.features().present_wait && desc.present_mode == PresentMode::Fifo {
             let functions =
                 khr::present_wait::Device::new(self.context.instance(), self.context.device());
             // SAFETY: the watcher is dropped before the swapchain is retired, and the specification

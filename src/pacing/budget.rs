@@ -7,9 +7,9 @@ use super::blend;
 const HORIZON_FRAMES: f64 = 300.0;
 /// The most that can be saved and owed, in horizons. They bound how long the past matters.
 const MOST_SAVED: f64 = 2.0;
-const MOST_OWED: f64 = 3.0;
-/// The debt from which margins are not enough, and waits are shortened outright.
-const HEAVY_DEBT: f64 = 1.5;
+const MOST_OWED: f64 = 6.0;
+/// Between these debts, where margins have not been enough, waits are shortened to nothing.
+const HEAVY_DEBT: std::ops::Range<f64> = 1.5..3.0;
 
 pub struct Budget {
     share: f64,
@@ -60,7 +60,8 @@ impl Budget {
     /// that no margin covers, such as CPU spikes, cost more than the budget.
     pub fn affordable(&self) -> f64 {
         if self.share > 0.0 {
-            ((self.standing() + MOST_OWED) / (MOST_OWED - HEAVY_DEBT)).min(1.0)
+            ((self.standing() + HEAVY_DEBT.end) / (HEAVY_DEBT.end - HEAVY_DEBT.start))
+                .clamp(0.0, 1.0)
         } else {
             0.0
         }

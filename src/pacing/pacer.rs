@@ -52,7 +52,9 @@ impl Pacer {
             share,
             display: match settings.refresh_hz {
                 None => Display::None,
-                Some(hz) if display_times => Display::Timed(Refresh::new(1e3 / hz, share)),
+                Some(hz) if display_times => {
+                    Display::Timed(Refresh::new(1e3 / hz, settings.fps_cap, share))
+                }
                 Some(hz) => Display::Untimed(Cap::new(1e3 / hz / (1.0 - share))),
             },
             late_latch: settings.mode.strategy().late_latch,
@@ -69,7 +71,7 @@ impl Pacer {
         self.planned = (floor_ms, Aim::Gpu);
         if !self.has_learnt() {
             return Plan {
-                start_ms: now_ms,
+                start_ms: now_ms.max(floor_ms),
                 forecast: None,
             };
         }
@@ -92,12 +94,10 @@ impl Pacer {
                     .queue
                     .expected(|index| self.gpu.predict(index))
                     .map(|span| span.end_ms);
-                if let Some(target) =
-                    refresh.aim(now_ms, floor_ms, ready_ms, cpu_ms + gpu_ms, noise_ms)
-                {
+                if let Some(target) = refresh.aim(now_ms, ready_ms, cpu_ms + gpu_ms, noise_ms) {
                     (aim, spent, displayed_ms) =
                         (Aim::Refresh, refresh.spent(), Some(target.refresh_ms));
-                    floor_ms = floor_ms.max(target.start_ms);
+                    floor_ms = target.start_ms;
                 }
             }
             Display::Untimed(cap) if period_ms < cap.period_ms() => {
@@ -114,15 +114,21 @@ impl Pacer {
             1.0
         };
         let free = self.gpu_free();
-        let for_gpu = free.map(|free| {
+        let slot_free_ms = self
+            .slots_free_ms
+            .front()
+            .copied()
+            .filter(|ms| ms.is_finite())
+            .unwrap_or(now_ms);
+        // Under a refresh aim the margin is the only risk taken, so that it alone decides the misses.
+        let for_gpu = free.filter(|_| aim != Aim::Refresh).map(|free_ms| {
             self.afford(
-                free,
-                free.1 - cpu_ms + self.budget.offset_ms(part, noise_ms),
+                slot_free_ms,
+                free_ms - cpu_ms + self.budget.offset_ms(part, noise_ms),
             )
         });
         let start_ms = now_ms.max(floor_ms).max(for_gpu.unwrap_or(now_ms));
-        let gpu_done_ms =
-            (start_ms + cpu_ms).max(free.map_or(now_ms, |(_, free_ms)| free_ms)) + gpu_ms;
+        let gpu_done_ms = (start_ms + cpu_ms).max(free.unwrap_or(now_ms)) + gpu_ms;
         Plan {
             start_ms,
             forecast: Some(Forecast {
@@ -134,28 +140,26 @@ impl Pacer {
         }
     }
 
-    pub fn latch_ms(&self, now_ms: f64) -> f64 {
-        // A GPU that finishes early ends this wait, so however early, it idles only for a wake-up.
-        let at_risk_ms = self.gpu.noise().min(2.0 * self.queue.launch_ms()).max(1e-6);
-        let offset_ms = self
-            .budget
-            .offset_ms(1.0 - START_PART_WHEN_LATCHING, at_risk_ms)
-            * self.gpu.noise()
-            / at_risk_ms;
-        let free = self.gpu_free().filter(|_| self.has_learnt());
-        let for_gpu =
-            free.map(|free| self.afford(free, free.1 - self.queue.launch_ms() + offset_ms));
-        let for_display = match (&self.display, self.planned.1) {
-            (Display::Timed(refresh), Aim::Refresh) => {
-                let gpu_ms = self.queue.launch_ms() + self.gpu.predict(self.queue.in_flight());
-                refresh.latest_ms(gpu_ms, self.gpu.noise())
-            }
-            _ => None,
-        };
-        for_gpu
-            .into_iter()
-            .chain(for_display)
-            .fold(now_ms, f64::max)
+    pub fn latch_ms(&self, recorded_ms: f64) -> f64 {
+        let (launch_ms, noise_ms) = (self.queue.launch_ms(), self.gpu.noise());
+        let latch_ms =
+            if let (Display::Timed(refresh), Aim::Refresh) = (&self.display, self.planned.1) {
+                refresh.latest_ms(
+                    launch_ms + self.gpu.predict(self.queue.in_flight()),
+                    noise_ms,
+                )
+            } else {
+                // A GPU that finishes early ends this wait, so however early, it idles only for a wake-up.
+                let at_risk_ms = noise_ms.min(2.0 * launch_ms).max(1e-6);
+                let offset_ms = self
+                    .budget
+                    .offset_ms(1.0 - START_PART_WHEN_LATCHING, at_risk_ms)
+                    * noise_ms
+                    / at_risk_ms;
+                let free = self.gpu_free().filter(|_| self.has_learnt());
+                free.map(|free_ms| self.afford(recorded_ms, free_ms - launch_ms + offset_ms))
+            };
+        latch_ms.map_or(recorded_ms, |latch_ms| latch_ms.max(recorded_ms))
     }
 
     pub fn submitted(&mut self, record: &FrameRecord) {
@@ -212,21 +216,17 @@ impl Pacer {
         self.gpu.seen() >= FRAMES_TO_LEARN && self.queue.last_end_ms().is_some()
     }
 
-    /// When the newest frame in flight begins on the GPU, and when the GPU can take another.
-    fn gpu_free(&self) -> Option<(f64, f64)> {
+    /// When the GPU can take another frame, if any is in flight.
+    fn gpu_free(&self) -> Option<f64> {
         let last = self
             .queue
             .expected(|index| self.gpu.predict(index))
             .last()?;
-        Some((last.begin_ms, self.queue.free_after(last.end_ms)))
+        Some(self.queue.free_after(last.end_ms))
     }
 
-    /// Pulls a deadline back toward the previous frame's begin, where it would be unpaced, as far
-    /// as the budget demands.
-    fn afford(&self, (begin_ms, _): (f64, f64), deadline_ms: f64) -> f64 {
-        match self.budget.affordable() {
-            ..=0.0 => f64::NEG_INFINITY,
-            share => deadline_ms.min(begin_ms + share * (deadline_ms - begin_ms)),
-        }
+    /// Pulls a deadline back toward where it would be unpaced, as far as the budget demands.
+    fn afford(&self, unpaced_ms: f64, deadline_ms: f64) -> f64 {
+        unpaced_ms + self.budget.affordable() * (deadline_ms - unpaced_ms).max(0.0)
     }
 }

@@ -1,7 +1,8 @@
 //! Pacing to a FIFO display whose display times are known.
 //!
 //! Each frame aims at the refresh after the one that the frame before it will get. So when frames
-//! are queued for the display, the next start moves back until the queue has drained.
+//! are queued for the display, the next start moves back until the queue has drained. A frame cap
+//! picks refreshes here, rather than starts: the two grids would otherwise beat against each other.
 
 use super::blend;
 use crate::timing::FrameId;
@@ -18,6 +19,8 @@ const AFTER_MISS: f64 = 1.3;
 /// The part of the budget that the margin is steered to spend. Misses come in whole numbers, so
 /// aiming at all of it would overspend in half of all runs.
 const AIMED_PART: f64 = 0.5;
+/// No swapchain queues more refreshes than this, so a wider margin could gain nothing.
+const WIDEST_MARGIN_REFRESHES: f64 = 8.0;
 /// The step by which the compositor's lead is probed.
 const LEAD_STEP_MS: f64 = 0.25;
 
@@ -30,7 +33,8 @@ pub struct Target {
 /// A frame that has not been seen on the display yet.
 struct Unseen {
     frame: FrameId,
-    aimed_ms: Option<f64>,
+    /// If it was paced to the display: the earliest refresh that the cap left it.
+    allowed_ms: Option<f64>,
     ready_ms: Option<f64>,
 }
 
@@ -41,7 +45,11 @@ pub struct Refresh {
     last_ms: Option<f64>,
     unseen: VecDeque<Unseen>,
     aimed_ms: Option<f64>,
+    /// The time between frames under the cap, and when the next is due by it.
+    cap_period_ms: f64,
+    cap_due_ms: f64,
     margin: f64,
+    noise_ms: f64,
     /// How long before a refresh an image has to be ready: the time allowed, and the least that
     /// is known to be needed. The first sinks toward the second.
     lead_ms: f64,
@@ -50,14 +58,17 @@ pub struct Refresh {
 }
 
 impl Refresh {
-    pub fn new(period_ms: f64, share: f64) -> Self {
+    pub fn new(period_ms: f64, fps_cap: Option<f64>, share: f64) -> Self {
         Self {
             period_ms,
             share,
             last_ms: None,
             unseen: VecDeque::with_capacity(CAPACITY),
             aimed_ms: None,
+            cap_period_ms: fps_cap.map_or(0.0, |hz| 1e3 / hz),
+            cap_due_ms: f64::NEG_INFINITY,
             margin: FIRST_MARGIN,
+            noise_ms: LEAST_NOISE_MS,
             lead_ms: period_ms / 4.0,
             least_lead_ms: 0.0,
             missed: 0.0,
@@ -65,7 +76,7 @@ impl Refresh {
     }
 
     pub fn is_kept_up_with(&self, frame_ms: f64) -> bool {
-        frame_ms < self.period_ms
+        frame_ms < self.period_ms.max(self.cap_period_ms)
     }
 
     /// The share of recent frames that missed their refresh.
@@ -73,12 +84,10 @@ impl Refresh {
         self.missed
     }
 
-    /// `expected_ms` is when each frame in flight should be ready, and `capped_ms` the earliest
-    /// start that a cap allows. `None` until a frame has been displayed.
+    /// `expected_ms` is when each frame in flight should be ready. `None` until a frame has been displayed.
     pub fn aim(
         &mut self,
         now_ms: f64,
-        capped_ms: f64,
         expected_ms: impl Iterator<Item = f64>,
         cost_ms: f64,
         noise_ms: f64,
@@ -91,9 +100,12 @@ impl Refresh {
         let previous_ms = queued_ms.fold(self.last_ms?, |previous, ready| {
             self.refresh_for(previous, ready)
         });
-        // A frame with any chance goes for the earlier refresh; one that a cap delays takes no risk.
-        let ready_ms = now_ms.max(capped_ms + self.margin_ms(noise_ms) + self.lead_ms) + cost_ms;
-        let refresh_ms = self.refresh_for(previous_ms, ready_ms);
+        // A frame with any chance goes for the earlier refresh.
+        let allowed_ms = self.refresh_from(previous_ms, self.cap_due_ms - self.period_ms / 2.0);
+        let refresh_ms = self
+            .refresh_for(previous_ms, now_ms + cost_ms)
+            .max(allowed_ms);
+        self.noise_ms = noise_ms.max(LEAST_NOISE_MS);
         self.aimed_ms = Some(refresh_ms);
         Some(Target {
             refresh_ms,
@@ -112,11 +124,18 @@ impl Refresh {
             self.unseen.pop_front();
             self.last_ms = None;
         }
+        let aimed_ms = self.aimed_ms.take().filter(|_| aimed);
+        let allowed_ms = aimed_ms.map(|_| self.cap_due_ms - self.period_ms / 2.0);
         self.unseen.push_back(Unseen {
             frame,
-            aimed_ms: self.aimed_ms.take().filter(|_| aimed),
+            allowed_ms,
             ready_ms: None,
         });
+        if let Some(aimed_ms) = aimed_ms {
+            // Up to a refresh of delay comes from rounding. More is a stall, which is not made up for.
+            let on_time = aimed_ms < self.cap_due_ms + self.period_ms;
+            self.cap_due_ms = self.cap_period_ms + if on_time { self.cap_due_ms } else { aimed_ms };
+        }
     }
 
     pub fn finished(&mut self, frame: FrameId, ready_ms: f64) {
@@ -132,22 +151,26 @@ impl Refresh {
             .is_some()
         {}
         let previous_ms = self.last_ms.replace(self.on_grid(displayed_ms));
-        let Some(Unseen {
-            aimed_ms: Some(aimed_ms),
-            ready_ms: Some(ready_ms),
-            ..
-        }) = self.unseen.pop_front_if(|unseen| unseen.frame == frame)
+        let unseen = self.unseen.pop_front_if(|unseen| unseen.frame == frame);
+        let (
+            Some(Unseen {
+                allowed_ms: Some(allowed_ms),
+                ready_ms: Some(ready_ms),
+                ..
+            }),
+            Some(previous_ms),
+        ) = (unseen, previous_ms)
         else {
             return;
         };
-        // A frame whose refresh went to the late frame before it says nothing of its own timing.
-        let half = self.period_ms / 2.0;
-        if previous_ms > Some(aimed_ms - half) {
-            return;
-        }
-        let missed = displayed_ms > aimed_ms + half;
+        // Judged by the first refresh that it could have had, so that aiming later is no way out.
+        let (due_ms, half) = (
+            self.refresh_from(previous_ms, allowed_ms),
+            self.period_ms / 2.0,
+        );
+        let missed = displayed_ms > due_ms + half;
         blend(&mut self.missed, f64::from(missed), 1.0 / 300.0);
-        let early_ms = aimed_ms - ready_ms;
+        let early_ms = due_ms - ready_ms;
         if !missed {
             self.margin = (self.margin / AFTER_MISS.powf(AIMED_PART * self.share)).max(1.0);
             self.least_lead_ms = (self.least_lead_ms - LEAD_STEP_MS * self.share / 4.0)
@@ -159,7 +182,8 @@ impl Refresh {
             self.least_lead_ms = early_ms + LEAD_STEP_MS;
             self.lead_ms = self.least_lead_ms + half;
         } else {
-            self.margin = (self.margin * AFTER_MISS).min(4.0 * self.period_ms / LEAST_NOISE_MS);
+            self.margin = (self.margin * AFTER_MISS)
+                .min(WIDEST_MARGIN_REFRESHES * self.period_ms / self.noise_ms);
         }
     }
 
@@ -171,8 +195,16 @@ impl Refresh {
     fn refresh_for(&self, previous_ms: f64, ready_ms: f64) -> f64 {
         // In doubt, the earlier one: a wrong guess then queues a frame, but skips no refresh.
         let lead_ms = (self.least_lead_ms - LEAD_STEP_MS).max(0.0);
-        let refreshes = ((ready_ms + lead_ms - previous_ms) / self.period_ms).ceil();
-        previous_ms + refreshes.max(1.0) * self.period_ms
+        self.refresh_from(previous_ms, ready_ms + lead_ms)
+    }
+
+    /// The first refresh after `previous_ms` that is not before `earliest_ms`.
+    fn refresh_from(&self, previous_ms: f64, earliest_ms: f64) -> f64 {
+        previous_ms
+            + ((earliest_ms - previous_ms) / self.period_ms)
+                .ceil()
+                .max(1.0)
+                * self.period_ms
     }
 
     /// Display times are read by a thread that wakes late, never early. So an early one is

@@ -48,28 +48,22 @@ impl Schedule {
     /// The plan for the next frame, as things stand at `now_ms`.
     pub fn plan(&mut self, now_ms: f64) -> Plan {
         let capped_ms = self.cap.as_ref().and_then(Cap::due_ms);
-        let plan = match &mut self.rule {
-            Rule::Unpaced => Plan {
-                start_ms: now_ms,
-                forecast: None,
-            },
-            Rule::Ours(pacer) => pacer.plan(now_ms, capped_ms),
-            Rule::Rival(rival) => Plan {
-                start_ms: rival.start_ms(now_ms),
-                forecast: None,
-            },
+        let ruled_ms = match &mut self.rule {
+            Rule::Unpaced => now_ms,
+            Rule::Ours(pacer) => return pacer.plan(now_ms, capped_ms),
+            Rule::Rival(rival) => rival.start_ms(now_ms),
         };
         Plan {
-            start_ms: plan.start_ms.max(now_ms).max(capped_ms.unwrap_or(now_ms)),
-            ..plan
+            start_ms: now_ms.max(ruled_ms).max(capped_ms.unwrap_or(now_ms)),
+            forecast: None,
         }
     }
 
-    /// When a recorded frame should sample input for the last time and be submitted.
-    pub fn latch(&self, now_ms: f64) -> f64 {
+    /// When a frame that was recorded by `recorded_ms` should sample input again and be submitted.
+    pub fn latch(&self, recorded_ms: f64) -> f64 {
         match &self.rule {
-            Rule::Ours(pacer) => pacer.latch_ms(now_ms),
-            _ => now_ms,
+            Rule::Ours(pacer) => pacer.latch_ms(recorded_ms),
+            _ => recorded_ms,
         }
     }
 

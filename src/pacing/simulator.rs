@@ -89,7 +89,8 @@ impl<Emit: FnMut(&FrameRecord) -> ControlFlow<()>> Simulator<Emit> {
         self.now_ms += cpu_ms.max(LEAST_CPU_MS);
         record.end_phase(Phase::Work, self.now_ms);
         if self.settings.mode.strategy().late_latch {
-            self.wait_until(|schedule, now_ms| schedule.latch(now_ms));
+            let recorded_ms = self.now_ms;
+            self.wait_until(|schedule, _| schedule.latch(recorded_ms));
             record.end_phase(Phase::LatchWait, self.now_ms);
             record.sample_input(self.now_ms);
         }

@@ -283,19 +283,56 @@ fn a_cap_holds_in_every_mode_and_does_not_make_up_for_a_stall() {
 
 #[test]
 fn a_cap_under_the_refresh_rate_is_met_and_misses_nothing() {
-    for cap in [30.0, 45.0, 58.0] {
+    for cap in [30.0, 45.0, 58.0, 59.0, 60.0] {
         let summary = summarize(&frames(
             Settings {
                 fps_cap: Some(cap),
                 ..on_display(Mode::Paced, 60.0)
             },
-            &jittery(2.0, 4.0, 10.0, 2000),
+            &jittery(6.0, 4.0, 10.0, 2000),
         ));
         assert!(
             (fps(&summary) / cap - 1.0).abs() < 0.005 && summary.missed_refreshes < Some(0.01),
             "{summary:?}"
         );
-        assert!(mean(summary.display_latency_ms) < 8.0, "{summary:?}");
+        assert!(mean(summary.display_latency_ms) < 12.0, "{summary:?}");
+    }
+}
+
+#[test]
+fn a_bottleneck_that_keeps_swapping_stays_within_the_budget() {
+    let costs: Vec<_> = (0..20_000)
+        .map(|step| {
+            if step / 10 % 2 == 0 {
+                (1.0, 6.0)
+            } else {
+                (6.0, 1.0)
+            }
+        })
+        .collect();
+    for (frames_in_flight, refresh_hz, fps_cap) in [
+        (3, None, None),
+        (4, None, None),
+        (2, Some(144.0), None),
+        (2, Some(144.0), Some(100.0)),
+    ] {
+        let rate = |mode| {
+            fps(&summarize(&frames(
+                Settings {
+                    frames_in_flight,
+                    refresh_hz,
+                    fps_cap,
+                    ..settings(mode)
+                },
+                &costs,
+            )))
+        };
+        for mode in [Mode::Paced, Mode::LateLatch] {
+            assert!(
+                rate(mode) > 0.987 * rate(Mode::Fences),
+                "{mode}, {frames_in_flight}, {refresh_hz:?}, {fps_cap:?}"
+            );
+        }
     }
 }
 

@@ -80,6 +80,7 @@ impl Engine {
 
     pub(super) fn restart_schedule(&mut self, sink: &dyn Sink) -> Result<()> {
         self.drain(sink)?;
+        self.schedule_is_stale = false;
         self.ledger.restart(
             &self.active,
             self.target.display_times.clone(),
@@ -100,8 +101,8 @@ impl Engine {
                 "mode {mode} needs {extension}, which is missing or disabled"
             )));
         }
-        let rebuilt = !self.target.fits(target_shape(request));
-        if rebuilt {
+        if !self.target.fits(target_shape(request)) {
+            self.schedule_is_stale = true;
             self.drain(sink)?;
             if !self.target.rebuild(&gpu, target_shape(request))? {
                 return Ok(false);
@@ -145,7 +146,7 @@ impl Engine {
             ..self.active
         } == settings;
         (self.asked, self.active) = (request.settings, settings);
-        if rebuilt || !same_rules {
+        if self.schedule_is_stale || !same_rules {
             self.restart_schedule(sink)?;
         }
         sink.send(Event::Configured(Setup {

@@ -79,8 +79,8 @@ impl Engine {
             ledger.end_phase(&mut record, Phase::QueueWait);
         }
         if settings.mode.strategy().late_latch {
-            sleeper.wait(&mut frame, ledger, user, |ledger, now_ms| {
-                ledger.schedule.latch(now_ms)
+            sleeper.wait(&mut frame, ledger, user, |ledger, _| {
+                ledger.schedule.latch(record.submit_ms())
             })?;
             record.sample_input(ledger.now_ms());
             let input = controls.sample(progress.step, record.animation_ms);
