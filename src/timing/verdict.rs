@@ -87,10 +87,6 @@ fn finding(summary: &Summary, settings: &Settings, fps: f64) -> String {
         .queued_ms
         .map(|queued| queued.mean)
         .filter(|&ms| ms >= 0.1);
-    let spent = summary
-        .forecast
-        .filter(|forecast| forecast.aim == Aim::Gpu)
-        .map(|forecast| forecast.spent);
     match (summary.bottleneck, idle, queued, summary.longest_wait) {
         (Some(Bottleneck::Cap), ..) => format!(
             "Capped: the frame cap holds the rate at {}.",
@@ -123,7 +119,7 @@ fn finding(summary: &Summary, settings: &Settings, fps: f64) -> String {
             )
         }
         (Some(Bottleneck::Sync), Some(idle), _, Some((Phase::PaceWait | Phase::LatchWait, _)))
-            if let Some(spent) = spent =>
+            if let Some(spent) = pacing_cost(summary) =>
         {
             format!(
                 "Sync-bound: {idle}, {} through pacing.",
@@ -193,9 +189,27 @@ fn advice(summary: &Summary, settings: &Settings) -> &'static str {
 /// A software driver stops drawing while it copies an image to the window. That can take a GPU
 /// which is never short of work just under the mark for GPU-bound.
 fn pauses_only_to_present(summary: &Summary) -> bool {
-    summary.bottleneck == Some(Bottleneck::Sync)
+    let windowed = summary
+        .settings
+        .is_some_and(|settings| settings.present_mode.is_some());
+    let work_is_waiting = match summary.longest_wait {
+        Some((Phase::QueueWait, _)) => true,
+        Some((Phase::PaceWait, _)) => {
+            windowed && pacing_cost(summary).is_some_and(|share| share < 0.03)
+        }
+        _ => false,
+    };
+    work_is_waiting
+        && summary.bottleneck == Some(Bottleneck::Sync)
         && summary.gpu_idle.is_some_and(|idle| idle < 0.25)
-        && matches!(summary.longest_wait, Some((Phase::QueueWait, _)))
+}
+
+/// The share of the time in which pacing left the GPU idle.
+fn pacing_cost(summary: &Summary) -> Option<f64> {
+    summary
+        .forecast
+        .filter(|forecast| forecast.aim == Aim::Gpu)
+        .map(|forecast| forecast.spent)
 }
 
 fn tie(summary: &Summary, settings: &Settings) -> Option<&'static str> {
