@@ -38,3 +38,11 @@ mod session;
 mod window;
 #[cfg(feature = "app")]
 mod workloads;
+
+/// Ignores poisoning: a panic elsewhere has been reported, and objects still have to be destroyed.
+#[cfg(feature = "vulkan")]
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -153,10 +153,10 @@ impl Engine {
             self.progress.step,
             self.progress.end_ms - self.progress.warmup_end_ms,
         ) {
-            let request = controls.request();
-            if request.quit {
+            if controls.quitting() {
                 return Ok(true);
             }
+            let request = controls.request();
             if !self.is_configured_for(&request) {
                 reconfigured = true;
                 if !self.configure_live(&request, controls, sink)? {

@@ -40,7 +40,6 @@ pub trait OverlayPass: Send {
 pub struct Request {
     pub settings: Settings,
     pub extent: vk::Extent2D,
-    pub quit: bool,
     pub spike: bool,
     pub screenshot: bool,
 }

@@ -6,10 +6,11 @@
 
 use super::vulkan::{Gpu, Role};
 use crate::frames::{Error, Swapchain};
+use crate::lock;
 use anyhow::{Context as _, Result};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::JoinHandle;
 use std::time::Instant;
 
@@ -153,10 +154,6 @@ impl Drop for Presenter {
         }
         self.watch.during(|| self.swapchain = None);
     }
-}
-
-fn lock(swapchain: &Mutex<Swapchain>) -> MutexGuard<'_, Swapchain> {
-    swapchain.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn present(swapchain: &Mutex<Swapchain>, watch: &PresentWatch) -> Result<Presented, Error> {

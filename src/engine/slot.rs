@@ -2,12 +2,13 @@
 
 use super::Input;
 use super::vulkan::{Binding, Buffer, DescriptorSet, Gpu};
+use crate::lock;
 use crate::timing::FrameId;
 use anyhow::Result;
 use ash::vk;
 use bytemuck::{Pod, Zeroable};
 use gpu_allocator::MemoryLocation;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 /// An `f32` would soon be too coarse for smooth motion. Every period in the shaders divides this.
 const TIME_WRAP_SECONDS: f64 = 600.0;
@@ -79,9 +80,7 @@ impl UniformBuffer {
     fn with<R>(&mut self, access: impl FnOnce(&mut Buffer) -> R) -> R {
         match self {
             Self::Own(buffer) => access(buffer),
-            Self::Shared(shared) => {
-                access(&mut shared.0.lock().unwrap_or_else(PoisonError::into_inner))
-            }
+            Self::Shared(shared) => access(&mut lock(&shared.0)),
         }
     }
 }

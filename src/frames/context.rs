@@ -1,9 +1,10 @@
 //! The caller's device and queue, as the ring sees them.
 
 use super::error::{During, Error};
+use crate::lock;
 use ash::vk;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 /// The optional features that the caller enabled on the device.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -115,7 +116,7 @@ impl Context {
 
     /// Vulkan wants a queue used by one thread at a time.
     pub(super) fn queue(&self) -> MutexGuard<'_, vk::Queue> {
-        self.0.queue.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0.queue)
     }
 
     pub(super) fn device_wait_idle(&self) -> Result<(), Error> {

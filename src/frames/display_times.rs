@@ -1,5 +1,6 @@
 //! When presented images reach the display, as a thread that waits for each one sees it.
 
+use crate::lock;
 use crate::timing::FrameId;
 use ash::{prelude::VkResult, vk};
 use std::collections::VecDeque;
@@ -64,7 +65,7 @@ impl DisplayTimes {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0.0)
     }
 
     fn wait_while<'a>(

@@ -329,7 +329,7 @@ impl<T> Open<'_, T> {
             submitted,
             spans: self.spans_begun,
         });
-        (self.ring.next, self.ring.broken) = (FrameId(self.id.0 + 1), false);
+        (self.ring.next, self.ring.frame_open) = (FrameId(self.id.0 + 1), false);
         Ok(())
     }
 }
@@ -338,7 +338,7 @@ impl<T> Drop for Open<'_, T> {
     fn drop(&mut self) {
         if !self.closed {
             (self.recording, self.spans_begun) = (None, self.spans_submitted);
-            // A failure leaves the ring broken, which its next call reports.
+            // A failure leaves the frame open for good, which the ring's next call reports.
             let _ = self.close(None);
         }
     }

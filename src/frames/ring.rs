@@ -76,7 +76,7 @@ pub struct FrameRing<T> {
     pub(super) next: FrameId,
     /// Set while a frame is open. If it stays set, the frame was forgotten or could not be closed,
     /// and its slot is never handed out again.
-    pub(super) broken: bool,
+    pub(super) frame_open: bool,
     clock: Option<GpuClock>,
     finished: VecDeque<FinishedFrame>,
     /// Each value, with the number of frames that must finish before it is dropped.
@@ -98,7 +98,7 @@ impl<T> FrameRing<T> {
             context: context.clone(),
             pending: VecDeque::with_capacity(MAX_IMAGES as usize),
             next: FrameId(0),
-            broken: false,
+            frame_open: false,
             clock,
             finished: VecDeque::with_capacity(2 * MAX_IMAGES as usize),
             retired: VecDeque::new(),
@@ -138,7 +138,7 @@ impl<T> FrameRing<T> {
         let slot = SlotIndex((self.next.0 % self.slots.len() as u64) as usize);
         // SAFETY: slots are used in turn and fewer frames than slots are pending, so this one's is not.
         unsafe { self.slots[slot.0].reset() }?;
-        self.broken = true;
+        self.frame_open = true;
         Ok(Frame::new(self, slot))
     }
 
@@ -189,7 +189,7 @@ impl<T> FrameRing<T> {
 
     /// Keeps `value` until every frame begun so far has finished, then drops it.
     pub fn retire(&mut self, value: impl Send + 'static) {
-        self.retire_after(self.next.0 + u64::from(self.broken), value);
+        self.retire_after(self.next.0 + u64::from(self.frame_open), value);
         self.release_retired();
     }
 
@@ -207,7 +207,7 @@ impl<T> FrameRing<T> {
     }
 
     fn wait_until_pending(&mut self, most: usize) -> Result<(), Error> {
-        if self.broken {
+        if self.frame_open {
             return Err(Error::Misuse(
                 "the ring cannot be used after a frame that never closed",
             ));

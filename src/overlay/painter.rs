@@ -7,12 +7,13 @@ use crate::engine::vulkan::{
 };
 use crate::engine::{Region, Slot, spirv};
 use crate::frames::Frame;
+use crate::lock;
 use anyhow::Result;
 use ash::vk::{self, ImageLayout};
 use egui::epaint::{ClippedPrimitive, ImageData, ImageDelta, Primitive, Vertex};
 use egui::{TextureId, TexturesDelta};
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 /// The font atlas is the overlay's only texture. Its image is made once, as large as egui may let
 /// it grow, so that new glyphs never make the frame thread allocate.
@@ -73,7 +74,7 @@ impl Mailbox {
         textures: &mut TexturesDelta,
         screen: egui::Rect,
     ) {
-        let mut mail = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut mail = lock(&self.0);
         for update in textures
             .set
             .remove(&TextureId::default())

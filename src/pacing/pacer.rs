@@ -90,10 +90,7 @@ impl Pacer {
         match &mut self.display {
             // Frames that cannot keep up with the display do not queue for it either.
             Display::Timed(refresh) if refresh.is_kept_up_with(period_ms) => {
-                let ready_ms = self
-                    .queue
-                    .expected(|index| self.gpu.predict(index))
-                    .map(|span| span.end_ms);
+                let ready_ms = self.queue.expected_ends_ms(|index| self.gpu.predict(index));
                 if let Some(target) = refresh.aim(now_ms, ready_ms, cpu_ms + gpu_ms, noise_ms) {
                     (aim, spent, displayed_ms) =
                         (Aim::Refresh, refresh.spent(), Some(target.refresh_ms));
@@ -218,11 +215,11 @@ impl Pacer {
 
     /// When the GPU can take another frame, if any is in flight.
     fn gpu_free(&self) -> Option<f64> {
-        let last = self
+        let end_ms = self
             .queue
-            .expected(|index| self.gpu.predict(index))
+            .expected_ends_ms(|index| self.gpu.predict(index))
             .last()?;
-        Some(self.queue.free_after(last.end_ms))
+        Some(self.queue.free_after(end_ms))
     }
 
     /// Pulls a deadline back toward where it would be unpaced, as far as the budget demands.

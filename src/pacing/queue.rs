@@ -24,7 +24,7 @@ pub struct Passage {
 pub struct Queue {
     /// When each frame in flight was handed over.
     ready_ms: VecDeque<f64>,
-    free_ms: Option<f64>,
+    last_end_ms: Option<f64>,
     /// From a submit to its work's begin, on an idle GPU.
     launch_ms: f64,
     /// Between two frames, when the second was waiting.
@@ -35,7 +35,7 @@ impl Queue {
     pub fn new() -> Self {
         Self {
             ready_ms: VecDeque::with_capacity(CAPACITY),
-            free_ms: None,
+            last_end_ms: None,
             launch_ms: 0.0,
             gap_ms: 0.0,
         }
@@ -51,7 +51,7 @@ impl Queue {
 
     /// When the last finished frame left the GPU.
     pub fn last_end_ms(&self) -> Option<f64> {
-        self.free_ms
+        self.last_end_ms
     }
 
     pub fn submitted(&mut self, record: &FrameRecord) {
@@ -63,9 +63,9 @@ impl Queue {
     /// `None` if the frame has no GPU times.
     pub fn finished(&mut self, record: &FrameRecord) -> Option<Passage> {
         let ready_ms = self.ready_ms.pop_front()?;
-        let last_end_ms = self.free_ms.take().unwrap_or(ready_ms);
+        let last_end_ms = self.last_end_ms.take().unwrap_or(ready_ms);
         let work_ms = record.gpu_ms? + record.compose_ms.unwrap_or(0.0);
-        let free_ms = last_end_ms + self.gap_ms;
+        let free_ms = self.free_after(last_end_ms);
         let on_gpu = match record.gpu_begin_ms.zip(record.gpu_done_ms()) {
             Some((begin_ms, end_ms)) => Span::new(begin_ms, end_ms),
             // Without calibration, the lengths still say where the work must have been.
@@ -74,7 +74,7 @@ impl Queue {
                 Span::new(end_ms - work_ms, end_ms)
             }
         };
-        self.free_ms = Some(on_gpu.end_ms);
+        self.last_end_ms = Some(on_gpu.end_ms);
 
         let mut idle_ms = 0.0;
         if ready_ms + 2.0 * self.launch_ms < last_end_ms {
@@ -96,16 +96,15 @@ impl Queue {
         })
     }
 
-    /// When each frame in flight will be on the GPU, if the `n`th of them takes `work_ms(n)`.
-    pub fn expected(&self, work_ms: impl Fn(usize) -> f64) -> impl Iterator<Item = Span> {
-        let mut end_ms = self.free_ms.unwrap_or(f64::NEG_INFINITY);
+    /// When each frame in flight will leave the GPU, if the `n`th of them takes `work_ms(n)`.
+    pub fn expected_ends_ms(&self, work_ms: impl Fn(usize) -> f64) -> impl Iterator<Item = f64> {
+        let mut end_ms = self.last_end_ms.unwrap_or(f64::NEG_INFINITY);
         self.ready_ms
             .iter()
             .enumerate()
             .map(move |(index, ready_ms)| {
-                let begin_ms = self.free_after(end_ms).max(ready_ms + self.launch_ms);
-                end_ms = begin_ms + work_ms(index);
-                Span::new(begin_ms, end_ms)
+                end_ms = self.free_after(end_ms).max(ready_ms + self.launch_ms) + work_ms(index);
+                end_ms
             })
     }
 

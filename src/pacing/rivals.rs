@@ -107,10 +107,9 @@ impl Rival {
         let before_last = self.queue.in_flight().checked_sub(1)?;
         let in_flight = self
             .queue
-            .expected(|_| gpu_ms)
+            .expected_ends_ms(|_| gpu_ms)
             .take(before_last)
-            .last()
-            .map(|span| span.end_ms);
+            .last();
         Some(in_flight.or(self.queue.last_end_ms())? + gpu_ms - cpu_ms - 1.0)
     }
 
@@ -122,7 +121,7 @@ impl Rival {
             .costs
             .iter()
             .rfind(|cost| cost.cpu_ms <= 1.3 * usual_ms)?;
-        Some(self.queue.expected(|_| cost.gpu_ms).last()?.end_ms - cost.cpu_ms)
+        Some(self.queue.expected_ends_ms(|_| cost.gpu_ms).last()? - cost.cpu_ms)
     }
 
     /// One period after the last start, corrected toward a queue delay of 2 ms.

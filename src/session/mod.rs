@@ -11,13 +11,14 @@ pub use simulation::Simulation;
 use crate::engine::ports::{Controls, Request};
 use crate::engine::vulkan::Adapter;
 use crate::engine::{Input, Orbit, Region};
+use crate::lock;
 use crate::overlay::{self, Action, Built, History, Mailbox, Overlay};
 use crate::report::Run;
 use crate::timing::{Script, Settings};
 use ash::vk;
 use glam::Vec2;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 /// Headless runs animate by this fixed step, so that their state can be compared.
 const FIXED_STEP_SECONDS: f64 = 1.0 / 60.0;
@@ -54,8 +55,6 @@ pub struct Wishes {
     covered: bool,
     spike: bool,
     screenshot: bool,
-    /// Set while a comparison chooses the settings.
-    locked: bool,
 }
 
 pub struct Session {
@@ -63,7 +62,6 @@ pub struct Session {
     history: Mutex<History>,
     overlay: Mutex<Overlay>,
     mailbox: Mailbox,
-    windowed: bool,
     /// Frames recorded so far, and how many there will be if that is known.
     progress: [AtomicU64; 2],
 }
@@ -81,18 +79,15 @@ impl Session {
                 settings,
                 extent,
                 cursor: None,
-
                 orbit: Orbit::default(),
                 view: Region::WHOLE,
                 covered: false,
                 spike: false,
                 screenshot: false,
-                locked: false,
             }),
             history: Mutex::default(),
             overlay: Mutex::new(Overlay::new(adapter, size, mailbox.clone())),
             mailbox,
-            windowed: settings.present_mode.is_some(),
             progress: Default::default(),
         }
     }
@@ -108,12 +103,15 @@ impl Session {
     /// Carries out any action that does not need the window itself.
     pub fn act(&self, action: Action) {
         lock(&self.overlay).act(action);
-        let setup = lock(&self.history).setup().cloned();
+        let (comparing, setup) = {
+            let history = lock(&self.history);
+            (history.comparing, history.setup().cloned())
+        };
         let mut wishes = self.wishes();
         match (action, setup) {
             (Action::Quit, _) => drop(quit()),
             (Action::Orbit(drag), _) => wishes.orbit.drag(drag),
-            _ if wishes.locked => {}
+            _ if comparing => {}
             (Action::Spike, _) => wishes.spike = true,
             (Action::Screenshot, _) => wishes.screenshot = true,
             (_, Some(setup)) => wishes.settings = action.apply(wishes.settings, &setup),
@@ -162,7 +160,6 @@ impl Session {
             refresh_hz: wishes.settings.refresh_hz,
             ..settings
         };
-        wishes.locked = true;
     }
 
     /// Tells the user, on screen and on standard error.
@@ -178,7 +175,6 @@ impl Controls for Session {
         Request {
             settings: wishes.settings,
             extent: wishes.extent,
-            quit: quitting(),
             spike: std::mem::take(&mut wishes.spike),
             screenshot: std::mem::take(&mut wishes.screenshot),
         }
@@ -198,15 +194,17 @@ impl Controls for Session {
             mut cursor,
             view,
             covered,
+            settings,
             ..
         } = *self.wishes();
-        let seconds = if self.windowed {
+        let windowed = settings.present_mode.is_some();
+        let seconds = if windowed {
             at_ms / 1e3
         } else {
             step as f64 * FIXED_STEP_SECONDS
         };
         orbit.yaw += (seconds * TURN_RADIANS_PER_SECOND % std::f64::consts::TAU) as f32;
-        if !self.windowed {
+        if !windowed {
             let sway =
                 Vec2::from_angle((seconds % std::f64::consts::TAU) as f32) * Vec2::new(0.03, 0.1);
             cursor = Some(view.min + (view.max - view.min) * (Vec2::new(0.92, 0.6) + sway));
@@ -219,9 +217,4 @@ impl Controls for Session {
             covered,
         }
     }
-}
-
-/// A panic elsewhere ends the program anyway; until then the data is still good enough to show.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,9 +1,10 @@
 //! Takes the engine's events off the frame thread: into statistics, the capture and the overlay.
 
-use super::{Session, lock};
+use super::Session;
 use crate::capture::CsvWriter;
 use crate::engine::Picture;
 use crate::engine::ports::{Event, Sink};
+use crate::lock;
 use crate::report::{Origin, write_png};
 use crate::timing::Statistics;
 use anyhow::{Context as _, Result};

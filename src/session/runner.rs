@@ -1,9 +1,10 @@
 //! The frame thread: it owns the engine and carries out one command's runs.
 
 use super::recorder::{Outbox, Recorder, create_csv};
-use super::{Bench, Session, lock};
+use super::{Bench, Session};
 use crate::engine::vulkan::{Adapter, Extension, Gpu, Instance, Surface, ValidationErrors};
 use crate::engine::{Engine, PresentWatch};
+use crate::lock;
 use crate::overlay::{self, Painter};
 use crate::report::{Drawn, Origin, Run, write_png};
 use crate::timing::{Load, Script, Settings};

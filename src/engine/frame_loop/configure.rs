@@ -42,6 +42,18 @@ fn target_shape(request: &Request) -> Shape {
     }
 }
 
+/// What comes of the `asked` settings on a target with this many images.
+fn in_force(asked: Settings, images: u32) -> Settings {
+    let vsync = asked
+        .present_mode
+        .is_none_or(|mode| mode.waits_for_refresh());
+    Settings {
+        images,
+        refresh_hz: asked.refresh_hz.filter(|_| vsync),
+        ..asked
+    }
+}
+
 impl Engine {
     pub(super) fn is_configured_for(&self, request: &Request) -> bool {
         request.settings == self.asked && self.target.fits(target_shape(request))
@@ -108,16 +120,7 @@ impl Engine {
                 return Ok(false);
             }
         }
-        let vsync = request
-            .settings
-            .present_mode
-            .is_none_or(|mode| mode.waits_for_refresh());
-        let refresh_hz = request.settings.refresh_hz.filter(|_| vsync);
-        let settings = Settings {
-            images: self.target.image_count(),
-            refresh_hz,
-            ..request.settings
-        };
+        let settings = in_force(request.settings, self.target.image_count());
         if let Some(old) = self.renderer.resize(self.target.extent)? {
             self.ring.retire(old);
         }
@@ -161,5 +164,29 @@ impl Engine {
             workload_size: self.renderer.workload().size(),
         }));
         Ok(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::timing::PresentMode;
+
+    #[test]
+    fn the_refresh_rate_is_a_limit_only_with_vsync() {
+        let limit = |present_mode| {
+            in_force(
+                Settings {
+                    present_mode,
+                    refresh_hz: Some(60.0),
+                    ..Settings::default()
+                },
+                3,
+            )
+            .refresh_hz
+        };
+        assert_eq!(limit(Some(PresentMode::Fifo)), Some(60.0));
+        assert_eq!(limit(Some(PresentMode::Mailbox)), None);
+        assert_eq!(limit(None), Some(60.0), "the virtual display");
     }
 }

@@ -1,6 +1,6 @@
 //! What each physical device can do, and which to use.
 
-use super::instance::NO_DRIVER;
+use super::instance::{NO_DRIVER, lists};
 use super::{Instance, Surface};
 use crate::engine::BadInput;
 use crate::frames::Features;
@@ -174,11 +174,7 @@ impl Adapter {
                     .context("cannot list a device's extensions")?,
             )
         };
-        let has = |name: &CStr| {
-            extensions
-                .iter()
-                .any(|extension| extension.extension_name_as_c_str() == Ok(name))
-        };
+        let has = |name: &CStr| lists(&extensions, name);
         let allowed = |extension| !instance.disabled.contains(&extension);
 
         let mut driver = vk::PhysicalDeviceDriverProperties::default();

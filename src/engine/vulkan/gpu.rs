@@ -3,12 +3,13 @@
 use super::software::{CoreSplit, Role};
 use super::{Adapter, Commands, Instance, Surface};
 use crate::frames::{Context, ContextDesc, Depth, FrameRing, Swapchain};
+use crate::lock;
 use crate::timing::Completion;
 use anyhow::{Context as _, Result};
 use ash::{ext, khr, vk};
 use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 /// The default blocks take a tenth of a second to allocate and would stay nearly empty.
 const DEVICE_BLOCK: u64 = 32 << 20;
@@ -118,9 +119,7 @@ impl Gpu {
     }
 
     pub(super) fn allocator(&self) -> MutexGuard<'_, Allocator> {
-        self.allocator
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        lock(&self.allocator)
     }
 }
 

@@ -50,11 +50,7 @@ impl Instance {
         // SAFETY: plain queries of the loader.
         let offered =
             unsafe { entry.enumerate_instance_extension_properties(None) }.context(NO_DRIVER)?;
-        let has = |name: &CStr| {
-            offered
-                .iter()
-                .any(|extension| extension.extension_name_as_c_str() == Ok(name))
-        };
+        let has = |name: &CStr| lists(&offered, name);
 
         let mut extensions = Vec::new();
         let mut flags = vk::InstanceCreateFlags::empty();
@@ -116,9 +112,7 @@ impl Instance {
                 .enabled_layer_names(&layers)
                 .push_next(&mut during_creation)
                 .push_next(&mut features);
-            if of_layer.iter().any(|extension| {
-                extension.extension_name_as_c_str() == Ok(ext::layer_settings::NAME)
-            }) {
+            if lists(&of_layer, ext::layer_settings::NAME) {
                 // The layer reads them without the extension enabled, and older loaders refuse its name.
                 info = info.push_next(&mut settings);
             }
@@ -175,6 +169,12 @@ impl Drop for Instance {
             self.raw.destroy_instance(None);
         }
     }
+}
+
+pub(super) fn lists(extensions: &[vk::ExtensionProperties], name: &CStr) -> bool {
+    extensions
+        .iter()
+        .any(|extension| extension.extension_name_as_c_str() == Ok(name))
 }
 
 unsafe extern "system" fn report(
