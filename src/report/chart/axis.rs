@@ -1,0 +1,156 @@
+//! Linear and logarithmic axes, with round ticks.
+
+use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
+use plotters::coord::types::RangedCoordf64;
+use plotters::prelude::{IntoLogRange, LogCoord};
+use std::ops::Range;
+
+const TICKS: usize = 10;
+
+/// What an axis measures. Its range follows from the data.
+#[derive(Clone)]
+pub struct Axis {
+    name: String,
+    log: bool,
+    ticks: Vec<(f64, String)>,
+}
+
+impl Axis {
+    /// Takes in zero.
+    pub fn linear(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            log: false,
+            ticks: Vec::new(),
+        }
+    }
+
+    /// Leaves out values that are not above zero.
+    pub fn log(name: &str) -> Self {
+        Self {
+            log: true,
+            ..Self::linear(name)
+        }
+    }
+
+    /// Ticks of one's own, such as "4 KiB", instead of round numbers.
+    pub fn ticks(self, ticks: impl IntoIterator<Item = (f64, String)>) -> Self {
+        Self {
+            ticks: ticks.into_iter().collect(),
+            ..self
+        }
+    }
+
+    pub(super) fn holds(&self, value: f64) -> bool {
+        value.is_finite() && (!self.log || value > 0.0)
+    }
+
+    /// The scale for these values, with `room` to spare as a share of their range.
+    pub(super) fn over(&self, values: impl Iterator<Item = f64>, room: f64) -> Option<Scale> {
+        let (low, high) = values
+            .filter(|&value| self.holds(value))
+            .map(|value| (value, value))
+            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+        Some(self.across(if self.log {
+            let spare = (high / low).powf(room).max(1.1);
+            low / spare..high * spare
+        } else {
+            low.min(0.0) * (1.0 + room)..high.max(0.0) * (1.0 + room)
+        }))
+    }
+
+    pub(super) fn across(&self, mut range: Range<f64>) -> Scale {
+        // plotters looks for ticks for ever in a range too narrow for its numbers.
+        if range.end - range.start <= range.end.abs().max(1e-3) * 1e-9 {
+            range.end += range.end.abs().max(1.0);
+        }
+        let linear = RangedCoordf64::from(range.clone());
+        let mut ticks = self.ticks.clone();
+        if ticks.is_empty() {
+            let values = Some(log_ticks(&range))
+                .filter(|ticks| self.log && ticks.len() > 2)
+                .unwrap_or_else(|| linear.key_points(TICKS));
+            ticks.extend(values.into_iter().map(|value| (value, label(value))));
+        }
+        ticks.retain(|(value, _)| (range.start..=range.end).contains(value));
+        Scale {
+            name: self.name.clone(),
+            log: self.log.then(|| range.log_scale().into()),
+            linear,
+            ticks,
+        }
+    }
+}
+
+/// Powers of ten, with their doubles and fivefolds where there is room.
+fn log_ticks(range: &Range<f64>) -> Vec<f64> {
+    let (low, high) = (range.start.max(1e-12).log10(), range.end.max(1e-12).log10());
+    let steps: &[f64] = if high - low < 3.5 {
+        &[1.0, 2.0, 5.0]
+    } else {
+        &[1.0]
+    };
+    (low.floor() as i32..=high.ceil() as i32)
+        .flat_map(|power| steps.iter().map(move |step| step * 10f64.powi(power)))
+        .filter(|value| range.contains(value))
+        .collect()
+}
+
+fn label(value: f64) -> String {
+    let (value, suffix) = match value.abs() {
+        1e9.. => (value / 1e9, "G"),
+        1e6.. => (value / 1e6, "M"),
+        1e4.. => (value / 1e3, "k"),
+        _ => (value, ""),
+    };
+    format!("{}{suffix}", (value * 1e9).round() / 1e9 + 0.0)
+}
+
+/// An axis with its range: one type for plotters, whether linear or not.
+pub(super) struct Scale {
+    pub name: String,
+    linear: RangedCoordf64,
+    log: Option<LogCoord<f64>>,
+    ticks: Vec<(f64, String)>,
+}
+
+impl Scale {
+    /// `count` rows from the top down, without ticks. Row `n` has its middle at `-n`.
+    pub fn rows(count: usize) -> Self {
+        Self {
+            ticks: Vec::new(),
+            ..Axis::linear("").across(0.5 - count as f64..0.5)
+        }
+    }
+}
+
+impl Ranged for Scale {
+    type FormatOption = NoDefaultFormatting;
+    type ValueType = f64;
+
+    fn map(&self, value: &f64, limit: (i32, i32)) -> i32 {
+        match &self.log {
+            Some(log) => log.map(value, limit),
+            None => self.linear.map(value, limit),
+        }
+    }
+
+    fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
+        let ticks = self.ticks.iter().map(|&(value, _)| value);
+        ticks
+            .filter(|_| !hint.weight().allow_light_points())
+            .collect()
+    }
+
+    fn range(&self) -> Range<f64> {
+        self.linear.range()
+    }
+}
+
+impl ValueFormatter<f64> for Scale {
+    fn format_ext(&self, value: &f64) -> String {
+        let tick = self.ticks.iter().find(|(tick, _)| tick == value);
+        tick.map(|(_, label)| crate::report::printable(label))
+            .unwrap_or_default()
+    }
+}

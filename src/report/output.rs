@@ -1,0 +1,148 @@
+//! Output files: checked before a run, and written so that a failure never harms an earlier file.
+
+use crate::engine::BadInput;
+use anyhow::{Context as _, Result};
+use std::ffi::OsString;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, ErrorKind, Write as _};
+use std::path::{Path, PathBuf};
+
+/// A path as it may be shown.
+pub fn shown(path: &Path) -> String {
+    super::printable(&path.to_string_lossy())
+}
+
+/// Fails now for an output that could not be written later, or that is an input or another output.
+pub fn check<'a>(
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<(), BadInput> {
+    let mut used: Vec<_> = inputs
+        .into_iter()
+        .filter_map(|path| path.canonicalize().ok())
+        .collect();
+    for output in outputs {
+        let name = shown(output);
+        let real =
+            writable(output).map_err(|error| BadInput(format!("cannot write {name}: {error}")))?;
+        if real.as_ref().is_some_and(|real| used.contains(real)) {
+            return Err(BadInput(format!(
+                "two arguments name the same file, {name}"
+            )));
+        }
+        used.extend(real);
+    }
+    Ok(())
+}
+
+/// Tries `path` without changing what is there. Returns its real name, unless it is a pipe or a device.
+fn writable(path: &Path) -> io::Result<Option<PathBuf>> {
+    let existing = path.metadata().ok();
+    // Opening and closing a pipe would end its reader.
+    if existing
+        .as_ref()
+        .is_some_and(|found| !found.is_file() && !found.is_dir())
+    {
+        return Ok(None);
+    }
+    OpenOptions::new().append(true).create(true).open(path)?;
+    let real = path.canonicalize()?;
+    match existing {
+        None => fs::remove_file(&real)?,
+        Some(found) if found.len() > 0 => fs::remove_file(create_beside(&real)?.0)?,
+        Some(_) => {}
+    }
+    Ok(Some(real))
+}
+
+/// Writes a whole file, or else leaves what was there.
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let (output, mut file) = Output::create(path)?;
+    let written = file.write_all(bytes.as_ref());
+    drop(file);
+    if let Err(error) = written {
+        output.discard();
+        return Err(error).with_context(|| cannot_write(path));
+    }
+    output.keep()
+}
+
+pub fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", shown(path))
+}
+
+/// A file that is being written. Where an earlier file has its name, it grows beside that one, as
+/// `NAME.partial.EXT`, until it is kept.
+pub struct Output {
+    path: PathBuf,
+    /// The file beside the earlier one, and the earlier one's real name.
+    beside: Option<(PathBuf, PathBuf)>,
+    is_new: bool,
+}
+
+impl Output {
+    pub fn create(path: &Path) -> Result<(Self, File)> {
+        let existing = path.metadata().ok();
+        let is_new = path.symlink_metadata().is_err();
+        let create = || match existing.filter(|found| found.is_file() && found.len() > 0) {
+            Some(earlier) => {
+                let real = path.canonicalize()?;
+                let (partial, file) = create_beside(&real)?;
+                // Some file systems have no permissions to set.
+                let _ = file.set_permissions(earlier.permissions());
+                io::Result::Ok((Some((partial, real)), file))
+            }
+            None => Ok((None, File::create(path)?)),
+        };
+        let (beside, file) = create().with_context(|| cannot_write(path))?;
+        let path = path.into();
+        Ok((
+            Self {
+                path,
+                beside,
+                is_new,
+            },
+            file,
+        ))
+    }
+
+    /// Lets the new file take the earlier one's place.
+    pub fn keep(self) -> Result<()> {
+        self.beside.map_or(Ok(()), |(partial, real)| {
+            fs::rename(partial, real).with_context(|| cannot_write(&self.path))
+        })
+    }
+
+    fn discard(self) {
+        let partial = self.beside.map(|(partial, _)| partial);
+        if let Some(path) = partial.or(self.is_new.then_some(self.path)) {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+fn create_beside(path: &Path) -> io::Result<(PathBuf, File)> {
+    create_new(|number| {
+        let mut extension = OsString::from(match number {
+            1 => "partial".into(),
+            _ => format!("partial-{number}"),
+        });
+        if let Some(own) = path.extension() {
+            extension.extend([".".as_ref(), own]);
+        }
+        path.with_extension(extension)
+    })
+}
+
+/// Makes the first file of `name(1)`, `name(2)` and so on that is not there yet.
+fn create_new(name: impl Fn(u32) -> PathBuf) -> io::Result<(PathBuf, File)> {
+    let mut number = 0;
+    loop {
+        number += 1;
+        let path = name(number);
+        match File::create_new(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            file => return Ok((path, file?)),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! A report: one HTML file that needs nothing else, with its conclusion first.
+
+use super::chart::Chart;
+use super::{output, printable};
+use crate::timing::figures::UNKNOWN;
+use anyhow::Result;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use std::path::Path;
+
+const STYLE: &str = include_str!("../../assets/report.css");
+/// A conclusion longer than this is set in smaller type.
+const HEADLINE_CHARACTERS: usize = 150;
+
+/// Blocks follow each other in the order of the calls. All text is escaped.
+pub struct Page {
+    title: String,
+    conclusion: String,
+    blocks: Vec<Markup>,
+}
+
+impl Page {
+    /// Each line of the conclusion becomes a paragraph.
+    pub fn new(title: &str, conclusion: &str) -> Self {
+        Self {
+            title: printable(title),
+            conclusion: conclusion.into(),
+            blocks: Vec::new(),
+        }
+    }
+
+    pub fn heading(&mut self, text: &str) -> &mut Self {
+        self.add(html! { h2 { (printable(text)) } })
+    }
+
+    pub fn paragraph(&mut self, text: &str) -> &mut Self {
+        self.add(html! { p { (printable(text)) } })
+    }
+
+    /// Small print: a method, a definition or a caveat.
+    pub fn note(&mut self, text: &str) -> &mut Self {
+        self.add(html! { p.note { (printable(text)) } })
+    }
+
+    /// The first row is the head.
+    pub fn table(&mut self, rows: &[Vec<String>]) -> &mut Self {
+        let Some((head, body)) = rows.split_first() else {
+            return self;
+        };
+        self.add(html! {
+            .scroll { table {
+                thead { tr { @for name in head { th scope="col" { (printable(name)) } } } }
+                tbody { @for row in body { tr { @for column in 0..head.len() {
+                    @let cell = row.get(column).map_or("", String::as_str);
+                    td.unknown[cell == UNKNOWN] { (printable(cell)) }
+                } } } }
+            } }
+        })
+    }
+
+    /// A chart with nothing to show is left out.
+    pub fn chart(&mut self, chart: &impl Chart) -> Result<&mut Self> {
+        let Some(drawing) = chart.draw()? else {
+            return Ok(self);
+        };
+        let title = printable(&drawing.title);
+        Ok(self.add(html! {
+            figure {
+                figcaption {
+                    b { (title) }
+                    @for (name, color) in &drawing.legend {
+                        span { i style={ "background:" (color) } {} (printable(name)) }
+                    }
+                }
+                .scroll role="img" aria-label=(title) { (PreEscaped(&drawing.svg)) }
+            }
+        }))
+    }
+
+    /// Writes the file, or else leaves an earlier one whole.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        output::write(path, self.html())
+    }
+
+    fn add(&mut self, block: Markup) -> &mut Self {
+        self.blocks.push(block);
+        self
+    }
+
+    fn html(&self) -> String {
+        html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                    title { (self.title) }
+                    style { (PreEscaped(STYLE)) }
+                }
+                body {
+                    h1 { (self.title) }
+                    .conclusion.long[self.conclusion.len() > HEADLINE_CHARACTERS] {
+                        @for line in self.conclusion.lines() { p { (printable(line)) } }
+                    }
+                    main { @for block in &self.blocks { (block) } }
+                    footer { "Made by inflight " (env!("CARGO_PKG_VERSION")) "." }
+                }
+            }
+        }
+        .into_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::chart::{Axis, Bar, Bars, Line, Lines};
+
+    #[test]
+    fn text_stays_text_in_every_block() -> Result<()> {
+        let name = "<script>\"&\u{1b}";
+        let mut page = Page::new(name, name);
+        page.heading(name).paragraph(name).note(name);
+        page.table(&[vec![name.into()], vec![name.into()]]);
+        let line = Line::new(name, [(1.0, 2.0), (10.0, 3.0)]);
+        page.chart(&Lines {
+            title: name.into(),
+            x: Axis::log(name),
+            y: Axis::linear(name),
+            lines: vec![line.clone(), line],
+        })?;
+        page.chart(&Bars {
+            title: name.into(),
+            axis: Axis::linear(name),
+            bars: vec![Bar::new(name, 2.0, name).spread(1.0, 3.0)],
+        })?;
+        let html = page.html();
+        assert_eq!(html.matches("<svg").count(), 2);
+        assert!(html.matches("&lt;script&gt;").count() >= 17, "{html}");
+        assert!(!html.contains("<script") && !html.contains('\u{1b}'));
+        Ok(())
+    }
+}
