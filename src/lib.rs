@@ -27,6 +27,7 @@ pub mod glsl;
 #[doc(hidden)]
 pub mod cli;
 #[cfg(feature = "app")]
+#[allow(dead_code)] // TEMPORARY, until the workloads and studies use it all.
 mod engine;
 #[cfg(feature = "app")]
 mod overlay;
@@ -34,6 +35,8 @@ mod overlay;
 mod report;
 #[cfg(feature = "app")]
 mod session;
+#[cfg(feature = "app")]
+mod studies;
 #[cfg(feature = "app")]
 mod window;
 #[cfg(feature = "app")]

@@ -122,7 +122,7 @@ fn without_a_display_it_says_so_and_compares() -> std::io::Result<()> {
     assert!(String::from_utf8_lossy(&output.stderr).contains("no display"));
     let runs = json_of(&output);
     let runs = runs.as_array().expect("an array of runs");
-    assert_eq!(runs.len(), 14, "seven modes under two loads");
+    assert_eq!(runs.len(), 16, "eight modes under two loads");
     assert!(number(&runs[0]["asked_cpu_ms"]) >= number(&runs[0]["asked_gpu_ms"]));
     assert!(number(&runs[13]["asked_cpu_ms"]) < number(&runs[13]["asked_gpu_ms"]));
     assert!(

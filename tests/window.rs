@@ -235,7 +235,7 @@ fn compare_and_devices_use_the_display() -> std::io::Result<()> {
         "compare --window --frames 5 --repeats 1 --cpu-ms 1 --size 500 --resolution 320x200 --validate --json",
     )?;
     let runs = runs.as_array().expect("an array of runs");
-    assert_eq!(runs.len(), 7);
+    assert_eq!(runs.len(), 8);
     assert!(
         runs.iter()
             .all(|run| run["frame_clock"] == "presented" && run["frames"] == 5)

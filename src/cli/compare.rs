@@ -7,7 +7,7 @@ use super::{HEADLESS_LENGTH, check, print};
 use crate::report::Run;
 use crate::report::comparison::{self, Comparison, Entry};
 use crate::session::{self, Bench, Runner, Simulation, headless};
-use crate::timing::{Length, Load, Mode, PacerKind, Script, Settings};
+use crate::timing::{Completion, Length, Load, Mode, PacerKind, Script, Settings};
 use crate::window::Display;
 use anyhow::{Context as _, Result, ensure};
 
@@ -138,7 +138,7 @@ impl Plan {
         if self.modes.is_empty() && !runner.adapter().features.timeline_semaphore {
             self.modes = Mode::ALL
                 .into_iter()
-                .filter(|&mode| mode != Mode::Timeline)
+                .filter(|&mode| mode.strategy().completion != Completion::Timeline)
                 .collect();
         }
         let mut workload_ms = 0.0;

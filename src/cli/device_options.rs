@@ -69,7 +69,7 @@ impl DeviceOptions {
             disabled: self.disable.clone(),
             settings,
             demo_load: false,
-            size: self.size,
+            workloads: workloads::Options { size: self.size },
             resolution: self.resolution,
             overlay: self.overlay.or(windowed.then(Default::default)),
             csv: options.csv.clone(),

@@ -7,6 +7,7 @@ mod options;
 mod parse;
 mod run;
 mod simulate;
+mod study;
 
 use crate::engine::BadInput;
 use crate::engine::vulkan::leave_a_core_free;
@@ -40,6 +41,8 @@ enum Command {
     Compare(compare::Arguments),
     /// Run frames on a model of CPU, queue and display: no GPU, and the same result each time
     Simulate(simulate::Arguments),
+    /// List the studies of classic CPU and GPU puzzles, or run them on this device
+    Study(study::Arguments),
     /// List each device, and what it can and cannot do here
     Devices(devices::Arguments),
 }
@@ -68,6 +71,7 @@ fn execute(cli: Cli) -> Result<()> {
         Some(Command::Run(arguments)) => run::execute(arguments, false),
         Some(Command::Compare(arguments)) => compare::execute(arguments),
         Some(Command::Simulate(arguments)) => simulate::execute(arguments),
+        Some(Command::Study(arguments)) => study::execute(arguments),
         Some(Command::Devices(arguments)) => devices::execute(&arguments),
     }
 }

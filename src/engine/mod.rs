@@ -18,6 +18,8 @@ pub mod vulkan;
 
 pub use frame_loop::Engine;
 pub use input::{Input, Orbit, Region};
+#[allow(unused_imports)] // TEMPORARY
+pub use load::{GpuLoad, work_until};
 pub use presenter::PresentWatch;
 pub use renderer::Picture;
 pub use slot::Slot;

@@ -71,6 +71,10 @@ pub struct Setup {
     pub display_times: bool,
     pub slot_bytes: usize,
     pub workload_size: Option<u32>,
+    /// What the scene shows.
+    pub caption: String,
+    /// The workloads that can be chosen.
+    pub workloads: Vec<&'static str>,
 }
 
 #[expect(

@@ -142,9 +142,7 @@ impl Renderer {
 
     /// FNV-1a of the workload's state, after all that has been submitted.
     pub fn checksum(&self) -> Result<u64> {
-        let copy = Buffer::readback(&self.gpu, "the checksum", self.workload.state().size())?;
-        self.gpu
-            .run_once(|commands| commands.copy_buffer(self.workload.state(), &copy))?;
+        let copy = self.workload.state().download()?;
         let fold = |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         Ok(copy.bytes()?.iter().fold(0xcbf2_9ce4_8422_2325, fold))
     }

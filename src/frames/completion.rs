@@ -2,7 +2,7 @@
 
 use super::error::{During, Error};
 use super::owned::{Owned, in_time};
-use super::{Context, SlotIndex, nanos};
+use super::{Context, MAX_MARKS, Mark, SlotIndex, nanos};
 use crate::timing::{Completion, FrameId};
 use ash::vk;
 use std::time::Duration;
@@ -15,11 +15,40 @@ pub(super) enum Signals {
     Timeline(Owned<vk::Semaphore>),
 }
 
-/// The binary semaphores of one submit.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Semaphores {
+/// The semaphores of one submit, besides the frame's completion.
+#[derive(Clone, Copy)]
+pub(super) struct Semaphores<'a> {
+    /// Binary.
     pub wait: Option<vk::Semaphore>,
+    /// Binary.
     pub signal: Option<vk::Semaphore>,
+    pub after: &'a [Mark],
+    pub mark: Option<&'a Mark>,
+}
+
+/// Semaphores with their timeline values, as a submit wants them. A binary one has the value 0.
+#[derive(Default)]
+struct Points {
+    semaphores: [vk::Semaphore; MAX_MARKS + 1],
+    values: [u64; MAX_MARKS + 1],
+    count: usize,
+}
+
+impl Points {
+    fn new<'a>(binary: Option<vk::Semaphore>, marks: impl IntoIterator<Item = &'a Mark>) -> Self {
+        let mut points = Self::default();
+        binary
+            .into_iter()
+            .map(|binary| (binary, 0))
+            .chain(marks.into_iter().map(Mark::point))
+            .for_each(|point| points.push(point));
+        points
+    }
+
+    fn push(&mut self, point: (vk::Semaphore, u64)) {
+        (self.semaphores[self.count], self.values[self.count]) = point;
+        self.count += 1;
+    }
 }
 
 impl Signals {
@@ -29,10 +58,7 @@ impl Signals {
                 .map(|_| Owned::fence(context))
                 .collect::<Result<_, _>>()
                 .map(Self::Fences),
-            Completion::Timeline if context.features().timeline_semaphore => {
-                Owned::semaphore(context, vk::SemaphoreType::TIMELINE).map(Self::Timeline)
-            }
-            Completion::Timeline => Err(Error::Unavailable("the timeline semaphore feature")),
+            Completion::Timeline => Owned::timeline(context).map(Self::Timeline),
         }
     }
 
@@ -64,9 +90,8 @@ impl Signals {
         semaphores: Semaphores,
         completes: Option<(FrameId, SlotIndex)>,
     ) -> Result<(), Error> {
-        let mut signals = [semaphores.signal.unwrap_or_default(); 2];
-        let mut signal_count = usize::from(semaphores.signal.is_some());
-        let mut values = [0; 2];
+        let waits = Points::new(semaphores.wait, semaphores.after);
+        let mut signals = Points::new(semaphores.signal, semaphores.mark);
         let mut fence = vk::Fence::null();
         match (self, completes) {
             (_, None) => {}
@@ -74,24 +99,25 @@ impl Signals {
                 // SAFETY: the slot's previous frame, the last to signal this fence, has finished.
                 fence = unsafe { fences[slot.get()].reset() }?
             }
-            (Self::Timeline(timeline), Some((frame, _))) => {
-                (signals[signal_count], values[signal_count]) = (**timeline, frame.0 + 1);
-                signal_count += 1;
-            }
+            (Self::Timeline(timeline), Some((frame, _))) => signals.push((**timeline, frame.0 + 1)),
         }
-        // Waiting at every stage keeps the wait for an image out of the submit's timestamps.
-        let stage = semaphores
-            .wait
-            .map(|_| vk::PipelineStageFlags::ALL_COMMANDS);
+        // Waiting at every stage keeps the waits out of the submit's timestamps.
+        let stages = [vk::PipelineStageFlags::ALL_COMMANDS; MAX_MARKS + 1];
         let commands = [commands];
         let mut timeline = vk::TimelineSemaphoreSubmitInfo::default()
-            .signal_semaphore_values(&values[..signal_count]);
+            .wait_semaphore_values(&waits.values[..waits.count])
+            .signal_semaphore_values(&signals.values[..signals.count]);
         let mut info = vk::SubmitInfo::default()
             .command_buffers(&commands)
-            .wait_semaphores(semaphores.wait.as_slice())
-            .wait_dst_stage_mask(stage.as_slice())
-            .signal_semaphores(&signals[..signal_count]);
-        if matches!(self, Self::Timeline(_)) {
+            .wait_semaphores(&waits.semaphores[..waits.count])
+            .wait_dst_stage_mask(&stages[..waits.count])
+            .signal_semaphores(&signals.semaphores[..signals.count]);
+        if waits
+            .values
+            .iter()
+            .chain(&signals.values)
+            .any(|&value| value > 0)
+        {
             info = info.push_next(&mut timeline);
         }
         // SAFETY: the queue is locked; the rest is the caller's promise.

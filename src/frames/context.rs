@@ -17,6 +17,8 @@ pub struct Features {
     pub swapchain_maintenance1: bool,
     /// `VK_KHR_present_id`, `VK_KHR_present_wait` and their features. Gives display times.
     pub present_wait: bool,
+    /// Vulkan 1.2's `hostQueryReset`. A queue that only transfers has no GPU times without it.
+    pub host_query_reset: bool,
 }
 
 /// What [`Context::new`] needs to know.
@@ -42,15 +44,28 @@ pub struct ContextDesc<'a> {
 
 /// A device and one of its queues. Clones share them.
 #[derive(Clone)]
-pub struct Context(Arc<Shared>);
+pub struct Context(Arc<Shared>, Arc<Queue>);
+
+struct Queue {
+    family: u32,
+    raw: Mutex<vk::Queue>,
+}
+
+impl Queue {
+    fn new(family: u32, raw: vk::Queue) -> Arc<Self> {
+        Arc::new(Self {
+            family,
+            raw: Mutex::new(raw),
+        })
+    }
+}
 
 struct Shared {
     entry: ash::Entry,
     instance: ash::Instance,
     physical_device: vk::PhysicalDevice,
     device: ash::Device,
-    queue_family: u32,
-    queue: Mutex<vk::Queue>,
+
     features: Features,
     hung: AtomicBool,
     _owner: Option<Box<dyn Send + Sync>>,
@@ -64,17 +79,27 @@ impl Context {
     /// features are really enabled. No other thread uses the queue while a ring or a swapchain
     /// does, nor any of the device's queues during [`super::FrameRing::wait_idle`].
     pub unsafe fn new(desc: ContextDesc<'_>) -> Self {
-        Self(Arc::new(Shared {
-            entry: desc.entry.clone(),
-            instance: desc.instance.clone(),
-            physical_device: desc.physical_device,
-            device: desc.device.clone(),
-            queue_family: desc.queue_family,
-            queue: Mutex::new(desc.queue),
-            features: desc.features,
-            hung: AtomicBool::new(false),
-            _owner: desc.owner,
-        }))
+        Self(
+            Arc::new(Shared {
+                entry: desc.entry.clone(),
+                instance: desc.instance.clone(),
+                physical_device: desc.physical_device,
+                device: desc.device.clone(),
+
+                features: desc.features,
+                hung: AtomicBool::new(false),
+                _owner: desc.owner,
+            }),
+            Queue::new(desc.queue_family, desc.queue),
+        )
+    }
+
+    /// The same device with another of its queues, for a ring that works beside this one's.
+    ///
+    /// # Safety
+    /// `queue` is the device's, of `family`, and is in no other context. The rest is as for [`Self::new`].
+    pub unsafe fn with_queue(&self, family: u32, queue: vk::Queue) -> Self {
+        Self(self.0.clone(), Queue::new(family, queue))
     }
 
     /// The device.
@@ -111,12 +136,28 @@ impl Context {
     }
 
     pub(super) fn queue_family(&self) -> u32 {
-        self.0.queue_family
+        self.1.family
+    }
+
+    /// Whether the queue lacks graphics and compute, and with them most query commands.
+    pub(super) fn only_transfers(&self) -> bool {
+        // SAFETY: the physical device is the instance's.
+        let families = unsafe {
+            self.instance()
+                .get_physical_device_queue_family_properties(self.physical_device())
+        };
+        families
+            .get(self.queue_family() as usize)
+            .is_some_and(|family| {
+                !family
+                    .queue_flags
+                    .intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE)
+            })
     }
 
     /// Vulkan wants a queue used by one thread at a time.
     pub(super) fn queue(&self) -> MutexGuard<'_, vk::Queue> {
-        lock(&self.0.queue)
+        lock(&self.1.raw)
     }
 
     pub(super) fn device_wait_idle(&self) -> Result<(), Error> {

@@ -4,7 +4,7 @@ use super::completion::Semaphores;
 use super::error::{During, Error};
 use super::ring::Pending;
 use super::slot::{Slot, SlotIndex};
-use super::{FrameRing, ImageIndex, MAX_SPANS, Swapchain};
+use super::{FrameRing, ImageIndex, MAX_MARKS, MAX_SPANS, Mark, Swapchain};
 use crate::timing::FrameId;
 use ash::vk;
 use std::marker::PhantomData;
@@ -68,6 +68,8 @@ impl<'ring, T> Frame<'ring, T> {
             first_submit: None,
             acquired: false,
             wait: None,
+            marks_awaited: 0,
+            mark: None,
             closed: false,
         };
         Self {
@@ -135,6 +137,27 @@ impl<'ring, T, State> Frame<'ring, T, State> {
         self.open.ring.retire_after(self.open.id.0 + 1, value);
     }
 
+    /// Has the next submit leave a [`Mark`]. It needs the feature `timeline_semaphore`.
+    pub fn mark_next_submit(&mut self) -> Result<(), Error> {
+        let ring = &self.open.ring;
+        self.open.mark = Some(Mark::following(ring.latest_mark(), &ring.context)?);
+        Ok(())
+    }
+
+    /// Has the GPU hold the next submit back until `mark`, and makes all that was written before
+    /// the mark visible to it. Buffers that two queue families use need concurrent sharing.
+    pub fn after(&mut self, mark: &Mark) -> Result<(), Error> {
+        if !mark.is_of(&self.open.ring.context) {
+            return Err(Error::Misuse("the mark is of another device"));
+        }
+        let marks = &mut self.open.ring.slots[self.open.slot.0].marks;
+        if marks.len() == MAX_MARKS {
+            return Err(Error::Misuse("a frame waits for more marks than MAX_MARKS"));
+        }
+        marks.push(mark.clone());
+        Ok(())
+    }
+
     /// Acquires an image, which the next submit waits for. `None` if there was none in time or
     /// the swapchain [is stale](Swapchain::is_stale).
     pub fn acquire(
@@ -189,6 +212,10 @@ struct Open<'ring, T> {
     acquired: bool,
     /// The acquire semaphore, until a submit has waited for it.
     wait: Option<vk::Semaphore>,
+    /// How many of the slot's marks a submit has waited for.
+    marks_awaited: usize,
+    /// What the next submit signals.
+    mark: Option<Mark>,
     closed: bool,
 }
 
@@ -283,6 +310,8 @@ impl<T> Open<'_, T> {
         let semaphores = Semaphores {
             wait: self.wait,
             signal,
+            after: &self.ring.slots[self.slot.0].marks[self.marks_awaited..],
+            mark: self.mark.as_ref(),
         };
         // SAFETY: `commands` is recording; acquire signalled `wait`, the swapchain vouches for
         // `signal`, and the slot's previous frame finished before this one began.
@@ -300,6 +329,10 @@ impl<T> Open<'_, T> {
             )?;
         }
         (self.wait, self.spans_submitted) = (None, self.spans_begun);
+        self.marks_awaited = self.slot().marks.len();
+        if self.mark.is_some() {
+            self.ring.latest_mark = self.mark.take();
+        }
         Ok(())
     }
 

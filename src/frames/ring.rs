@@ -3,7 +3,7 @@
 use super::clock::{GpuClock, GpuSpan};
 use super::completion::Signals;
 use super::slot::{Slot, SlotIndex};
-use super::{Context, Error, Frame, GPU_TIMEOUT, MAX_SPANS};
+use super::{Context, Error, Frame, GPU_TIMEOUT, MAX_SPANS, Mark};
 use crate::timing::{Completion, FrameId, MAX_FRAMES_IN_FLIGHT};
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -77,6 +77,7 @@ pub struct FrameRing<T> {
     /// Set while a frame is open. If it stays set, the frame was forgotten or could not be closed,
     /// and its slot is never handed out again.
     pub(super) frame_open: bool,
+    pub(super) latest_mark: Option<Mark>,
     clock: Option<GpuClock>,
     finished: VecDeque<FinishedFrame>,
     /// Each value, with the number of frames that must finish before it is dropped.
@@ -91,7 +92,8 @@ impl<T> FrameRing<T> {
         completion: Completion,
         make: impl FnMut(SlotIndex) -> Result<T, E>,
     ) -> Result<Self, E> {
-        let clock = GpuClock::new(context);
+        let clock = GpuClock::new(context)
+            .filter(|_| context.features().host_query_reset || !context.only_transfers());
         Ok(Self {
             signals: Signals::new(context, completion, depth.slots()?)?,
             slots: make_slots(context, depth, clock.is_some(), make)?,
@@ -99,6 +101,7 @@ impl<T> FrameRing<T> {
             pending: VecDeque::with_capacity(MAX_IMAGES as usize),
             next: FrameId(0),
             frame_open: false,
+            latest_mark: None,
             clock,
             finished: VecDeque::with_capacity(2 * MAX_IMAGES as usize),
             retired: VecDeque::new(),
@@ -171,6 +174,11 @@ impl<T> FrameRing<T> {
     pub fn finished(&self, frame: FrameId) -> Option<&FinishedFrame> {
         self.finished
             .get(frame.0.checked_sub(self.finished.front()?.id.0)? as usize)
+    }
+
+    /// The mark of the last submit that was [asked for one](Frame::mark_next_submit).
+    pub fn latest_mark(&self) -> Option<&Mark> {
+        self.latest_mark.as_ref()
     }
 
     /// How many frames have had their last submit and are not known to have finished.
@@ -260,7 +268,7 @@ impl<T> FrameRing<T> {
         {
             clock.refresh(done);
             // SAFETY: the frame has just been seen to finish.
-            let stamps = unsafe { stamps.read() };
+            let stamps = unsafe { stamps.read(spans) };
             (frame.span_count, frame.clock_error) =
                 clock.resolve(&stamps[..spans], (submitted, done), &mut frame.spans);
         }

@@ -1,9 +1,9 @@
 //! The Vulkan objects that each frame in flight has to itself.
 
-use super::Context;
 use super::error::{During, Error};
 use super::owned::Owned;
 use super::stamps::{MAX_SPANS, Stamps};
+use super::{Context, MAX_MARKS, Mark};
 use ash::vk;
 
 /// A position in the ring. It has nothing to do with an [`super::ImageIndex`].
@@ -24,6 +24,8 @@ pub(super) struct Slot<T> {
     pub acquired: Owned<vk::Semaphore>,
     /// `None` if the queue has no timestamps.
     pub stamps: Option<Stamps>,
+    /// What the slot's frame waits for, kept alive until it has finished.
+    pub marks: Vec<Mark>,
     /// One for each submit, and one to close a frame that has nothing left to submit.
     commands: Vec<vk::CommandBuffer>,
     pool: Owned<vk::CommandPool>,
@@ -55,6 +57,7 @@ impl<T> Slot<T> {
             data,
             acquired: Owned::semaphore(context, vk::SemaphoreType::BINARY)?,
             stamps: timed.then(|| Stamps::new(context)).transpose()?,
+            marks: Vec::with_capacity(MAX_MARKS),
             commands,
             pool,
         })
@@ -62,7 +65,8 @@ impl<T> Slot<T> {
 
     /// # Safety
     /// The slot's previous frame has finished.
-    pub unsafe fn reset(&self) -> Result<(), Error> {
+    pub unsafe fn reset(&mut self) -> Result<(), Error> {
+        self.marks.clear();
         // SAFETY: so none of the pool's command buffers is pending.
         unsafe {
             self.pool

@@ -1,7 +1,7 @@
 //! A slot's timestamp queries, and the mapped memory that the GPU copies them to.
 //!
-//! `vkGetQueryPoolResults` is never called: on lavapipe it waits for the whole device, which
-//! would remove the overlap that is being measured.
+//! On lavapipe `vkGetQueryPoolResults` waits for the whole device, which would remove the overlap
+//! that is being measured. So it is called only for a transfer queue, which cannot copy queries.
 
 use super::Context;
 use super::error::{During, Error};
@@ -18,6 +18,8 @@ pub(super) struct Stamps {
     buffer: Owned<vk::Buffer>,
     _memory: Owned<vk::DeviceMemory>,
     mapped: *const Results,
+    /// Whether the host resets and reads the queries.
+    on_host: bool,
 }
 
 // SAFETY: the pointer is into memory that this value owns, and is only read.
@@ -62,6 +64,7 @@ impl Stamps {
                 buffer,
                 _memory: memory,
                 mapped: mapped.during("vkMapMemory")?.cast(),
+                on_host: context.only_transfers(),
             })
         }
     }
@@ -69,6 +72,14 @@ impl Stamps {
     /// # Safety
     /// `commands` is recording, outside a render pass. So for the other `record_` functions.
     pub unsafe fn record_reset(&self, commands: vk::CommandBuffer) {
+        if self.on_host {
+            // SAFETY: the feature was declared, and the slot's previous frame has finished.
+            return unsafe {
+                self.queries
+                    .device()
+                    .reset_query_pool(*self.queries, 0, 2 * MAX_SPANS as u32)
+            };
+        }
         // SAFETY: the range is the whole pool.
         unsafe {
             self.queries.device().cmd_reset_query_pool(
@@ -95,6 +106,9 @@ impl Stamps {
     /// # Safety
     /// Also, both stamps of the first `spans` spans are written before this runs.
     pub unsafe fn record_copy(&self, commands: vk::CommandBuffer, spans: usize) {
+        if self.on_host {
+            return;
+        }
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
         let (count, stride) = (2 * spans as u32, size_of::<u64>() as u64);
         // SAFETY: the buffer has room for the whole pool.
@@ -115,7 +129,21 @@ impl Stamps {
 
     /// # Safety
     /// The frame that copies to this memory has finished.
-    pub unsafe fn read(&self) -> Results {
+    pub unsafe fn read(&self, spans: usize) -> Results {
+        if self.on_host {
+            let mut results = Results::default();
+            let stamps = results[..spans].as_flattened_mut();
+            // SAFETY: these queries have been written. A failure leaves zeros, which count as unknown.
+            let _ = unsafe {
+                self.queries.device().get_query_pool_results(
+                    *self.queries,
+                    0,
+                    stamps,
+                    vk::QueryResultFlags::TYPE_64,
+                )
+            };
+            return results;
+        }
         // SAFETY: mapped memory is aligned to at least 64 bytes, and this is coherent.
         unsafe { self.mapped.read_volatile() }
     }

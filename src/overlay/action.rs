@@ -2,7 +2,6 @@
 
 use crate::engine::ports::Setup;
 use crate::timing::{MAX_FRAMES_IN_FLIGHT, Mode, PacerKind, Settings};
-use crate::workloads;
 
 const LOADS_MS: [f64; 16] = [
     0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0, 12.0, 16.0, 20.0, 25.0, 33.0, 50.0, 100.0,
@@ -71,7 +70,7 @@ impl Action {
                     .present_mode
                     .map(|mode| next(&setup.present_modes, mode));
             }
-            Self::Workload => settings.workload = next(&workloads::NAMES, settings.workload),
+            Self::Workload => settings.workload = next(&setup.workloads, settings.workload),
             Self::CpuLoad(step) => {
                 settings.load.cpu_ms = step.along(&LOADS_MS, settings.load.cpu_ms)
             }

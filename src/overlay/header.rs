@@ -5,7 +5,7 @@ use super::layout::{Layout, Size, take_left, take_right};
 use super::snapshot::Snapshot;
 use super::theme::{self, ALARM, BODY, DIM, SKY, SMALL, TEXT, YELLOW};
 use crate::timing::Mode;
-use egui::{Align2, Painter, Rect, Ui};
+use egui::{Align2, Rect, Ui};
 
 pub fn show(
     ui: &mut Ui,
@@ -42,8 +42,6 @@ pub fn show(
     };
     for (width, key, label, selected, action) in [
         (62.0, "H", "keys", help, Action::Help),
-        (112.0, "F11", "full screen", false, Action::Fullscreen),
-        (112.0, "F12", "screenshot", false, Action::Screenshot),
         (112.0, "Tab", next_size, false, Action::Resize),
     ] {
         if theme::button(ui, take_right(&mut tabs, width), key, label, selected) {
@@ -94,7 +92,30 @@ pub fn show(
     );
 }
 
-pub fn footer(painter: &Painter, area: Rect, device: &str, snapshot: &Snapshot) {
+pub fn footer(
+    ui: &mut Ui,
+    mut area: Rect,
+    device: &str,
+    snapshot: &Snapshot,
+    actions: &mut Vec<Action>,
+) {
+    for (key, label, action) in [
+        ("F11", "full screen", Action::Fullscreen),
+        ("F12", "screenshot", Action::Screenshot),
+    ] {
+        if theme::button(
+            ui,
+            take_right(&mut area, 112.0).shrink2(egui::vec2(0.0, 2.0)),
+            key,
+            label,
+            false,
+        ) {
+            actions.push(action);
+        }
+        take_right(&mut area, 6.0);
+    }
+    take_right(&mut area, 6.0);
+    let painter = ui.painter();
     let extent = snapshot.setup.extent;
     let target = match (
         snapshot.setup.settings.present_mode,

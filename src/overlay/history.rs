@@ -158,6 +158,8 @@ pub(super) mod tests {
             present_holds_queue: false,
             display_times: false,
             slot_bytes: 0,
+            workloads: vec!["particles", "none"],
+            caption: String::new(),
             workload_size: None,
         }
     }

@@ -141,7 +141,7 @@ impl Overlay {
         let actions = &mut built.actions;
 
         header::show(ui, &layout, snapshot, (self.size, self.help), actions);
-        header::footer(ui.painter(), layout.footer, &self.device, snapshot);
+        header::footer(ui, layout.footer, &self.device, snapshot, actions);
         if let Some(area) = layout.metrics {
             metrics::show(ui.painter(), area, snapshot);
         }

@@ -1,6 +1,6 @@
 //! The GPU's queue as a pacer can know it: what is in flight, and when the GPU last came free.
 
-use crate::timing::{FrameRecord, Phase, Span};
+use crate::timing::{self, FrameRecord, Phase, Span};
 use std::collections::VecDeque;
 
 /// More than any paced mode has in flight.
@@ -64,9 +64,11 @@ impl Queue {
     pub fn finished(&mut self, record: &FrameRecord) -> Option<Passage> {
         let ready_ms = self.ready_ms.pop_front()?;
         let last_end_ms = self.last_end_ms.take().unwrap_or(ready_ms);
-        let work_ms = record.gpu_ms? + record.compose_ms.unwrap_or(0.0);
+        // Work on other queues shows only as a longer launch.
+        let stage = record.stage(timing::Queue::Graphics)?;
+        let work_ms = stage.ms + record.compose_ms.unwrap_or(0.0);
         let free_ms = self.free_after(last_end_ms);
-        let on_gpu = match record.gpu_begin_ms.zip(record.gpu_done_ms()) {
+        let on_gpu = match stage.begin_ms.zip(record.gpu_done_ms()) {
             Some((begin_ms, end_ms)) => Span::new(begin_ms, end_ms),
             // Without calibration, the lengths still say where the work must have been.
             None => {

@@ -35,6 +35,10 @@ pub(super) struct Simulator<Emit> {
 
 impl<Emit: FnMut(&FrameRecord) -> ControlFlow<()>> Simulator<Emit> {
     pub fn new(settings: Settings, lead_ms: f64, emit: Emit) -> Self {
+        let settings = Settings {
+            one_queue: true,
+            ..settings
+        };
         Self {
             settings,
             schedule: Schedule::new(&settings, true),

@@ -2,6 +2,7 @@
 
 use super::Origin;
 use crate::engine::vulkan::{Adapter, Extension};
+use crate::timing::Queue;
 use ash::vk;
 use serde_json::{Value, json};
 
@@ -24,11 +25,21 @@ fn abilities(adapter: &Adapter) -> Vec<(&'static str, Option<bool>, &'static str
             Some(adapter.timestamps),
             "every GPU time is n/a",
         ),
+        (
+            "compute queue",
+            Some(adapter.has_own(Queue::Compute)),
+            "async-compute ties with timeline",
+        ),
+        (
+            "transfer queue",
+            Some(adapter.has_own(Queue::Upload)),
+            "stream's copies take turns with its compute",
+        ),
     ];
     abilities.extend(Extension::ALL.map(|extension| {
         (
             extension.name(),
-            Some(extension.is_in(adapter.features)),
+            Some(adapter.has(extension)),
             extension.loss(),
         )
     }));

@@ -25,7 +25,7 @@ pub struct Launch {
     pub settings: Settings,
     /// Whether to add a load that makes overlap easy to see on the chosen device.
     pub demo_load: bool,
-    pub size: Option<u32>,
+    pub workloads: workloads::Options,
     pub resolution: Option<vk::Extent2D>,
     /// The overlay to draw on every frame. A window always has one.
     pub overlay: Option<overlay::Size>,
@@ -80,7 +80,7 @@ impl<R: Send + 'static> Job<R> {
             let engine = Engine::new(
                 gpu,
                 swapchain.zip(watch),
-                workloads::factory(launch.size),
+                workloads::factory(launch.workloads.clone(), &settings),
                 settings,
             )?;
             let mut runner = Runner {

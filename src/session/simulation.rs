@@ -42,7 +42,10 @@ impl Bench for Simulation {
             .context("cannot write the CSV file")?;
         Ok(Run {
             origin: Origin::simulator(),
-            settings,
+            settings: Settings {
+                one_queue: true,
+                ..settings
+            },
             drawn: None,
             load_file: None,
             summary: statistics.summary(),

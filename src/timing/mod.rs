@@ -12,6 +12,7 @@ mod phase;
 mod record;
 mod script;
 mod settings;
+mod stage;
 mod summary;
 mod verdict;
 
@@ -26,6 +27,7 @@ pub use phase::Phase;
 pub use record::{Aim, Forecast, FrameId, FrameRecord, Span};
 pub use script::{Length, Script};
 pub use settings::{Load, PacerKind, PresentMode, Settings};
+pub use stage::{Queue, Stage};
 pub use summary::{Statistics, Summary};
 pub use verdict::{Bottleneck, Verdict};
 

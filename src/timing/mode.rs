@@ -26,6 +26,8 @@ pub struct Strategy {
     pub paced: bool,
     /// Whether a recorded frame is held back, to sample input again just before its submit.
     pub late_latch: bool,
+    /// Whether the compute step has a queue of its own.
+    pub async_compute: bool,
 }
 
 /// A way to synchronize the CPU with the GPU.
@@ -44,19 +46,22 @@ pub enum Mode {
     Paced,
     /// Paced, and samples input again just before the GPU needs the frame.
     LateLatch,
+    /// Runs a frame's compute step on another queue while the frame before is drawn.
+    AsyncCompute,
     /// Wrong on purpose: all frames share one uniform buffer.
     SharedUniform,
 }
 
 impl Mode {
     /// Every mode, in the order of its key.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::WaitIdle,
         Self::PerImage,
         Self::Fences,
         Self::Timeline,
         Self::Paced,
         Self::LateLatch,
+        Self::AsyncCompute,
         Self::SharedUniform,
     ];
 
@@ -69,6 +74,7 @@ impl Mode {
             Self::Timeline => "timeline",
             Self::Paced => "paced",
             Self::LateLatch => "late-latch",
+            Self::AsyncCompute => "async-compute",
             Self::SharedUniform => "shared-uniform",
         }
     }
@@ -82,6 +88,7 @@ impl Mode {
             Self::Timeline => 4,
             Self::Paced => 5,
             Self::LateLatch => 6,
+            Self::AsyncCompute => 7,
             Self::SharedUniform => 8,
         }
     }
@@ -107,6 +114,9 @@ impl Mode {
             Self::LateLatch => {
                 "Paced; then holds the recorded frame until the GPU is about to need it, and rewrites camera and cursor."
             }
+            Self::AsyncCompute => {
+                "Runs each frame's compute step on a compute queue while the frame before is drawn; its own draw waits for it."
+            }
             Self::SharedUniform => {
                 "Wrong on purpose: all frames share one uniform buffer, so the CPU overwrites what the GPU has yet to read."
             }
@@ -117,7 +127,7 @@ impl Mode {
     pub fn strategy(self) -> Strategy {
         Strategy {
             completion: match self {
-                Self::Timeline => Completion::Timeline,
+                Self::Timeline | Self::AsyncCompute => Completion::Timeline,
                 _ => Completion::Fences,
             },
             idle_device: self == Self::WaitIdle,
@@ -125,6 +135,7 @@ impl Mode {
             shared_uniform: self == Self::SharedUniform,
             paced: matches!(self, Self::Paced | Self::LateLatch),
             late_latch: self == Self::LateLatch,
+            async_compute: self == Self::AsyncCompute,
         }
     }
 

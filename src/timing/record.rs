@@ -1,6 +1,6 @@
 //! Everything that is known about one frame.
 
-use super::{Phase, Settings};
+use super::{Phase, Queue, Settings, Stage};
 use std::fmt;
 
 /// A frame's number. It rises by one with each frame and is never reused.
@@ -96,6 +96,11 @@ pub struct FrameRecord {
     pub gpu_ms: Option<f64>,
     /// The part of `gpu_ms` that the added load took.
     pub gpu_load_ms: Option<f64>,
+    /// The part of `gpu_ms` that the workload's steps took.
+    pub gpu_step_ms: Option<f64>,
+    /// The scene's work on each [`Queue`], in their order. All are `None` if it ran on the graphics
+    /// queue alone. See [`Self::set_stages`].
+    pub stages: [Option<Stage>; Queue::ALL.len()],
     /// When the GPU began the compose pass.
     pub compose_begin_ms: Option<f64>,
     /// The GPU time of the compose pass.
@@ -131,6 +136,8 @@ impl FrameRecord {
             gpu_begin_ms: None,
             gpu_ms: None,
             gpu_load_ms: None,
+            gpu_step_ms: None,
+            stages: Default::default(),
             compose_begin_ms: None,
             compose_ms: None,
             clock_error_ms: None,
@@ -188,12 +195,46 @@ impl FrameRecord {
         self.phase_ms(Phase::Work)
     }
 
-    /// When the GPU ran the scene.
+    /// Sets `stages`, and with them `gpu_begin_ms` and `gpu_ms`: the first one's begin, and the sum
+    /// of them all, which leaves out the waits between them.
+    pub fn set_stages(&mut self, stages: [Option<Stage>; Queue::ALL.len()]) {
+        let used = || stages.into_iter().flatten();
+        let placed = used().all(|stage| stage.begin_ms.is_some());
+        self.gpu_begin_ms = used()
+            .next()
+            .filter(|_| placed)
+            .and_then(|first| first.begin_ms);
+        self.gpu_ms = used().map(|stage| stage.ms).reduce(|sum, ms| sum + ms);
+        self.stages = if used().count() > 1 {
+            stages
+        } else {
+            Default::default()
+        };
+    }
+
+    /// Whether the scene was spread over several queues.
+    pub fn is_staged(&self) -> bool {
+        self.stages.iter().any(Option::is_some)
+    }
+
+    /// The scene's work on `queue`.
+    pub fn stage(&self, queue: Queue) -> Option<Stage> {
+        if queue == Queue::Graphics && !self.is_staged() {
+            return Some(Stage {
+                begin_ms: self.gpu_begin_ms,
+                ms: self.gpu_ms?,
+            });
+        }
+        self.stages[queue as usize]
+    }
+
+    /// From the scene's first GPU work to its last.
     pub fn scene(&self) -> Option<Span> {
-        Some(Span::new(
-            self.gpu_begin_ms?,
-            self.gpu_begin_ms? + self.gpu_ms?,
-        ))
+        let last = Queue::ALL
+            .into_iter()
+            .rev()
+            .find_map(|queue| self.stage(queue))?;
+        Some(Span::new(self.gpu_begin_ms?, last.span()?.end_ms))
     }
 
     /// When the GPU ran the compose pass.
@@ -204,9 +245,21 @@ impl FrameRecord {
         ))
     }
 
-    /// Every span in which the GPU worked on the frame.
+    /// Every span in which `queue` worked on the frame.
+    pub fn spans_on(&self, queue: Queue) -> impl Iterator<Item = Span> + use<> {
+        let compose = self.compose().filter(|_| queue == Queue::Graphics);
+        self.stage(queue)
+            .and_then(Stage::span)
+            .into_iter()
+            .chain(compose)
+    }
+
+    /// Every span in which the GPU worked on the frame. Those of different queues may overlap.
     pub fn gpu_spans(&self) -> impl Iterator<Item = Span> + use<> {
-        self.scene().into_iter().chain(self.compose())
+        Queue::ALL
+            .map(|queue| self.spans_on(queue))
+            .into_iter()
+            .flatten()
     }
 
     /// When the GPU finished the scene.
@@ -214,9 +267,9 @@ impl FrameRecord {
         Some(self.scene()?.end_ms)
     }
 
-    /// When the GPU finished with the frame, compose pass included.
+    /// When the graphics queue finished with the frame, compose pass included.
     pub fn gpu_done_ms(&self) -> Option<f64> {
-        Some(self.compose().or(self.scene())?.end_ms)
+        Some(self.spans_on(Queue::Graphics).last()?.end_ms)
     }
 
     /// From the start of CPU work to the end of the scene.

@@ -146,6 +146,8 @@ pub struct Settings {
     pub present_mode: Option<PresentMode>,
     /// The workload's name.
     pub workload: &'static str,
+    /// How many steps the workload takes in each frame.
+    pub steps: u32,
     /// The added load.
     pub load: Load,
     /// The pacer of the paced modes.
@@ -156,6 +158,8 @@ pub struct Settings {
     pub fps_cap: Option<f64>,
     /// The rate of a display that shows one image a refresh. Without a window it is virtual.
     pub refresh_hz: Option<f64>,
+    /// Whether the device has no second queue for `async-compute`. The engine sets it.
+    pub one_queue: bool,
 }
 
 impl Default for Settings {
@@ -166,11 +170,13 @@ impl Default for Settings {
             images: 3,
             present_mode: None,
             workload: "none",
+            steps: 1,
             load: Load::default(),
             pacer: PacerKind::default(),
             budget_percent: 1.0,
             fps_cap: None,
             refresh_hz: None,
+            one_queue: false,
         }
     }
 }
@@ -179,6 +185,8 @@ impl Settings {
     /// The image counts that may be asked for.
     pub const IMAGES: RangeInclusive<u32> = 2..=8;
 
+    /// The valid values of `steps`.
+    pub const STEPS: RangeInclusive<u32> = 1..=1000;
     /// The valid values of `budget_percent`.
     pub const BUDGET_PERCENT: RangeInclusive<f64> = 0.0..=50.0;
     /// The valid values of `fps_cap`.
@@ -243,7 +251,7 @@ mod tests {
             }
             .depth()
         });
-        assert_eq!(depths, [1, 6, 3, 3, 3, 3, 3]);
+        assert_eq!(depths, [1, 6, 3, 3, 3, 3, 3, 3]);
     }
 
     #[test]

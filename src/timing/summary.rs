@@ -1,7 +1,7 @@
 //! Statistics over a stream of frame records.
 
 use super::{
-    Bottleneck, Distribution, Forecast, FrameClock, FrameRecord, Intervals, Phase, Samples,
+    Bottleneck, Distribution, Forecast, FrameClock, FrameRecord, Intervals, Phase, Queue, Samples,
     Settings, Span,
 };
 use std::collections::VecDeque;
@@ -35,6 +35,10 @@ pub struct Summary {
     pub gpu_ms: Option<Distribution>,
     /// The part of `gpu_ms` that the added load took.
     pub gpu_load_ms: Option<Distribution>,
+    /// The part of `gpu_ms` that the workload's steps took.
+    pub gpu_step_ms: Option<Distribution>,
+    /// The part of `gpu_ms` on each [`Queue`], in their order, of scenes that used several.
+    pub stages_ms: [Option<Distribution>; Queue::ALL.len()],
     /// GPU work on the compose pass.
     pub compose_ms: Option<Distribution>,
     /// The frame thread's time in the overlay's code.
@@ -89,6 +93,8 @@ pub struct Statistics {
     cpu: Samples,
     gpu: Samples,
     gpu_load: Samples,
+    gpu_step: Samples,
+    stages: [Samples; Queue::ALL.len()],
     compose: Samples,
     overlay_cpu: Samples,
     queued: Samples,
@@ -130,6 +136,10 @@ impl Statistics {
         self.cpu.push(record.cpu_ms());
         self.gpu.extend(record.gpu_ms);
         self.gpu_load.extend(record.gpu_load_ms);
+        self.gpu_step.extend(record.gpu_step_ms);
+        for (samples, stage) in self.stages.iter_mut().zip(record.stages) {
+            samples.extend(stage.map(|stage| stage.ms));
+        }
         self.compose.extend(record.compose_ms);
         self.overlay_cpu.push(record.overlay_cpu_ms);
         self.queued.extend(record.queued_ms());
@@ -169,7 +179,10 @@ impl Statistics {
         let cpu_busy = share(wall_ms - waits().map(|(_, ms)| ms).sum::<f64>(), wall_ms);
         let gpu_busy = gpu_ms.and_then(|gpu| {
             let per_frame = gpu.mean + compose_ms.map_or(0.0, |compose| compose.mean);
-            share(per_frame * self.frames as f64, self.frame.sum())
+            share(
+                per_frame * self.frames as f64 - self.overlap.doubled_ms()?,
+                self.frame.sum(),
+            )
         });
         let limits = self.settings.map_or((None, None), |settings| {
             (settings.fps_cap, settings.refresh_hz)
@@ -192,6 +205,8 @@ impl Statistics {
             cpu_ms: self.cpu.distribution(),
             gpu_ms,
             gpu_load_ms: self.gpu_load.distribution(),
+            gpu_step_ms: self.gpu_step.distribution(),
+            stages_ms: self.stages.each_ref().map(Samples::distribution),
             compose_ms,
             overlay_cpu_ms: self.overlay_cpu.distribution(),
             queued_ms: self.queued.distribution(),
@@ -254,11 +269,15 @@ impl Refreshes {
 /// Sums the time in which CPU work and GPU work coincide.
 #[derive(Clone, Debug, Default)]
 struct Overlap {
-    /// GPU spans that a later frame's CPU work may still meet.
+    /// The GPU's busy stretches that a later frame may still meet. None overlaps another.
     open: VecDeque<Span>,
     both_ms: f64,
     cpu_ms: f64,
     gpu_ms: f64,
+    /// GPU work that ran beside another queue's.
+    doubled_ms: f64,
+    /// Frames on several queues whose work could not be placed, and all frames with GPU times.
+    unplaced: (u64, u64),
 }
 
 impl Overlap {
@@ -271,11 +290,39 @@ impl Overlap {
             self.cpu_ms += work.ms();
             self.gpu_ms += record.gpu_spans().map(Span::ms).sum::<f64>();
         }
-        self.open.extend(record.gpu_spans());
+        let doubled_ms: f64 = record.gpu_spans().map(|span| self.cover(span)).sum();
+        if record.is_staged() && !record.warmup {
+            self.doubled_ms += doubled_ms;
+            self.unplaced.0 += u64::from(record.scene().is_none());
+        }
+        self.unplaced.1 += u64::from(!record.warmup);
+    }
+
+    /// Adds `span` to the busy stretches. Returns how much of it they held already.
+    fn cover(&mut self, span: Span) -> f64 {
+        let (mut union, mut held_ms) = (span, 0.0);
+        self.open.retain(|&stretch| {
+            let shared = stretch.intersection(span);
+            if let Some(shared) = shared {
+                held_ms += shared.ms();
+                union = Span::new(
+                    union.begin_ms.min(stretch.begin_ms),
+                    union.end_ms.max(stretch.end_ms),
+                );
+            }
+            shared.is_none()
+        });
+        self.open.push_back(union);
+        held_ms
+    }
+
+    /// Unknown if more than a stray frame's queues may have overlapped unseen.
+    fn doubled_ms(&self) -> Option<f64> {
+        (self.unplaced.0 * 100 <= self.unplaced.1).then_some(self.doubled_ms)
     }
 
     fn share(&self) -> Option<f64> {
-        share(self.both_ms, self.cpu_ms.min(self.gpu_ms))
+        share(self.both_ms, self.cpu_ms.min(self.gpu_ms - self.doubled_ms))
     }
 }
 

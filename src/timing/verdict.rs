@@ -221,6 +221,9 @@ fn tie(summary: &Summary, settings: &Settings) -> Option<&'static str> {
             Some("Every mode that keeps up with the cap ties on frame rate.")
         }
         Mode::WaitIdle => None,
+        Mode::AsyncCompute if settings.one_queue => {
+            Some("Ties with timeline: this device has one queue, so step and draw take turns.")
+        }
         Mode::Paced if summary.bottleneck == Some(Bottleneck::Cpu) => {
             Some("Ties with fences: CPU-bound frames have no queue to lose.")
         }

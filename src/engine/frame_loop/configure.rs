@@ -7,7 +7,7 @@ use crate::engine::slot::{SharedUniform, Slot};
 use crate::engine::target::Shape;
 use crate::engine::vulkan::Extension;
 use crate::frames::Depth;
-use crate::timing::{Completion, Settings};
+use crate::timing::{Completion, Queue, Settings};
 use anyhow::{Result, bail};
 
 /// The part of the settings that shapes the ring.
@@ -120,7 +120,10 @@ impl Engine {
                 return Ok(false);
             }
         }
-        let settings = in_force(request.settings, self.target.image_count());
+        let settings = Settings {
+            one_queue: !gpu.adapter.has_own(Queue::Compute),
+            ..in_force(request.settings, self.target.image_count())
+        };
         if let Some(old) = self.renderer.resize(self.target.extent)? {
             self.ring.retire(old);
         }
@@ -162,6 +165,8 @@ impl Engine {
             display_times: self.target.display_times.is_some(),
             slot_bytes: Slot::bytes(with_overlay),
             workload_size: self.renderer.workload().size(),
+            caption: String::new(),
+            workloads: crate::workloads::NAMES.into(),
         }));
         Ok(true)
     }

@@ -1,9 +1,11 @@
 //! What each physical device can do, and which to use.
 
 use super::instance::{NO_DRIVER, lists};
+use super::queues::{self, SideQueues};
 use super::{Instance, Surface};
 use crate::engine::BadInput;
 use crate::frames::Features;
+use crate::timing::Queue;
 use anyhow::{Context as _, Result, bail, ensure};
 use ash::{ext, khr, vk};
 use std::ffi::CStr;
@@ -15,14 +17,18 @@ pub enum Extension {
     TimelineSemaphore,
     SwapchainMaintenance1,
     PresentWait,
+    ExternalMemoryHost,
+    MemoryBudget,
 }
 
 impl Extension {
-    pub const ALL: [Self; 4] = [
+    pub const ALL: [Self; 6] = [
         Self::CalibratedTimestamps,
         Self::TimelineSemaphore,
         Self::SwapchainMaintenance1,
         Self::PresentWait,
+        Self::ExternalMemoryHost,
+        Self::MemoryBudget,
     ];
 
     pub fn name(self) -> &'static str {
@@ -31,6 +37,8 @@ impl Extension {
             Self::TimelineSemaphore => "VK_KHR_timeline_semaphore",
             Self::SwapchainMaintenance1 => "VK_EXT_swapchain_maintenance1",
             Self::PresentWait => "VK_KHR_present_wait",
+            Self::ExternalMemoryHost => "VK_EXT_external_memory_host",
+            Self::MemoryBudget => "VK_EXT_memory_budget",
         }
     }
 
@@ -38,18 +46,13 @@ impl Extension {
     pub fn loss(self) -> &'static str {
         match self {
             Self::CalibratedTimestamps => "latency, queued time, overlap and the GPU lane are n/a",
-            Self::TimelineSemaphore => "no timeline mode",
+            Self::TimelineSemaphore => {
+                "no timeline or async-compute mode, and stream copies on the graphics queue"
+            }
             Self::SwapchainMaintenance1 => "present semaphores belong to images instead of slots",
             Self::PresentWait => "display times are n/a, and vsync is paced by its rate alone",
-        }
-    }
-
-    pub fn is_in(self, features: Features) -> bool {
-        match self {
-            Self::CalibratedTimestamps => features.calibrated_timestamps,
-            Self::TimelineSemaphore => features.timeline_semaphore,
-            Self::SwapchainMaintenance1 => features.swapchain_maintenance1,
-            Self::PresentWait => features.present_wait,
+            Self::ExternalMemoryHost => "the host-memory study has no imported memory",
+            Self::MemoryBudget => "sizes are checked against whole heaps, not against what is free",
         }
     }
 }
@@ -68,6 +71,11 @@ pub struct Adapter {
     pub large_points: bool,
     pub timestamps: bool,
     pub queue_count: u32,
+    /// `maxMemoryAllocationSize`.
+    pub largest_allocation: u64,
+    imports_host_memory: bool,
+    memory_budget: bool,
+    pub(super) side_queues: SideQueues,
     /// `None` without a window to ask about.
     pub presents: Option<bool>,
     pub(super) raw: vk::PhysicalDevice,
@@ -125,6 +133,23 @@ impl Adapter {
         }
     }
 
+    /// Whether it has `extension`, and the user has left that on.
+    pub fn has(&self, extension: Extension) -> bool {
+        match extension {
+            Extension::CalibratedTimestamps => self.features.calibrated_timestamps,
+            Extension::TimelineSemaphore => self.features.timeline_semaphore,
+            Extension::SwapchainMaintenance1 => self.features.swapchain_maintenance1,
+            Extension::PresentWait => self.features.present_wait,
+            Extension::ExternalMemoryHost => self.imports_host_memory,
+            Extension::MemoryBudget => self.memory_budget,
+        }
+    }
+
+    /// Whether `queue`'s job has a queue apart from the graphics queue.
+    pub fn has_own(&self, queue: Queue) -> bool {
+        self.side_queues[queue as usize].is_some()
+    }
+
     /// Why the engine cannot run on it, if so.
     pub fn flaw(&self) -> Option<&'static str> {
         if self.api_version < vk::API_VERSION_1_2 {
@@ -178,11 +203,15 @@ impl Adapter {
         let allowed = |extension| !instance.disabled.contains(&extension);
 
         let mut driver = vk::PhysicalDeviceDriverProperties::default();
+        let mut allocations = vk::PhysicalDeviceMaintenance3Properties::default();
+        let mut host_reset = vk::PhysicalDeviceHostQueryResetFeatures::default();
         let mut timeline = vk::PhysicalDeviceTimelineSemaphoreFeatures::default();
         let mut maintenance = vk::PhysicalDeviceSwapchainMaintenance1FeaturesEXT::default();
         let mut present_id = vk::PhysicalDevicePresentIdFeaturesKHR::default();
         let mut present_wait = vk::PhysicalDevicePresentWaitFeaturesKHR::default();
-        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut timeline);
+        let mut features = vk::PhysicalDeviceFeatures2::default()
+            .push_next(&mut timeline)
+            .push_next(&mut host_reset);
         if has(ext::swapchain_maintenance1::NAME) {
             features = features.push_next(&mut maintenance);
         }
@@ -192,7 +221,9 @@ impl Adapter {
                 .push_next(&mut present_wait);
         }
         if properties.api_version >= vk::API_VERSION_1_2 {
-            let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+            let mut chain = vk::PhysicalDeviceProperties2::default()
+                .push_next(&mut driver)
+                .push_next(&mut allocations);
             // SAFETY: the device's version or extensions cover every structure in both chains.
             unsafe {
                 vulkan.get_physical_device_properties2(raw, &mut chain);
@@ -245,7 +276,15 @@ impl Adapter {
                     && allowed(Extension::SwapchainMaintenance1),
                 present_wait: [present_id.present_id, present_wait.present_wait] == [vk::TRUE; 2]
                     && allowed(Extension::PresentWait),
+                host_query_reset: host_reset.host_query_reset == vk::TRUE,
             },
+            largest_allocation: allocations.max_memory_allocation_size,
+            imports_host_memory: has(ext::external_memory_host::NAME)
+                && allowed(Extension::ExternalMemoryHost),
+            memory_budget: has(ext::memory_budget::NAME) && allowed(Extension::MemoryBudget),
+            side_queues: family
+                .map(|(index, _)| queues::choose(&families, index))
+                .unwrap_or_default(),
             large_points,
             timestamps,
             queue_count: families.iter().map(|family| family.queue_count).sum(),

@@ -198,7 +198,28 @@ impl<'a> Commands<'a> {
     }
 
     pub fn copy_buffer(&self, from: &Buffer, to: &Buffer) {
-        let region = vk::BufferCopy::default().size(from.size().min(to.size()) as u64);
+        self.copy_part((from, 0), (to, 0), usize::MAX);
+    }
+
+    /// Copies between these offsets `bytes`, or as many as both buffers have from there.
+    pub fn copy_part(
+        &self,
+        (from, from_offset): (&Buffer, usize),
+        (to, to_offset): (&Buffer, usize),
+        bytes: usize,
+    ) {
+        let room = from
+            .size()
+            .saturating_sub(from_offset)
+            .min(to.size().saturating_sub(to_offset));
+        let region = vk::BufferCopy {
+            src_offset: from_offset as u64,
+            dst_offset: to_offset as u64,
+            size: bytes.min(room) as u64,
+        };
+        if region.size == 0 {
+            return;
+        }
         // SAFETY: recording; the region lies in both buffers, which were made for transfers.
         unsafe {
             self.device

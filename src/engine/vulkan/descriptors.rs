@@ -10,6 +10,8 @@ use ash::vk;
 pub enum Binding<'a> {
     Uniform(&'a Buffer),
     Storage(&'a Buffer),
+    /// A storage buffer's bytes from an aligned offset, and how many.
+    Part(&'a Buffer, usize, usize),
     /// Read without filtering: the scene and the glyphs both lie on whole pixels.
     Texture(&'a Image),
 }
@@ -18,7 +20,7 @@ impl Binding<'_> {
     fn kind(&self) -> vk::DescriptorType {
         match self {
             Self::Uniform(_) => vk::DescriptorType::UNIFORM_BUFFER,
-            Self::Storage(_) => vk::DescriptorType::STORAGE_BUFFER,
+            Self::Storage(_) | Self::Part(..) => vk::DescriptorType::STORAGE_BUFFER,
             Self::Texture(_) => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
         }
     }
@@ -35,6 +37,8 @@ pub struct DescriptorSet {
 impl DescriptorSet {
     /// The layout of a set with one storage buffer.
     pub const STORAGE: &[vk::DescriptorType] = &[vk::DescriptorType::STORAGE_BUFFER];
+    /// The layout of a set with two storage buffers.
+    pub const STORAGE_PAIR: &[vk::DescriptorType] = &[vk::DescriptorType::STORAGE_BUFFER; 2];
     /// The layout of a set with one texture.
     pub const TEXTURE: &[vk::DescriptorType] = &[vk::DescriptorType::COMBINED_IMAGE_SAMPLER];
 
@@ -80,6 +84,13 @@ impl DescriptorSet {
                     buffers = [vk::DescriptorBufferInfo::default()
                         .buffer(*buffer.raw)
                         .range(vk::WHOLE_SIZE)];
+                    write.buffer_info(&buffers)
+                }
+                Binding::Part(buffer, offset, bytes) => {
+                    buffers = [vk::DescriptorBufferInfo::default()
+                        .buffer(*buffer.raw)
+                        .offset(offset as u64)
+                        .range(bytes as u64)];
                     write.buffer_info(&buffers)
                 }
                 Binding::Texture(image) => {

@@ -1,10 +1,10 @@
 //! The open device.
 
 use super::software::{CoreSplit, Role};
-use super::{Adapter, Commands, Instance, Surface};
+use super::{Adapter, Commands, Extension, Instance, Surface, queues};
 use crate::frames::{Context, ContextDesc, Depth, FrameRing, Swapchain};
 use crate::lock;
-use crate::timing::Completion;
+use crate::timing::{Completion, Queue};
 use anyhow::{Context as _, Result};
 use ash::{ext, khr, vk};
 use gpu_allocator::AllocationSizes;
@@ -19,6 +19,11 @@ pub struct Gpu {
     // Before `context`, which destroys the device.
     allocator: Mutex<Allocator>,
     pub context: Context,
+    /// A context for each [`Queue`]. One that has no queue of its own shares another's.
+    queues: [Context; Queue::ALL.len()],
+    /// The families of them all.
+    pub(super) families: Vec<u32>,
+    pub(super) instance: Arc<Instance>,
     pub adapter: Adapter,
     cores: Option<CoreSplit>,
 }
@@ -73,6 +78,17 @@ impl Gpu {
                 owner: Some(Box::new(owner)),
             })
         };
+        let mut queues = Queue::ALL.map(|_| context.clone());
+        for (shared, own) in queues.iter_mut().zip(adapter.side_queues) {
+            if let Some((family, index)) = own {
+                // SAFETY: the device was made with this queue, and no other job was given it.
+                *shared =
+                    unsafe { context.with_queue(family, device.get_device_queue(family, index)) };
+            }
+        }
+        let families = queues::counts(&adapter.side_queues, family)
+            .into_keys()
+            .collect();
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.raw.clone(),
             device,
@@ -86,6 +102,9 @@ impl Gpu {
             Arc::new(Self {
                 allocator: Mutex::new(allocator),
                 context,
+                queues,
+                families,
+                instance: instance.clone(),
                 adapter,
                 cores,
             }),
@@ -96,6 +115,54 @@ impl Gpu {
     /// Runs `work`, on the role's own cores if the device is software.
     pub fn run_as<R>(&self, role: Role, work: impl FnOnce() -> R) -> R {
         run_as(&self.cores, role, work)
+    }
+
+    pub fn queue(&self, queue: Queue) -> &Context {
+        &self.queues[queue as usize]
+    }
+
+    /// The bytes of all buffers and images that are alive.
+    pub fn allocated_bytes(&self) -> u64 {
+        self.allocator().generate_report().total_allocated_bytes
+    }
+
+    /// What the roomiest heap that is local to the device, or else open to the host, can still give.
+    pub fn free_bytes(&self, device_local: bool) -> u64 {
+        use vk::MemoryPropertyFlags as Flags;
+        let budgeted = self.adapter.has(Extension::MemoryBudget);
+        let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
+        let mut chain = vk::PhysicalDeviceMemoryProperties2::default();
+        if budgeted {
+            chain = chain.push_next(&mut budget);
+        }
+        // SAFETY: the device is the instance's, and has the extension if its structure is in the chain.
+        unsafe {
+            self.instance
+                .raw
+                .get_physical_device_memory_properties2(self.adapter.raw, &mut chain)
+        };
+        let memory = chain.memory_properties;
+        let wanted = if device_local {
+            Flags::DEVICE_LOCAL
+        } else {
+            Flags::HOST_VISIBLE
+        };
+        let free = |heap: usize| {
+            if budgeted {
+                budget.heap_budget[heap].saturating_sub(budget.heap_usage[heap])
+            } else {
+                memory.memory_heaps[heap]
+                    .size
+                    .saturating_sub(self.allocated_bytes())
+            }
+        };
+        memory
+            .memory_types_as_slice()
+            .iter()
+            .filter(|kind| kind.property_flags.contains(wanted))
+            .map(|kind| free(kind.heap_index as usize))
+            .max()
+            .unwrap_or(0)
     }
 
     /// A ring of one slot, for work outside the frame loop.
@@ -148,14 +215,30 @@ fn create_device(
             adapter.features.calibrated_timestamps,
             ext::calibrated_timestamps::NAME,
         ),
+        (
+            adapter.has(Extension::ExternalMemoryHost),
+            ext::external_memory_host::NAME,
+        ),
+        (
+            adapter.has(Extension::MemoryBudget),
+            ext::memory_budget::NAME,
+        ),
         (adapter.portability_subset, khr::portability_subset::NAME),
     ]
     .into_iter()
     .filter_map(|(wanted, name)| wanted.then_some(name.as_ptr()))
     .collect();
-    let queues = [vk::DeviceQueueCreateInfo::default()
-        .queue_family_index(family)
-        .queue_priorities(&[1.0])];
+    let priorities = [1.0; Queue::ALL.len()];
+    let queues: Vec<_> = queues::counts(&adapter.side_queues, family)
+        .into_iter()
+        .map(|(family, count)| {
+            vk::DeviceQueueCreateInfo::default()
+                .queue_family_index(family)
+                .queue_priorities(&priorities[..count])
+        })
+        .collect();
+    let mut host_reset = vk::PhysicalDeviceHostQueryResetFeatures::default()
+        .host_query_reset(adapter.features.host_query_reset);
     let features = vk::PhysicalDeviceFeatures::default().large_points(adapter.large_points);
     let mut timeline = vk::PhysicalDeviceTimelineSemaphoreFeatures::default()
         .timeline_semaphore(adapter.features.timeline_semaphore);
@@ -165,7 +248,8 @@ fn create_device(
         .queue_create_infos(&queues)
         .enabled_extension_names(&extensions)
         .enabled_features(&features)
-        .push_next(&mut timeline);
+        .push_next(&mut timeline)
+        .push_next(&mut host_reset);
     if adapter.features.swapchain_maintenance1 {
         info = info.push_next(&mut maintenance);
     }

@@ -77,9 +77,15 @@ impl Buffer {
         location: MemoryLocation,
     ) -> Result<Self> {
         let device = gpu.device();
-        let info = vk::BufferCreateInfo::default()
+        let mut info = vk::BufferCreateInfo::default()
             .size(size.max(1) as u64)
             .usage(usage);
+        if gpu.families.len() > 1 {
+            // Unlike an image, a buffer loses nothing by it, and needs no ownership transfers.
+            info = info
+                .sharing_mode(vk::SharingMode::CONCURRENT)
+                .queue_family_indices(&gpu.families);
+        }
         // SAFETY: the create info is complete, and the memory fits the buffer's requirements.
         unsafe {
             let raw = Owned::new(
@@ -99,6 +105,30 @@ impl Buffer {
                 .during("vkBindBufferMemory")?;
             Ok(Self { raw, memory, size })
         }
+    }
+
+    /// A buffer on the GPU, for shaders and copies.
+    pub fn storage(gpu: &Arc<Gpu>, name: &str, size: usize) -> Result<Self> {
+        use vk::BufferUsageFlags as Usage;
+        Self::new(
+            gpu,
+            name,
+            size,
+            Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST,
+            MemoryLocation::GpuOnly,
+        )
+    }
+
+    /// A buffer in host memory, for the CPU to write and the GPU to copy from.
+    pub fn staging(gpu: &Arc<Gpu>, name: &str, size: usize) -> Result<Self> {
+        // `CpuToGpu` would prefer the GPU's own memory, and leave the crossing to the CPU.
+        Self::new(
+            gpu,
+            name,
+            size,
+            vk::BufferUsageFlags::TRANSFER_SRC,
+            MemoryLocation::GpuToCpu,
+        )
     }
 
     /// A buffer for the GPU to copy into and the CPU to read.
@@ -124,17 +154,28 @@ impl Buffer {
             .context("buffer is not mapped")
     }
 
-    pub fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
-        let mapped = self
-            .memory
+    pub fn bytes_mut(&mut self) -> Result<&mut [u8]> {
+        self.memory
             .allocation
             .mapped_slice_mut()
-            .context("buffer is not mapped")?;
-        let range = mapped[..self.size].get_mut(offset..offset + bytes.len());
-        range
+            .and_then(|bytes| bytes.get_mut(..self.size))
+            .context("buffer is not mapped")
+    }
+
+    pub fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
+        self.bytes_mut()?
+            .get_mut(offset..offset + bytes.len())
             .context("write past the end of a buffer")?
             .copy_from_slice(bytes);
         Ok(())
+    }
+
+    /// A copy of the contents, after all that the graphics queue has been given.
+    pub fn download(&self) -> Result<Self> {
+        let gpu = &self.memory.gpu;
+        let copy = Self::readback(gpu, "a copy for the CPU", self.size)?;
+        gpu.run_once(|commands| commands.copy_buffer(self, &copy))?;
+        Ok(copy)
     }
 }
 

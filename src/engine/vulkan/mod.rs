@@ -8,12 +8,15 @@ mod adapter;
 mod commands;
 mod descriptors;
 mod gpu;
+pub mod host_memory;
 mod instance;
 mod memory;
 mod pass;
 mod pipeline;
+mod queues;
 mod software;
 mod surface;
+pub mod usage;
 
 pub use adapter::{Adapter, Extension};
 pub use commands::Commands;

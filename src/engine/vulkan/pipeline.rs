@@ -47,9 +47,24 @@ pub(super) struct Layout {
 
 impl Pipeline {
     pub fn compute(gpu: &Gpu, spirv: &[u8], sets: Sets) -> Result<Self> {
+        Self::specialized(gpu, spirv, sets, &[])
+    }
+
+    /// A compute pipeline whose `constant_id`s, from 0, have these values.
+    pub fn specialized(gpu: &Gpu, spirv: &[u8], sets: Sets, constants: &[u32]) -> Result<Self> {
+        let entries: Vec<_> = (0..constants.len() as u32)
+            .map(|constant_id| vk::SpecializationMapEntry {
+                constant_id,
+                offset: 4 * constant_id,
+                size: 4,
+            })
+            .collect();
+        let constants = vk::SpecializationInfo::default()
+            .map_entries(&entries)
+            .data(bytemuck::cast_slice(constants));
         let (layout, module) = (layout(gpu, sets)?, module(gpu, spirv)?);
         let info = vk::ComputePipelineCreateInfo::default()
-            .stage(stage(&module, vk::ShaderStageFlags::COMPUTE))
+            .stage(stage(&module, vk::ShaderStageFlags::COMPUTE).specialization_info(&constants))
             .layout(*layout.raw);
         // SAFETY: the create info is complete and all that it names is alive.
         let raw = unsafe {
@@ -143,10 +158,10 @@ impl Pipeline {
     }
 }
 
-fn stage(
+fn stage<'a>(
     module: &Owned<vk::ShaderModule>,
     stage: vk::ShaderStageFlags,
-) -> vk::PipelineShaderStageCreateInfo<'static> {
+) -> vk::PipelineShaderStageCreateInfo<'a> {
     vk::PipelineShaderStageCreateInfo::default()
         .stage(stage)
         .module(**module)

@@ -1,0 +1,1 @@
+//! Host memory that the GPU can reach, outside the allocator.

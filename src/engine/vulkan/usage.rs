@@ -1,0 +1,1 @@
+//! What the process and its threads use.

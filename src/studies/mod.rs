@@ -1,0 +1,1 @@
+//! Studies of classic CPU and GPU puzzles, one file a study.
