@@ -1,0 +1,291 @@
+//! Wall time against thread CPU time, under each way of waiting, with and without rival threads.
+
+use super::Study;
+use super::findings::{Chart, Column, Findings, Row, Table, Unit, time};
+use super::lab::{Kernel, Lab, grow_to, mix, timed};
+use super::waits::Wait;
+use crate::engine::vulkan::usage::ThreadUsage;
+use crate::timing::millis;
+use anyhow::{Context as _, Result, bail};
+use std::fmt;
+use std::hint::black_box;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+pub const STUDY: Study = Study {
+    name: "cpu-time",
+    question: "The same loop takes a different time on each run. Why?",
+    run,
+};
+
+const ARITHMETIC_MS: f64 = 1.0;
+const KERNEL_MS: f64 = 3.5;
+/// How many times longer the slow end of one range must be than that of another to count.
+const CLEARLY_SLOWER: f64 = 1.5;
+
+const WALL: Column = Column::ms("wall_ms", "wall time");
+const CPU: Column = Column::ms("thread_cpu_ms", "thread CPU time");
+const YIELDED: Column = Column::new("voluntary_switches", "gave way", Unit::Count);
+const PREEMPTED: Column = Column::new("involuntary_switches", "was preempted", Unit::Count);
+
+struct Case {
+    /// `None` for the arithmetic alone.
+    wait: Option<Wait>,
+    rivals: bool,
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.rivals {
+            "with rivals, "
+        } else {
+            "alone, "
+        })?;
+        match self.wait {
+            Some(wait) => wait.fmt(f),
+            None => f.write_str("no GPU"),
+        }
+    }
+}
+
+fn arithmetic(rounds: usize) {
+    black_box((0..rounds).fold(black_box(1), |value, _| mix(value)));
+}
+
+/// Runs `work` while `count` other threads want a core.
+fn among_rivals<R>(count: usize, work: impl FnOnce() -> Result<R>) -> Result<R> {
+    let done = AtomicBool::new(false);
+    let rival = || {
+        while !done.load(Ordering::Relaxed) {
+            arithmetic(1000);
+        }
+    };
+    thread::scope(|scope| {
+        let started = (0..count)
+            .try_for_each(|_| thread::Builder::new().spawn_scoped(scope, rival).map(drop));
+        let result = started
+            .context("cannot start a thread")
+            .and_then(|()| work());
+        done.store(true, Ordering::Relaxed);
+        result
+    })
+}
+
+/// The step in which this system counts a thread's CPU time, if it does.
+fn cpu_clock_step_ms() -> Option<f64> {
+    let start = Instant::now();
+    let next_after = |last: Duration| {
+        let readings = std::iter::from_fn(ThreadUsage::now).map(|usage| usage.cpu);
+        readings
+            .take_while(|_| start.elapsed() < Duration::from_secs(1))
+            .find(|&now| now > last)
+    };
+    let first = next_after(ThreadUsage::now()?.cpu)?;
+    Some(millis(next_after(first)? - first))
+}
+
+/// Some sandboxes answer zero whatever happens.
+fn counts_switches() -> bool {
+    thread::sleep(Duration::from_millis(1));
+    ThreadUsage::now().is_some_and(|usage| usage.switches != [0; 2])
+}
+
+fn run(lab: &Lab) -> Result<Findings> {
+    let kernel = Kernel::new(lab)?;
+    let mut queue = lab.queue(2)?;
+    let rounds = grow_to(ARITHMETIC_MS, 1000..=1 << 30, |rounds| {
+        let start = Instant::now();
+        arithmetic(rounds);
+        Ok(millis(start.elapsed()))
+    })?;
+    let (steps, rivals) = (
+        lab.pick(6, 40),
+        2 * thread::available_parallelism().map_or(1, usize::from),
+    );
+    let (clock_step_ms, counts_switches) = (cpu_clock_step_ms(), counts_switches());
+    let waits = || [None].into_iter().chain(Wait::ALL.map(Some));
+    let cases: Vec<_> = [false, true]
+        .into_iter()
+        .flat_map(|rivals| waits().map(move |wait| Case { wait, rivals }))
+        .collect();
+    let mut rows = lab.interleave(
+        &cases,
+        lab.pick(5, 7),
+        [WALL, CPU, YIELDED, PREEMPTED],
+        |case| {
+            among_rivals(if case.rivals { rivals } else { 0 }, || {
+                let before = ThreadUsage::now();
+                let ((), wall_ms) = timed(|| {
+                    (0..steps).try_for_each(|_| {
+                        if case.wait.is_some() {
+                            queue.submit(|commands| kernel.record(commands, KERNEL_MS))?;
+                        }
+                        arithmetic(rounds);
+                        case.wait
+                            .map_or(Ok(()), |wait| wait.until_finished(&mut queue))
+                    })
+                })?;
+                let used = before.zip(ThreadUsage::now());
+                let cpu_ms = clock_step_ms
+                    .and(used)
+                    .map(|(before, after)| millis(after.cpu - before.cpu));
+                let switches = |kind: usize| {
+                    let (before, after) = used.filter(|_| counts_switches)?;
+                    Some((after.switches[kind] - before.switches[kind]) as f64)
+                };
+                Ok([Some(wall_ms), cpu_ms, switches(0), switches(1)])
+            })
+        },
+    )?;
+    let mut method = format!(
+        "A loop of {steps} steps. Each submits a kernel of about {KERNEL_MS} ms, does the same arithmetic for about {ARITHMETIC_MS} ms, and waits. The rivals are {rivals} busy threads, two for each core that the loop may use."
+    );
+    if let Some(step_ms) = clock_step_ms.filter(|&ms| ms > ARITHMETIC_MS / 2.0) {
+        method += &format!(
+            " This system counts CPU time in steps of {}, which the spread includes.",
+            Unit::Ms.show(step_ms)
+        );
+        for (_, cell) in rows
+            .iter_mut()
+            .flat_map(|row| &mut row.cells)
+            .filter(|(column, _)| *column == CPU)
+        {
+            *cell = cell.take().map(|spread| spread.no_finer_than(step_ms));
+        }
+    }
+    let table = Table {
+        title: "The whole loop".into(),
+        cases: "runs",
+        legend: "The last two columns count context switches: the thread gave its core up to wait, or the system took it away.",
+        rows,
+    };
+    let mut findings = Findings {
+        method,
+        charts: vec![Chart::bars("Wall time", &table.rows, WALL)],
+        ..Findings::default()
+    };
+    findings
+        .charts
+        .extend(clock_step_ms.map(|_| Chart::bars("Thread CPU time", &table.rows, CPU)));
+    conclude(&mut findings, &table)?;
+    findings.tables = vec![table];
+    Ok(findings)
+}
+
+fn conclude(findings: &mut Findings, table: &Table) -> Result<()> {
+    let [alone, block, poll, spin, crowded, waits_crowded @ ..] = &table.rows[..] else {
+        bail!("a case is missing");
+    };
+    let range = |row: &Row, column| {
+        let spread = row.get(column)?;
+        Some(format!(
+            "{} to {}",
+            Unit::Ms.show(spread.low),
+            Unit::Ms.show(spread.high)
+        ))
+    };
+    let ranges = |column| {
+        Some(format!(
+            "{} alone and {} among rivals",
+            range(alone, column)?,
+            range(crowded, column)?
+        ))
+    };
+    let wall = ranges(WALL).context("there is no wall time")?;
+    // The puzzle is the slow runs, so they count even if the median run is not slower.
+    let (quiet, busy) = (alone.at(WALL)?, crowded.at(WALL)?);
+    let mut answer = if quiet.is_below(busy) || busy.high > quiet.high * CLEARLY_SLOWER {
+        format!(
+            "A stopwatch also counts the time in which other threads have your core. The same arithmetic takes {wall}."
+        )
+    } else {
+        format!("Rival threads make no clear difference to the arithmetic here: it takes {wall}.")
+    };
+    if let (Some(cpu), Some(own)) = (ranges(CPU), crowded.get(CPU)) {
+        let advice = if busy.high > own.high * CLEARLY_SLOWER {
+            ": use that clock to time your own code"
+        } else {
+            ""
+        };
+        answer += &format!(" Its thread CPU time is {cpu}{advice}.");
+    }
+    if let Some((quiet, busy)) = alone.get(PREEMPTED).zip(crowded.get(PREEMPTED)) {
+        answer += &format!(
+            " Preemptions: {:.0} alone, {:.0} among rivals.",
+            quiet.median, busy.median
+        );
+    }
+    findings.say(answer);
+
+    findings.say(match [block, poll, spin].map(|row| row.get(CPU)) {
+        [Some(blocking), Some(polling), Some(spinning)] => {
+            let verdict = if blocking.is_below(spinning) {
+                "A blocking wait leaves the core to others, which spinning does not."
+            } else {
+                "Blocking is not clearly cheaper than spinning here; some drivers spin inside their wait."
+            };
+            format!(
+                "How you wait for the GPU shows in the CPU time: {} when blocking, {} when polling and {} when spinning. {verdict}",
+                time(blocking), time(polling), time(spinning)
+            )
+        }
+        _ => "This system gives no thread CPU time, so what each wait costs the CPU is n/a.".into(),
+    });
+    let ranking = |rows: &[Row], setting: &str| {
+        let mut walls = Wait::ALL
+            .into_iter()
+            .zip(rows)
+            .map(|(wait, row)| Ok((wait, row.at(WALL)?)))
+            .collect::<Result<Vec<_>>>()?;
+        walls.sort_by(|a, b| a.1.median.total_cmp(&b.1.median));
+        anyhow::Ok(match walls[..] {
+            [(best, fast), .., (worst, slow)] if fast.is_below(slow) => {
+                format!(
+                    "{setting}, the loop takes {} when {worst}, against {} when {best}.",
+                    time(slow),
+                    time(fast)
+                )
+            }
+            _ => format!("{setting}, no way of waiting is clearly faster than another."),
+        })
+    };
+    findings.say(format!(
+        "{} {}",
+        ranking(&table.rows[1..], "Alone")?,
+        ranking(waits_crowded, "Among rivals")?
+    ));
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::studies::findings::made_up;
+
+    fn conclusion(table: &Table) -> Result<String> {
+        let mut findings = Findings::default();
+        conclude(&mut findings, table)?;
+        Ok(findings.conclusion.join(" "))
+    }
+
+    #[test]
+    fn cpu_time_is_recommended_only_where_it_was_measured() -> Result<()> {
+        let times = [
+            [40.0, 40.0],
+            [140.0, 45.0],
+            [170.0, 46.0],
+            [140.0, 140.0],
+            [120.0, 41.0],
+            [200.0, 45.0],
+            [200.0, 46.0],
+            [200.0, 70.0],
+        ];
+        let known = conclusion(&made_up([WALL, CPU], &times.map(|pair| ("", pair))))?;
+        assert!(known.contains("use that clock") && known.contains("leaves the core to others"));
+        assert!(known.contains("170 ms when polling") && known.contains("Among rivals, no way"));
+        let unknown = conclusion(&made_up([WALL], &times.map(|[wall, _]| ("", [wall]))))?;
+        assert!(!unknown.contains("use that clock") && unknown.contains("n/a"));
+        Ok(())
+    }
+}

@@ -1,0 +1,397 @@
+//! The demo's own frame loop, by depth, image count and load.
+
+use super::Study;
+use super::findings::{Chart, Column, Findings, Row, Table, Unit, time};
+use super::lab::{Interrupted, Lab};
+use crate::engine::ports::{Controls, Event, Request, Sink};
+use crate::engine::{Engine, Input, Orbit, Region};
+use crate::timing::{FrameRecord, Load, Mode, Phase, Script, Settings, Statistics};
+use crate::{session, workloads};
+use anyhow::{Context as _, Result, bail, ensure};
+use ash::vk;
+use std::cell::{Cell, RefCell};
+use std::fmt;
+
+pub const STUDY: Study = Study {
+    name: "frames-in-flight",
+    question: "Do I need a uniform buffer for each swapchain image, or for each frame in flight?",
+    run,
+};
+
+const GPU_MS: f64 = 2.0;
+const LIGHT_CPU_MS: f64 = 0.5;
+/// One virtual display that holds the frames back, and one that cannot.
+const SLOW_HZ: f64 = 240.0;
+const FAST_HZ: f64 = 1000.0;
+const MOST_IMAGES: u32 = 4;
+
+const RATE: Column = Column::new("fps", "rate", Unit::Fps);
+const LATENCY: Column = Column::ms("latency_ms", "latency");
+const GPU_IDLE: Column = Column::new("gpu_idle", "GPU idle", Unit::Share);
+const UNIFORMS: Column = Column::new("uniform_buffers", "buffers", Unit::Count);
+const SLOT_MEMORY: Column = Column::new("slot_bytes", "in slots", Unit::Bytes);
+const MEMORY: Column = Column::new("allocated_bytes", "all memory", Unit::Bytes);
+
+const ACQUIRE: Column = Column::ms("acquire_wait_ms", "wait in acquire");
+const STILL_RUNNING: Column = Column::new(
+    "previous_frame_running",
+    "previous frame still running",
+    Unit::Share,
+);
+const STALE: Column = Column::new("stale_share", "wrong uniforms", Unit::Share);
+
+struct Case {
+    name: String,
+    settings: Settings,
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+/// Stands where the user and the recorder stand in the demo.
+struct Observer {
+    request: Request,
+    records: RefCell<Vec<FrameRecord>>,
+    slot_bytes: Cell<usize>,
+}
+
+impl Controls for Observer {
+    fn request(&self) -> Request {
+        self.request
+    }
+
+    fn quitting(&self) -> bool {
+        session::quitting()
+    }
+
+    /// The request never changes during a run.
+    fn revert(&self, _: Settings) {}
+
+    fn sample(&self, _: u64, at_ms: f64) -> Input {
+        Input {
+            seconds: at_ms / 1e3,
+            orbit: Orbit::default(),
+            cursor: None,
+            view: Region::WHOLE,
+            covered: false,
+        }
+    }
+}
+
+impl Sink for Observer {
+    fn send(&self, event: Event) {
+        match event {
+            Event::Frame(record) => self.records.borrow_mut().push(record),
+            Event::Configured(setup) => self.slot_bytes.set(setup.slot_bytes),
+            _ => {}
+        }
+    }
+}
+
+struct Bench<'a> {
+    engine: Engine,
+    extent: vk::Extent2D,
+    /// The first half of them are the warm-up.
+    frames: usize,
+    lab: &'a Lab,
+}
+
+impl Bench<'_> {
+    fn run(&mut self, settings: Settings) -> Result<Observer> {
+        let observer = Observer {
+            request: Request {
+                settings,
+                extent: self.extent,
+                spike: false,
+                screenshot: false,
+            },
+            records: Vec::with_capacity(self.frames).into(),
+            slot_bytes: Cell::new(0),
+        };
+        let script = Script::with_costs(vec![(0.0, 0.0); self.frames].into(), None);
+        ensure!(
+            !self.engine.run(&script, &observer, &observer)?.quit,
+            Interrupted
+        );
+        let stale = observer
+            .records
+            .borrow()
+            .iter()
+            .any(|record| record.stale_uniform);
+        ensure!(
+            !stale || !settings.mode.is_correct(),
+            "a frame read stale uniforms under {}",
+            settings.mode
+        );
+        Ok(observer)
+    }
+
+    /// Each way of holding frames back, with each number of images, under one load.
+    fn grid(&mut self, title: String, base: Settings) -> Result<Table> {
+        let depths: &[u32] = self.lab.pick(&[2], &[1, 2, 3]);
+        let ways = [(Mode::WaitIdle, 1)]
+            .into_iter()
+            .chain(depths.iter().map(|&depth| (Mode::Fences, depth)))
+            .chain([(Mode::PerImage, 1)]);
+        let images: &[u32] = self.lab.pick(&[2, MOST_IMAGES], &[2, 3, MOST_IMAGES]);
+        let case = |(mode, frames_in_flight), images| Case {
+            name: name(mode, frames_in_flight, images),
+            settings: Settings {
+                mode,
+                frames_in_flight,
+                images,
+                ..base
+            },
+        };
+        let cases: Vec<_> = ways
+            .flat_map(|way| images.iter().map(move |&images| case(way, images)))
+            .collect();
+        let (lab, columns) = (
+            self.lab,
+            [RATE, LATENCY, GPU_IDLE, UNIFORMS, SLOT_MEMORY, MEMORY],
+        );
+        let rows = lab.interleave(&cases, lab.pick(3, 5), columns, |case| {
+            let (observer, mut statistics) = (self.run(case.settings)?, Statistics::default());
+            observer
+                .records
+                .borrow()
+                .iter()
+                .for_each(|record| statistics.push(record));
+            let (summary, depth) = (statistics.summary(), f64::from(case.settings.depth()));
+            Ok([
+                summary.fps,
+                summary
+                    .display_latency_ms
+                    .or(summary.latency_ms)
+                    .map(|latency| latency.mean),
+                summary.gpu_idle,
+                Some(depth),
+                Some(depth * observer.slot_bytes.get() as f64),
+                Some(lab.gpu.allocated_bytes() as f64),
+            ])
+        })?;
+        let legend = match base.refresh_hz {
+            Some(_) => "\"latency\" runs from the input to the virtual display.",
+            None => {
+                "\"latency\" runs from the start of a frame's CPU work to the end of its GPU work. \"buffers\" counts uniform buffers."
+            }
+        };
+        Ok(Table {
+            title,
+            cases: "frames",
+            legend,
+            rows,
+        })
+    }
+
+    /// A program with one uniform buffer, and nothing but acquire to hold it back.
+    fn trusting_acquire(&mut self, base: Settings) -> Result<Table> {
+        let cases = [("display", SLOW_HZ), ("GPU", FAST_HZ)].map(|(limit, hz)| Case {
+            name: format!("the {limit} ({hz} Hz)"),
+            settings: Settings {
+                mode: Mode::SharedUniform,
+                frames_in_flight: 4,
+                images: 3,
+                refresh_hz: Some(hz),
+                ..base
+            },
+        });
+        let lab = self.lab;
+        let rows = lab.interleave(
+            &cases,
+            lab.pick(3, 7),
+            [ACQUIRE, STILL_RUNNING, STALE],
+            |case| {
+                let records = self.run(case.settings)?.records.into_inner();
+                let mean = |of: fn(&FrameRecord, &FrameRecord) -> Option<f64>| {
+                    let measured = records.windows(2).filter(|pair| !pair[1].warmup);
+                    let values = measured
+                        .map(|pair| of(&pair[0], &pair[1]))
+                        .collect::<Option<Vec<_>>>()?;
+                    Some(values.iter().sum::<f64>() / values.len() as f64)
+                };
+                Ok([
+                    mean(|_, frame| Some(frame.phase_ms(Phase::AcquireWait))),
+                    mean(|previous, frame| {
+                        Some(f64::from(
+                            previous.gpu_end_ms()? > frame.span(Phase::AcquireWait).end_ms,
+                        ))
+                    }),
+                    mean(|previous, _| Some(f64::from(previous.stale_uniform))),
+                ])
+            },
+        )?;
+        Ok(Table {
+            title:
+                "One uniform buffer for all frames, trusting acquire: 3 images on a virtual display"
+                    .into(),
+            cases: "the limit is",
+            legend: "\"still running\" is the share of frames whose acquire returned before the GPU had finished the one before.",
+            rows,
+        })
+    }
+}
+
+fn name(mode: Mode, frames_in_flight: u32, images: u32) -> String {
+    match mode {
+        Mode::Fences => format!("{frames_in_flight} in flight, {images} images"),
+        _ => format!("{mode}, {images} images"),
+    }
+}
+
+fn run(lab: &Lab) -> Result<Findings> {
+    let with_cpu = |cpu_ms| Settings {
+        load: Load {
+            cpu_ms,
+            gpu_ms: GPU_MS,
+            ..Load::default()
+        },
+        ..Settings::default()
+    };
+    let (balanced, light) = (with_cpu(GPU_MS), with_cpu(LIGHT_CPU_MS));
+    let (width, height) = lab.size([(64, 48); 2], [(1280, 720); 2]);
+    let mut bench = Bench {
+        engine: Engine::new(
+            lab.gpu.clone(),
+            None,
+            workloads::factory(Default::default(), &balanced),
+            balanced,
+        )?,
+        extent: vk::Extent2D { width, height },
+        frames: lab.pick(24, 40),
+        lab,
+    };
+    let tables = vec![
+        bench.grid(format!("Balanced: {}", balanced.load), balanced)?,
+        bench.grid(format!("GPU-bound: {}", light.load), light)?,
+        bench.grid(
+            format!(
+                "Display-bound: {} on a virtual {SLOW_HZ} Hz display",
+                light.load
+            ),
+            Settings {
+                refresh_hz: Some(SLOW_HZ),
+                ..light
+            },
+        )?,
+        bench.trusting_acquire(light)?,
+    ];
+    let with_most_images = |table: usize| {
+        tables[table]
+            .rows
+            .iter()
+            .filter(|row| row.case.ends_with(&format!("{MOST_IMAGES} images")))
+    };
+    let mut findings = Findings {
+        method: format!(
+            "The demo's frame loop, offscreen at {width}x{height}, with only the added load. Each run measures {} frames after as many of warm-up.",
+            bench.frames / 2
+        ),
+        charts: vec![
+            Chart::bars(
+                "Frame rate under the balanced load",
+                with_most_images(0),
+                RATE,
+            ),
+            Chart::bars(
+                "Latency under the GPU-bound load",
+                with_most_images(1),
+                LATENCY,
+            ),
+        ],
+        ..Findings::default()
+    };
+    conclude(&mut findings, &tables)?;
+    findings.tables = tables;
+    Ok(findings)
+}
+
+fn find(table: &Table, mode: Mode, images: u32) -> Result<&Row> {
+    let wanted = name(mode, 2, images);
+    table
+        .rows
+        .iter()
+        .find(|row| row.case == wanted)
+        .context("a case is missing")
+}
+
+fn conclude(findings: &mut Findings, tables: &[Table]) -> Result<()> {
+    let [balanced, gpu_bound, displayed, acquire] = tables else {
+        bail!("a table is missing");
+    };
+    let rate = |row: &Row| anyhow::Ok(RATE.unit.show(row.at(RATE)?.median));
+    let (two, per_image) = (
+        find(gpu_bound, Mode::Fences, MOST_IMAGES)?,
+        find(gpu_bound, Mode::PerImage, MOST_IMAGES)?,
+    );
+    let speed = if two.at(RATE)?.is_below(per_image.at(RATE)?) {
+        "is faster here"
+    } else {
+        "is not clearly faster"
+    };
+    let latency = match two.get(LATENCY).zip(per_image.get(LATENCY)) {
+        Some((low, high)) if low.is_below(high) => format!(
+            ", and its deeper queue raises the latency from {} to {}",
+            time(low),
+            time(high)
+        ),
+        Some(_) => ", and its latency is not clearly higher".into(),
+        None => String::new(),
+    };
+    findings.say(format!(
+        "For each frame in flight. With {MOST_IMAGES} images and only 2 uniform buffers, each guarded by its frame's fence, no frame read the wrong uniforms. Under the GPU-bound load a buffer for each image {speed} ({} against {}){latency}.",
+        rate(per_image)?, rate(two)?
+    ));
+    let (idle, two) = (
+        find(balanced, Mode::WaitIdle, MOST_IMAGES)?,
+        find(balanced, Mode::Fences, MOST_IMAGES)?,
+    );
+    let kept = idle.at(RATE)?.median / two.at(RATE)?.median;
+    findings.derive("wait_idle_rate_share", kept);
+    findings.say(if idle.at(RATE)?.is_below(two.at(RATE)?) {
+        format!(
+            "Waiting for an idle device after each frame makes one buffer enough, but CPU and GPU then take turns. Under the balanced load that costs {:.0}% of the frame rate: {} against {} with 2 in flight.",
+            (1.0 - kept) * 100.0, rate(idle)?, rate(two)?
+        )
+    } else {
+        format!(
+            "Waiting for an idle device after each frame has no clear cost here, even under the balanced load: {} against {} with 2 in flight.",
+            rate(idle)?, rate(two)?
+        )
+    });
+    let latency_with = |images| anyhow::Ok(find(displayed, Mode::Fences, images)?.get(LATENCY));
+    if let Some((few, many)) = latency_with(2)?.zip(latency_with(MOST_IMAGES)?) {
+        let effect = if few.is_below(many) {
+            "finished images queue for the display"
+        } else {
+            "the image count makes no clear difference"
+        };
+        findings.say(format!(
+            "On the virtual display {effect}: with 2 in flight the latency is {} with 2 images and {} with {MOST_IMAGES}.",
+            time(few), time(many)
+        ));
+    }
+    let [slow, fast] = &acquire.rows[..] else {
+        bail!("a case is missing");
+    };
+    let (slow, fast) = (slow.at(STALE)?, fast.at(STALE)?);
+    let shares = format!(
+        "With one buffer and only acquire to hold the CPU back, {} of frames read another frame's uniforms on the {SLOW_HZ} Hz display and {} on the {FAST_HZ} Hz one",
+        STALE.unit.show(slow.median),
+        STALE.unit.show(fast.median)
+    );
+    let lesson = if slow.is_below(fast) {
+        "so the bug hides while the display is the limit"
+    } else if slow.median.max(fast.median) > 0.0 {
+        "so the bug shows here"
+    } else {
+        "so the race did not show here, though nothing prevents it"
+    };
+    findings.say(format!(
+        "Acquire is no fence: it waits for an image, not for the GPU to finish with your buffer. {shares}, {lesson}."
+    ));
+    Ok(())
+}

@@ -1,0 +1,225 @@
+//! Where the time of a slow free really goes.
+
+use super::Study;
+use super::counters::{Adder, Adds, COUNTERS, Counters, WORKGROUP};
+use super::findings::{Chart, Column, Findings, MIB, Table, bytes, time};
+use super::lab::{Lab, gpu_ms, grow_to, ms_since, timed};
+use crate::engine::work_until;
+use anyhow::{Result, bail};
+use std::fmt;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+pub const STUDY: Study = Study {
+    name: "free",
+    question: "Freeing a buffer takes 46 s. What is it doing?",
+    run,
+};
+
+const CALL: Column = Column::ms("free_call_ms", "free call");
+const WAITING: Column = Column::ms("waiting_ms", "waiting");
+const DESTROYING: Column = Column::ms("destroying_ms", "destroying");
+const KERNEL: Column = Column::ms("gpu_ms", "kernel");
+const WHOLE: Column = Column::ms("whole_job_ms", "whole job");
+
+/// Well below the 65,535 iterations after which llvmpipe ends any loop.
+const MOST_ADDS_A_THREAD: usize = 1 << 15;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Case {
+    NoKernel,
+    Waits,
+    Deferred,
+    Uncontended,
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NoKernel => "no kernel",
+            Self::Waits => "wait, then free",
+            Self::Deferred => "deferred",
+            Self::Uncontended => "wait, many counters",
+        })
+    }
+}
+
+/// Reports how long its contents took to destroy, whenever that happens.
+struct Watched(Option<Counters>, mpsc::Sender<f64>);
+
+impl Drop for Watched {
+    fn drop(&mut self) {
+        let start = Instant::now();
+        self.0 = None;
+        // Nobody listens once the study has failed.
+        let _ = self.1.send(ms_since(start));
+    }
+}
+
+fn run(lab: &Lab) -> Result<Findings> {
+    // Larger than the allocator's blocks, so that a free reaches the driver.
+    let size = lab.room_for(64 * MIB);
+    let kernel_ms = lab.pick(20.0, 50.0);
+    let task = Duration::from_secs_f64(kernel_ms / 1e3);
+    let adder = Adder::new(lab)?;
+    let adds = {
+        let counters = Counters::new(lab, 0)?;
+        let mut queue = lab.queue(1)?;
+        let groups = lab.size([64; 2], [COUNTERS / WORKGROUP; 2]);
+        let adds = |count: usize| Adds {
+            groups,
+            by_each_thread: count as u32,
+            contended: true,
+        };
+        adds(grow_to(kernel_ms, 1..=MOST_ADDS_A_THREAD, |count| {
+            queue.time(|commands| adder.record(commands, &counters, adds(count)))
+        })?)
+    };
+    let cases = [
+        Case::NoKernel,
+        Case::Waits,
+        Case::Deferred,
+        Case::Uncontended,
+    ];
+    let columns = [CALL, WAITING, DESTROYING, KERNEL, WHOLE];
+    let rows = lab.interleave(&cases, lab.pick(5, 7), columns, |&case| {
+        let (counters, (report, reports)) = (Counters::new(lab, size)?, mpsc::channel());
+        let mut queue = lab.queue(1)?;
+        let adds = Adds {
+            contended: case != Case::Uncontended,
+            ..adds
+        };
+        let start = Instant::now();
+        if case != Case::NoKernel {
+            queue.submit(|commands| {
+                adder.record(commands, &counters, adds);
+                adder.record_readback(commands, &counters);
+            })?;
+        }
+        let (waiting_ms, call_ms) = timed(|| {
+            if case == Case::Deferred {
+                queue.ring.retire(Watched(Some(counters), report));
+                return Ok(0.0);
+            }
+            let ((), waiting_ms) = timed(|| Ok(queue.ring.wait_idle()?))?;
+            drop(Watched(Some(counters), report));
+            Ok(waiting_ms)
+        })?;
+        work_until(Instant::now() + task);
+        queue.ring.drain()?;
+        let whole_ms = ms_since(start);
+        let kernel = queue.ring.pop_finished();
+        if kernel.is_some() {
+            adder.check(&mut queue, adds.total())?;
+        }
+        let kernel_ms = kernel.as_ref().and_then(gpu_ms);
+        Ok([
+            Some(call_ms),
+            Some(waiting_ms),
+            reports.try_recv().ok(),
+            kernel_ms,
+            Some(whole_ms),
+        ])
+    })?;
+    let table = Table {
+        title: "Launch the kernel, free its buffer, do the CPU task".into(),
+        cases: "free",
+        legend: "\"wait, then free\" idles the device first, as cudaFree does. \"deferred\" hands the buffer to the ring, which destroys it once its frame has finished.",
+        rows,
+    };
+    let mut findings = Findings {
+        method: format!(
+            "A kernel makes {:.1} million atomic adds to one counter in a buffer of {}, and the total is checked. A CPU task of {kernel_ms} ms follows the free.",
+            adds.total() as f64 / 1e6,
+            bytes(size)
+        ),
+        charts: vec![
+            Chart::bars("The free call, as its caller sees it", &table.rows, CALL),
+            Chart::bars("The whole job", &table.rows, WHOLE),
+        ],
+        ..Findings::default()
+    };
+    conclude(&mut findings, &table)?;
+    findings.tables = vec![table];
+    Ok(findings)
+}
+
+fn conclude(findings: &mut Findings, table: &Table) -> Result<()> {
+    let [idle, waits, deferred, uncontended] = &table.rows[..] else {
+        bail!("a case is missing");
+    };
+    let (call, waiting) = (waits.at(CALL)?, waits.at(WAITING)?);
+    findings.derive("waiting_share", waiting.median / call.median);
+    findings.say(if idle.at(CALL)?.is_below(call) && waits.at(DESTROYING)?.is_below(waiting) {
+        format!(
+            "It is waiting for your kernel. The launch returned at once, and a buffer cannot go while the GPU uses it, so the free is the first call that has to wait. Of its {}, {} is that wait and {} is destruction. With no kernel running, the same call takes {}.",
+            time(call), time(waiting), time(waits.at(DESTROYING)?), time(idle.at(CALL)?)
+        )
+    } else {
+        format!(
+            "Waiting for the kernel is not clearly the larger part of a free on this device: the call takes {} behind the kernel and {} without one.",
+            time(call), time(idle.at(CALL)?)
+        )
+    });
+    let (before, after) = (waits.at(WHOLE)?, deferred.at(WHOLE)?);
+    let gain = if after.is_below(before) {
+        format!(
+            "The CPU task then runs beside the kernel, and the whole job takes {} instead of {}.",
+            time(after),
+            time(before)
+        )
+    } else {
+        format!(
+            "The whole job is not clearly faster for it here: {} against {}.",
+            time(after),
+            time(before)
+        )
+    };
+    findings.say(format!(
+        "A deferred free (`FrameRing::retire`) returns in {}. {gain}",
+        time(deferred.at(CALL)?)
+    ));
+    let spread_out = uncontended.at(WAITING)?;
+    findings.say(if spread_out.is_below(waiting) {
+        format!(
+            "The kernel itself is slow because its threads take turns at one counter: the same adds, spread over many counters, cut the wait to {}.",
+            time(spread_out)
+        )
+    } else {
+        "Spreading the adds over many counters does not make the kernel clearly faster on this device.".into()
+    });
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::studies::findings::made_up;
+
+    fn conclusion(waits: [f64; 4]) -> Result<String> {
+        let rows = [
+            ("idle", [1.0, 0.0, 1.0, 100.0]),
+            ("waits", waits),
+            ("deferred", [0.001, 0.0, 1.0, 101.0]),
+            ("spread", [3.0, 2.0, 1.0, 103.0]),
+        ];
+        let mut findings = Findings::default();
+        conclude(
+            &mut findings,
+            &made_up([CALL, WAITING, DESTROYING, WHOLE], &rows),
+        )?;
+        Ok(findings.conclusion.join(" "))
+    }
+
+    #[test]
+    fn the_kernel_is_blamed_only_if_the_wait_is_the_larger_part() -> Result<()> {
+        let slow = conclusion([101.0, 100.0, 1.0, 201.0])?;
+        assert!(slow.starts_with("It is waiting") && slow.contains("101 ms instead of 201 ms"));
+        let fast = conclusion([1.5, 0.5, 1.0, 101.5])?;
+        assert!(
+            fast.contains("not clearly the larger part")
+                && fast.contains("not clearly faster for it")
+        );
+        Ok(())
+    }
+}

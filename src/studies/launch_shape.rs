@@ -1,0 +1,343 @@
+//! Workgroup size, divergence, and how many elements the GPU needs before it wins.
+
+use super::Study;
+use super::findings::{Axis, Chart, Column, Findings, Row, Series, Table, Unit, time};
+use super::lab::{Lab, gpu_ms, mix, timed};
+use crate::engine::spirv;
+use crate::engine::vulkan::{Binding, Buffer, Commands, DescriptorSet, Pipeline};
+use anyhow::{Context as _, Result, ensure};
+use std::hint::black_box;
+
+pub const STUDY: Study = Study {
+    name: "launch-shape",
+    question: "300 branching elements run slower on the GPU than on the CPU. Why?",
+    run,
+};
+
+const ROUNDS: u32 = 32;
+const WORKGROUPS: [u32; 7] = [1, 4, 16, 32, 64, 256, 1024];
+/// Every device allows it.
+const USUAL_WORKGROUP: u32 = 64;
+const PUZZLE_COUNT: usize = 300;
+const COUNTS: [usize; 9] = [
+    30,
+    100,
+    PUZZLE_COUNT,
+    1000,
+    3000,
+    10_000,
+    30_000,
+    100_000,
+    1_000_000,
+];
+const WORD: usize = size_of::<u32>();
+
+const MIXED: Column = Column::ms("divergent_ms", "divergent");
+const SORTED: Column = Column::ms("sorted_ms", "sorted");
+const CPU: Column = Column::ms("cpu_ms", "one CPU thread");
+const ROUND_TRIP: Column = Column::ms("round_trip_ms", "GPU round trip");
+const ON_GPU: Column = Column::ms("gpu_ms", "of that on the GPU");
+
+/// Mirrors `shaders/study_branch.comp`.
+fn element(value: u32) -> u32 {
+    fn repeat(value: u32, step: impl Fn(u32) -> u32) -> u32 {
+        (0..ROUNDS).fold(value, |value, _| step(mix(value)))
+    }
+    match value & 3 {
+        0 => repeat(value, |value| value.wrapping_add(value << 3)),
+        1 => repeat(value, |value| value ^ (value << 7)),
+        2 => repeat(value, |value| value.wrapping_sub(value >> 5)),
+        _ => repeat(value, |value| value ^ (value >> 11)),
+    }
+}
+
+/// Elements in one order, in the device's memory.
+struct Elements {
+    set: DescriptorSet,
+    inputs: Buffer,
+    outputs: Buffer,
+    /// Both ways pass through it.
+    staging: Buffer,
+    values: Vec<u32>,
+    expected: Vec<u32>,
+}
+
+impl Elements {
+    fn new(lab: &Lab, values: Vec<u32>) -> Result<Self> {
+        let size = values.len() * WORD;
+        let (inputs, outputs, mut staging) = (
+            lab.device_buffer(size)?,
+            lab.device_buffer(size)?,
+            lab.host_buffer(size)?,
+        );
+        staging.write(0, bytemuck::cast_slice(&values))?;
+        lab.gpu
+            .run_once(|commands| commands.copy_buffer(&staging, &inputs))?;
+        Ok(Self {
+            set: DescriptorSet::new(
+                &lab.gpu,
+                &[Binding::Storage(&inputs), Binding::Storage(&outputs)],
+            )?,
+            inputs,
+            outputs,
+            staging,
+            expected: values.iter().copied().map(element).collect(),
+            values,
+        })
+    }
+
+    fn record(&self, commands: &Commands, shape: &Shape, count: usize) {
+        commands.bind(&shape.pipeline, [&self.set], [count as u32, ROUNDS]);
+        commands.dispatch((count as u32).div_ceil(shape.workgroup));
+    }
+
+    fn check(&self, results: &[u32]) -> Result<()> {
+        ensure!(
+            self.expected.starts_with(results),
+            "the GPU's elements differ from the CPU's"
+        );
+        Ok(())
+    }
+}
+
+struct Shape {
+    workgroup: u32,
+    pipeline: Pipeline,
+}
+
+impl Shape {
+    fn new(lab: &Lab, workgroup: u32) -> Result<Self> {
+        let pipeline = Pipeline::specialized(
+            &lab.gpu,
+            spirv!("study_branch.comp"),
+            &[DescriptorSet::STORAGE_PAIR],
+            &[workgroup],
+        )?;
+        Ok(Self {
+            workgroup,
+            pipeline,
+        })
+    }
+}
+
+impl std::fmt::Display for Shape {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.workgroup.fmt(f)
+    }
+}
+
+fn run(lab: &Lab) -> Result<Findings> {
+    let count = lab.room_for(lab.size([1 << 14, 1 << 17], [1 << 20; 2]) * WORD) / WORD;
+    let mut values: Vec<_> = (0..count as u32).map(|index| mix(mix(index))).collect();
+    let mut mixed = Elements::new(lab, values.clone())?;
+    values.sort_unstable_by_key(|value| value & 3);
+    let sorted = Elements::new(lab, values)?;
+    let shapes = shapes(lab, [&mixed, &sorted])?;
+    let counts: Vec<_> = COUNTS.into_iter().filter(|&some| some <= count).collect();
+    let race = race(lab, &mut mixed, &counts)?;
+
+    let curves = |title, table: &Table, xs: &[f64], columns: [Column; 2]| {
+        let curve =
+            |column: Column| Series::of(column.heading, xs.iter().copied(), &table.rows, column);
+        Chart::curves(
+            title,
+            Axis {
+                name: table.cases,
+                unit: Unit::Count,
+            },
+            columns.map(curve).into(),
+        )
+    };
+    let xs: Vec<_> = counts.iter().map(|&count| count as f64).collect();
+    let mut findings = Findings {
+        method: format!(
+            "Each element takes one of four branches, a loop of {ROUNDS} rounds of integer arithmetic. Every GPU result is checked against the CPU's."
+        ),
+        charts: vec![
+            curves("CPU against GPU", &race, &xs, [CPU, ROUND_TRIP]),
+            curves(
+                "The kernel by workgroup size",
+                &shapes,
+                &WORKGROUPS.map(f64::from),
+                [MIXED, SORTED],
+            ),
+        ],
+        ..Findings::default()
+    };
+    conclude_race(&mut findings, &race, &counts)?;
+    conclude_shapes(&mut findings, &shapes)?;
+    findings.tables = vec![race, shapes];
+    Ok(findings)
+}
+
+fn shapes(lab: &Lab, orders: [&Elements; 2]) -> Result<Table> {
+    let limits = &lab.gpu.adapter.limits;
+    let most = limits.max_compute_work_group_size[0].min(limits.max_compute_work_group_invocations);
+    let allowed = WORKGROUPS.into_iter().filter(|&size| size <= most);
+    let shapes = allowed
+        .map(|size| Shape::new(lab, size))
+        .collect::<Result<Vec<_>>>()?;
+    let mut queue = lab.queue(1)?;
+    let count = orders[0].values.len();
+    let rows = lab.interleave(&shapes, lab.pick(5, 15), [MIXED, SORTED], |shape| {
+        let mut times = [None; 2];
+        for (ms, elements) in times.iter_mut().zip(orders) {
+            queue.time(|commands| commands.fill(&elements.outputs, 0))?;
+            *ms = Some(queue.time(|commands| elements.record(commands, shape, count))?);
+            queue.time(|commands| commands.copy_buffer(&elements.outputs, &elements.staging))?;
+            elements.check(bytemuck::cast_slice(elements.staging.bytes()?))?;
+        }
+        Ok(times)
+    })?;
+    Ok(Table {
+        title: format!("The kernel alone, on {count} elements"),
+        cases: "workgroup size",
+        legend: "\"sorted\" has the same elements, with those of one branch side by side. The sorting is not timed.",
+        rows,
+    })
+}
+
+fn race(lab: &Lab, elements: &mut Elements, counts: &[usize]) -> Result<Table> {
+    let shape = Shape::new(lab, USUAL_WORKGROUP)?;
+    let mut results = vec![0; elements.values.len()];
+    let mut queue = lab.queue(1)?;
+    let rows = lab.interleave(
+        counts,
+        lab.pick(7, 15),
+        [CPU, ROUND_TRIP, ON_GPU],
+        |&count| {
+            let (results, size) = (&mut results[..count], count * WORD);
+            let ((), cpu_ms) = timed(|| {
+                for (result, &value) in results.iter_mut().zip(black_box(&elements.values)) {
+                    *result = element(value);
+                }
+                black_box(&results);
+                Ok(())
+            })?;
+            // This also wakes a GPU that dozed off during the CPU's turn.
+            queue.time(|commands| commands.fill(&elements.outputs, 0))?;
+            let (frame, round_trip_ms) = timed(|| {
+                elements
+                    .staging
+                    .write(0, bytemuck::cast_slice(&elements.values[..count]))?;
+                queue.submit(|commands| {
+                    commands.copy_part((&elements.staging, 0), (&elements.inputs, 0), size);
+                    commands.barrier();
+                    elements.record(commands, &shape, count);
+                    commands.barrier();
+                    commands.copy_part((&elements.outputs, 0), (&elements.staging, 0), size);
+                })?;
+                let frame = queue.wait()?;
+                results.copy_from_slice(bytemuck::cast_slice(&elements.staging.bytes()?[..size]));
+                Ok(frame)
+            })?;
+            elements.check(results)?;
+            Ok([Some(cpu_ms), Some(round_trip_ms), gpu_ms(&frame)])
+        },
+    )?;
+    Ok(Table {
+        title: "From an array on the CPU to its results there".into(),
+        cases: "elements",
+        legend: "The round trip is upload, submit, kernel, wait and readback, with divergent elements.",
+        rows,
+    })
+}
+
+fn conclude_race(findings: &mut Findings, race: &Table, counts: &[usize]) -> Result<()> {
+    let wins = |row: &Row, winner, loser| {
+        row.get(winner)
+            .zip(row.get(loser))
+            .is_some_and(|(a, b)| a.is_below(b))
+    };
+    let puzzle = counts
+        .iter()
+        .position(|&count| count == PUZZLE_COUNT)
+        .and_then(|index| race.rows.get(index));
+    let (puzzle, fewest) = puzzle.zip(race.rows.first()).context("a case is missing")?;
+    let verdict = if wins(puzzle, CPU, ROUND_TRIP) {
+        "are too few to pay for the trip to the GPU and back"
+    } else if wins(puzzle, ROUND_TRIP, CPU) {
+        "are already faster on this GPU"
+    } else {
+        "show no clear difference on this device"
+    };
+    // The GPU has won only once it also wins at every larger count.
+    let losing = race
+        .rows
+        .iter()
+        .rposition(|row| !wins(row, ROUND_TRIP, CPU));
+    let wins_from = counts.get(losing.map_or(0, |index| index + 1));
+    findings.derive("gpu_wins_from", wins_from.copied());
+    let last = race.rows.last().unwrap_or(puzzle);
+    let (cpu, gpu) = (last.at(CPU)?, last.at(ROUND_TRIP)?);
+    let outlook = match wins_from {
+        Some(count) => format!(
+            "Of the counts tried, the GPU wins from {count} on, and at {} it is {} as fast as one CPU thread.",
+            last.case,
+            cpu.times(gpu)
+        ),
+        None => format!(
+            "Even at {} elements the GPU is not clearly ahead: {} against {}.",
+            last.case,
+            time(gpu),
+            time(cpu)
+        ),
+    };
+    findings.say(format!(
+        "{PUZZLE_COUNT} elements {verdict}: {} on the CPU, {} through the GPU. The trip has a fixed cost, and takes {} for only {} elements. {outlook}",
+        time(puzzle.at(CPU)?), time(puzzle.at(ROUND_TRIP)?), time(fewest.at(ROUND_TRIP)?), fewest.case
+    ));
+    Ok(())
+}
+
+fn conclude_shapes(findings: &mut Findings, shapes: &Table) -> Result<()> {
+    let (best, worst) = (shapes.lowest(MIXED)?, shapes.highest(MIXED)?);
+    let (mixed, sorted) = (best.at(MIXED)?, best.at(SORTED)?);
+    findings.say(if sorted.is_below(mixed) {
+        format!(
+            "Branches cost too. Neighbouring threads run in lockstep, so they sit through each other's branches: in workgroups of {}, divergent elements take {} as long as sorted ones.",
+            best.case, mixed.times(sorted)
+        )
+    } else {
+        "Sorting the elements by branch is not clearly faster on this device.".into()
+    });
+    findings.say(if mixed.is_below(worst.at(MIXED)?) {
+        let ties = shapes.rows.iter().filter(|row| row.get(MIXED).is_some_and(|own| !mixed.is_below(own)));
+        let sizes: Vec<_> = ties.map(|row| row.case.as_str()).collect();
+        format!(
+            "The workgroup's size matters. Best for divergent elements: {}. Workgroups of {} take {} as long.",
+            sizes.join(", "), worst.case, worst.at(MIXED)?.times(mixed)
+        )
+    } else {
+        "The workgroup's size makes no clear difference on this device.".into()
+    });
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::studies::findings::made_up;
+
+    #[test]
+    fn the_gpu_wins_from_the_count_after_its_last_loss_or_tie() -> Result<()> {
+        let wins_from = |gpu: [f64; 3]| {
+            let rows = [
+                ("30", [1.0, gpu[0]]),
+                ("300", [10.0, gpu[1]]),
+                ("3000", [100.0, gpu[2]]),
+            ];
+            let mut findings = Findings::default();
+            conclude_race(
+                &mut findings,
+                &made_up([CPU, ROUND_TRIP], &rows),
+                &[30, 300, 3000],
+            )?;
+            anyhow::Ok(findings.derived["gpu_wins_from"].as_u64())
+        };
+        assert_eq!(wins_from([5.0, 5.0, 6.0])?, Some(300));
+        assert_eq!(wins_from([0.5, 9.9, 6.0])?, Some(3000));
+        assert_eq!(wins_from([5.0, 5.0, 101.0])?, None);
+        Ok(())
+    }
+}

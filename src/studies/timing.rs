@@ -1,0 +1,237 @@
+//! Where a timer has to stand to measure a kernel, and how the CPU learns that it has finished.
+
+use super::findings::{Axis, Chart, Column, Findings, MIB, Row, Series, Table, Unit, bytes, time};
+use super::lab::{Kernel, Lab, Queue, gpu_end, gpu_ms, ms_since, timed};
+use super::{Study, waits};
+use crate::engine::spirv;
+use crate::engine::vulkan::{Binding, Commands, DescriptorSet, Pipeline};
+use crate::timing::millis;
+use anyhow::{Result, ensure};
+
+use std::time::Instant;
+
+pub const STUDY: Study = Study {
+    name: "timing",
+    question: "My SAXPY takes 0.02 ms, and a smaller grid makes the copy slower. Why?",
+    run,
+};
+
+const ELEMENTS_A_THREAD: [usize; 5] = [1, 16, 256, 4096, 16384];
+const WORKGROUP: usize = 64;
+const A: f32 = 2.0;
+
+const SUBMIT: Column = Column::ms("submit_ms", "submit");
+const NEXT_READBACK: Column = Column::ms("next_readback_ms", "next readback");
+const WAIT: Column = Column::ms("submit_and_wait_ms", "submit + wait");
+const STAMPS: Column = Column::ms("gpu_ms", "GPU timestamps");
+const READBACK: Column = Column::ms("readback_alone_ms", "readback alone");
+
+const HELD: Column = Column::ms("caller_held_ms", "caller held");
+const KNOWN: Column = Column::ms("known_after_ms", "known after");
+const DELAY: Column = Column::ms("delay_ms", "delay");
+
+fn run(lab: &Lab) -> Result<Findings> {
+    let size = lab.room_for(lab.size([4 * MIB, 16 * MIB], [64 * MIB; 2]));
+    let (timers, completions) = (timers(lab, size)?, completions(lab)?);
+    let curve = |column: Column| {
+        let xs = ELEMENTS_A_THREAD.map(|count| count as f64);
+        Series::of(column.heading, xs, &timers.rows, column)
+    };
+    let mut findings = Findings {
+        method: format!(
+            "y = a x + y on {} floats ({} each for x and y), with ever fewer threads. Each result is checked.",
+            size / size_of::<f32>(),
+            bytes(size)
+        ),
+        charts: vec![Chart::curves(
+            "What each timer reports for the same SAXPY",
+            Axis {
+                name: timers.cases,
+                unit: Unit::Count,
+            },
+            [SUBMIT, READBACK, STAMPS, NEXT_READBACK].map(curve).into(),
+        )],
+        ..Findings::default()
+    };
+    conclude(&mut findings, &timers, &completions)?;
+    findings.tables = vec![timers, completions];
+    Ok(findings)
+}
+
+fn timers(lab: &Lab, size: usize) -> Result<Table> {
+    let (x, y, host) = (
+        lab.device_buffer(size)?,
+        lab.device_buffer(size)?,
+        lab.host_buffer(size)?,
+    );
+    let pipeline = Pipeline::compute(
+        &lab.gpu,
+        spirv!("study_saxpy.comp"),
+        &[DescriptorSet::STORAGE_PAIR],
+    )?;
+    let set = DescriptorSet::new(&lab.gpu, &[Binding::Storage(&x), Binding::Storage(&y)])?;
+    let mut queue = lab.queue(2)?;
+    queue.time(|commands| {
+        commands.fill(&x, 1f32.to_bits());
+        commands.fill(&y, 0);
+    })?;
+    let mut expected = 0.0;
+    let columns = [SUBMIT, NEXT_READBACK, WAIT, STAMPS, READBACK];
+    let rows = lab.interleave(&ELEMENTS_A_THREAD, lab.pick(7, 21), columns, |each| {
+        let saxpy = |commands: &Commands| {
+            commands.bind(&pipeline, [&set], A);
+            commands.dispatch((size / size_of::<f32>()).div_ceil(each * WORKGROUP) as u32);
+        };
+        let read_back = |queue: &mut Queue| {
+            queue.submit(|commands| commands.copy_buffer(&y, &host))?;
+            queue.wait()
+        };
+        let (kernel, wait_ms) = timed(|| queue.submit(saxpy).and_then(|()| queue.wait()))?;
+        let (_, readback_ms) = timed(|| read_back(&mut queue))?;
+        let ((), submit_ms) = timed(|| queue.submit(saxpy))?;
+        let (_, next_readback_ms) = timed(|| read_back(&mut queue))?;
+
+        expected += 2.0 * A;
+        let results: &[f32] = bytemuck::cast_slice(host.bytes()?);
+        // Every 61st: a stride that reaches all lanes, and leaves the GPU no time to cool down.
+        ensure!(
+            results.iter().rev().step_by(61).all(|&y| y == expected),
+            "SAXPY gave a wrong result"
+        );
+        Ok([
+            Some(submit_ms),
+            Some(next_readback_ms),
+            Some(wait_ms),
+            gpu_ms(&kernel),
+            Some(readback_ms),
+        ])
+    })?;
+    Ok(Table {
+        title: "A timer around each step".into(),
+        cases: "elements a thread",
+        legend: "\"next readback\" copies y to the host straight after the submit; \"readback alone\" is the same copy once the kernel has finished.",
+        rows,
+    })
+}
+
+fn completions(lab: &Lab) -> Result<Table> {
+    const KERNEL_MS: f64 = 2.5;
+    let kernel = Kernel::new(lab)?;
+    let mut queue = lab.queue(2)?;
+    let rows = lab.interleave(
+        &waits::Wait::ALL,
+        lab.pick(9, 45),
+        [HELD, KNOWN, DELAY],
+        |wait| {
+            let start = Instant::now();
+            queue.submit(|commands| kernel.record(commands, KERNEL_MS))?;
+            wait.until_finished(&mut queue)?;
+            let (held_ms, known) = (ms_since(start), Instant::now());
+            let delay = gpu_end(&queue.wait()?).map(|end| millis(known - end));
+            Ok([Some(held_ms), Some(millis(known - start)), delay])
+        },
+    )?;
+    Ok(Table {
+        title: format!("Learning that a kernel of about {KERNEL_MS} ms has finished"),
+        cases: "by",
+        legend: "\"delay\" runs from the GPU's last timestamp until the program knows.",
+        rows,
+    })
+}
+
+fn conclude(findings: &mut Findings, timers: &Table, completions: &Table) -> Result<()> {
+    let (fastest, slowest) = (timers.lowest(WAIT)?, timers.highest(WAIT)?);
+    let (submit, wait) = (slowest.at(SUBMIT)?, slowest.at(WAIT)?);
+    let stamps = slowest.get(STAMPS).map_or(String::new(), |gpu| {
+        format!(", and the GPU's own timestamps {}", time(gpu))
+    });
+    findings.say(if submit.is_below(wait) {
+        format!(
+            "A submit only puts the kernel in a queue, so a timer around it does not measure the kernel. At {} elements a thread it reports {}, while submitting and waiting takes {}{stamps}. Time a kernel with GPU timestamps, or wait for it before you stop the timer.",
+            slowest.case, time(submit), time(wait)
+        )
+    } else {
+        format!(
+            "No difference on this device between timing the submit ({}) and timing the wait too ({}). Do not rely on it: a submit may return before the kernel has begun.",
+            time(submit), time(wait)
+        )
+    });
+    let grows = |column| anyhow::Ok(fastest.at(column)?.is_below(slowest.at(column)?));
+    let change = |column| {
+        anyhow::Ok(format!(
+            "from {} to {}",
+            time(fastest.at(column)?),
+            time(slowest.at(column)?)
+        ))
+    };
+    findings.say(if grows(WAIT)? && grows(NEXT_READBACK)? {
+        let copy = if grows(READBACK)? { "changes only" } else { "is no slower:" };
+        format!(
+            "The grid changes the kernel's time, and the copy gets the blame because it is the first call that has to wait. Going from {} to {} elements a thread takes the next readback {}. The copy by itself {copy} {}.",
+            fastest.case, slowest.case, change(NEXT_READBACK)?, change(READBACK)?
+        )
+    } else {
+        "The size of the grid makes no clear difference to the next readback on this device.".into()
+    });
+    findings.say(compare_completions(completions)?);
+    Ok(())
+}
+
+fn compare_completions(table: &Table) -> Result<String> {
+    // Without calibrated timestamps the kernel's own time blurs the comparison.
+    let (column, since) = if table.rows.iter().all(|row| row.get(DELAY).is_some()) {
+        (DELAY, "after the GPU's end")
+    } else {
+        (KNOWN, "after the submit")
+    };
+    let (first, last) = (table.lowest(column)?, table.highest(column)?);
+    let said = |row: &Row| anyhow::Ok(format!("{} ({})", row.case, time(row.at(column)?)));
+    let news = if first.at(column)?.is_below(last.at(column)?) {
+        format!(
+            "Counted {since}, the news comes soonest by {} and latest by {}.",
+            said(first)?,
+            said(last)?
+        )
+    } else {
+        "No way of learning that a kernel has finished is clearly sooner than another here.".into()
+    };
+    let (freest, busiest) = (table.lowest(HELD)?, table.highest(HELD)?);
+    Ok(if freest.at(HELD)?.is_below(busiest.at(HELD)?) {
+        format!(
+            "{news} The caller is free soonest with {}, after {}.",
+            freest.case,
+            time(freest.at(HELD)?)
+        )
+    } else {
+        news
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::studies::findings::made_up;
+
+    fn conclusion(slow: [f64; 4]) -> Result<String> {
+        let timers = made_up(
+            [SUBMIT, NEXT_READBACK, WAIT, READBACK],
+            &[("1", [0.02, 1.1, 0.1, 1.0]), ("4096", slow)],
+        );
+        let completions = made_up(
+            [HELD, KNOWN],
+            &[("blocking", [2.0, 2.0]), ("callback", [0.1, 2.0])],
+        );
+        let mut findings = Findings::default();
+        conclude(&mut findings, &timers, &completions)?;
+        Ok(findings.conclusion.join(" "))
+    }
+
+    #[test]
+    fn the_copy_is_blamed_only_if_the_grid_matters() -> Result<()> {
+        let matters = conclusion([0.02, 6.0, 5.0, 1.0])?;
+        assert!(matters.contains("from 1.10 ms to 6.00 ms") && matters.contains("is no slower"));
+        assert!(conclusion([0.02, 1.1, 0.101, 1.0])?.contains("makes no clear difference"));
+        assert!(conclusion([5.0, 1.0, 5.0, 1.0])?.starts_with("No difference on this device"));
+        Ok(())
+    }
+}

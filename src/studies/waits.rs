@@ -1,0 +1,48 @@
+//! The ways in which a thread can wait for the GPU.
+
+use super::lab::Queue;
+use anyhow::Result;
+use std::fmt;
+use std::time::{Duration, Instant};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(1);
+/// After this long the ring's own wait takes over, which knows a hung GPU when it sees one.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wait {
+    /// In the driver, on the frame's fence.
+    Block,
+    /// Asks, sleeps, and asks again.
+    Poll,
+    /// Asks without a pause.
+    Spin,
+}
+
+impl Wait {
+    pub const ALL: [Self; 3] = [Self::Block, Self::Poll, Self::Spin];
+
+    pub fn until_finished(self, queue: &mut Queue) -> Result<()> {
+        let (ring, start) = (&mut queue.ring, Instant::now());
+        while self != Self::Block && start.elapsed() < PATIENCE {
+            ring.wait_for_slot()?;
+            if ring.in_flight() == 0 {
+                break;
+            }
+            if self == Self::Poll {
+                std::thread::sleep(POLL_INTERVAL);
+            }
+        }
+        Ok(ring.drain()?)
+    }
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Block => f.write_str("blocking"),
+            Self::Poll => write!(f, "polling every {} ms", POLL_INTERVAL.as_millis()),
+            Self::Spin => f.write_str("spinning"),
+        }
+    }
+}
