@@ -8,14 +8,12 @@ struct Star {
 };
 
 layout(local_size_x = 64) in;
-layout(set = 1, binding = 0) buffer State {
-    Star stars[];
-};
-layout(push_constant) uniform Push {
-    uint count;
+#include "part.glsl"
+
+layout(set = 1, binding = 0) readonly buffer Before {
+    Star before[];
 };
 
-// A dispatch may be only 65,535 groups wide, so large ones come in rows.
-uint star_index() {
-    return gl_GlobalInvocationID.y * gl_NumWorkGroups.x * gl_WorkGroupSize.x + gl_GlobalInvocationID.x;
-}
+layout(set = 1, binding = 1) writeonly buffer After {
+    Star after[];
+};

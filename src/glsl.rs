@@ -1,42 +1,63 @@
 //! Compiles GLSL to SPIR-V with shaderc.
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, anyhow};
 use shaderc::{CompileOptions, Compiler, EnvVersion, ResolvedInclude, ShaderKind, TargetEnv};
 use std::path::Path;
 
 /// Compiles each `.comp`, `.vert` and `.frag` file in `folder`. Returns the names of their
 /// SPIR-V files, in order, with the contents.
 pub fn compile_folder(folder: &Path) -> Result<Vec<(String, Vec<u8>)>> {
-    let compiler = Compiler::new()?;
-    let mut options = CompileOptions::new()?;
-    options.set_target_env(TargetEnv::Vulkan, EnvVersion::Vulkan1_2 as u32);
-    options.set_warnings_as_errors();
-    options.set_include_callback(|name, _, _, _| {
-        let content =
-            std::fs::read_to_string(folder.join(name)).map_err(|error| error.to_string())?;
-        Ok(ResolvedInclude {
-            resolved_name: name.into(),
-            content,
-        })
-    });
+    let read = |name: &str| {
+        std::fs::read_to_string(folder.join(name)).with_context(|| format!("cannot read {name}"))
+    };
     let mut compiled = Vec::new();
     for entry in folder
         .read_dir()
         .with_context(|| format!("cannot read {}", folder.display()))?
     {
-        let entry = entry?;
-        let name = entry.file_name().to_string_lossy().into_owned();
+        let name = entry?.file_name().to_string_lossy().into_owned();
         let kind = match name.rsplit('.').next() {
             Some("comp") => ShaderKind::Compute,
             Some("vert") => ShaderKind::Vertex,
             Some("frag") => ShaderKind::Fragment,
             _ => continue,
         };
-        let source =
-            std::fs::read_to_string(entry.path()).with_context(|| format!("cannot read {name}"))?;
-        let spirv = compiler.compile_into_spirv(&source, kind, &name, "main", Some(&options))?;
-        compiled.push((format!("{name}.spv"), spirv.as_binary_u8().to_vec()));
+        let (spirv, warnings) = compile(kind, (&name, &read(&name)?), |name, _| {
+            Ok((name.into(), read(name)?))
+        })?;
+        anyhow::ensure!(warnings.is_empty(), warnings);
+        compiled.push((format!("{name}.spv"), spirv));
     }
     compiled.sort();
     Ok(compiled)
+}
+
+/// Compiles a source, given with its name. `include` gets an included name and that of the
+/// including file, and gives the same for the included one. Returns the SPIR-V and any warnings.
+pub(crate) fn compile(
+    kind: ShaderKind,
+    (name, source): (&str, &str),
+    include: impl Fn(&str, &str) -> Result<(String, String)>,
+) -> Result<(Vec<u8>, String)> {
+    /// Deeper than this, a file includes itself.
+    const DEEPEST: usize = 32;
+    let mut options = CompileOptions::new()?;
+    options.set_target_env(TargetEnv::Vulkan, EnvVersion::Vulkan1_2 as u32);
+    options.set_include_callback(|name, _, from, depth| {
+        if depth > DEEPEST {
+            return Err(format!("includes nest more than {DEEPEST} deep"));
+        }
+        let (resolved_name, content) = include(name, from).map_err(|error| format!("{error:#}"))?;
+        Ok(ResolvedInclude {
+            resolved_name,
+            content,
+        })
+    });
+    match Compiler::new()?.compile_into_spirv(source, kind, name, "main", Some(&options)) {
+        Ok(spirv) => Ok((spirv.as_binary_u8().to_vec(), spirv.get_warning_messages())),
+        Err(shaderc::Error::CompilationError(_, messages)) => {
+            Err(anyhow!("{}", messages.trim_end()))
+        }
+        Err(error) => Err(error.into()),
+    }
 }

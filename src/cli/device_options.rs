@@ -19,12 +19,23 @@ pub struct DeviceOptions {
         value_parser = one_of(PresentMode::ALL, PresentMode::name))]
     present_mode: Option<PresentMode>,
     /// What each frame does. `none` draws nothing, leaving only the added load [default: particles]
-    #[arg(long, help_heading = "Work", value_name = "W", value_parser = one_of(workloads::NAMES, |name| name))]
+    #[arg(long, help_heading = "Work", value_name = "W", value_parser = one_of(workloads::names(), |name| name))]
     workload: Option<&'static str>,
-    /// The number of particles [default: by the device's type]
+    /// The workload's particles, floats, values, samples or cells; for fft, the points of one transform [default: by the device's type]
     #[arg(long, help_heading = "Work", value_name = "N", allow_hyphen_values = true,
         value_parser = within(workloads::SIZES))]
     size: Option<u32>,
+    /// How many steps the workload takes in each frame, 1 to 1000
+    #[arg(long, help_heading = "Work", value_name = "N", default_value_t = 1, allow_hyphen_values = true,
+        value_parser = within(Settings::STEPS))]
+    steps: u32,
+    /// The share of the histogram's values that fall in one bin, 0 to 100 [default: 0]
+    #[arg(long, help_heading = "Work", value_name = "PERCENT", allow_hyphen_values = true,
+        value_parser = within(0.0..=100.0f32))]
+    contention: Option<f32>,
+    /// Your own compute shader as the workload, reloaded on save: GLSL, or SPIR-V named .spv
+    #[arg(long, help_heading = "Work", value_name = "FILE")]
+    pub shader: Option<PathBuf>,
     /// The target's size in pixels [default: 1280x720]
     #[arg(long, help_heading = "Work", value_name = "WxH", allow_hyphen_values = true, value_parser = parse::resolution)]
     resolution: Option<vk::Extent2D>,
@@ -49,9 +60,15 @@ pub struct DeviceOptions {
 
 impl DeviceOptions {
     pub fn launch(&self, options: &Options, mode: Option<Mode>, windowed: bool) -> Result<Launch> {
+        let implied = match (&self.shader, self.contention) {
+            (Some(_), _) => workloads::SHADER,
+            (None, Some(_)) => workloads::HISTOGRAM,
+            (None, None) => workloads::PARTICLES,
+        };
         let settings = Settings {
+            steps: self.steps,
             present_mode: windowed.then(|| self.present_mode.unwrap_or(PresentMode::Fifo)),
-            workload: self.workload.unwrap_or(workloads::PARTICLES),
+            workload: self.workload.unwrap_or(implied),
             ..options.settings(mode)
         };
         ensure!(
@@ -69,7 +86,15 @@ impl DeviceOptions {
             disabled: self.disable.clone(),
             settings,
             demo_load: false,
-            workloads: workloads::Options { size: self.size },
+            workloads: workloads::Options {
+                size: self.size,
+                contention_percent: self.contention.unwrap_or(0.0),
+                shader: self
+                    .shader
+                    .as_deref()
+                    .map(workloads::ShaderFile::read)
+                    .transpose()?,
+            },
             resolution: self.resolution,
             overlay: self.overlay.or(windowed.then(Default::default)),
             csv: options.csv.clone(),

@@ -2,17 +2,21 @@
 
 mod configure;
 mod frame;
+mod scene;
 
 use super::Picture;
 use super::ledger::Ledger;
 use super::load::GpuLoad;
-use super::ports::{Controls, Event, OverlayPass, Sink, Workloads};
+use super::ports::{Controls, Event, OverlayPass, Sink};
 use super::presenter::PresentWatch;
 use super::renderer::Renderer;
+use super::side_rings::SideRings;
 use super::sleeper::Sleeper;
 use super::slot::Slot;
 use super::target::Target;
 use super::vulkan::{Gpu, RenderPass, Role};
+use super::work::Work;
+use super::workload::Workloads;
 use crate::frames::{FrameRing, Swapchain};
 use crate::timing::{FrameRecord, Phase, Script, Settings};
 use anyhow::Result;
@@ -43,9 +47,13 @@ struct Progress {
 }
 
 pub struct Engine {
-    // First, because dropping it waits for the frames that use the rest.
+    // First, because dropping them waits for the frames that use the rest.
     ring: FrameRing<Slot>,
+    side: SideRings,
     ring_shape: Option<RingShape>,
+    work: Work,
+    workload_name: &'static str,
+    workloads: Box<dyn Workloads>,
     target: Target,
     renderer: Renderer,
     gpu_load: GpuLoad,
@@ -64,14 +72,22 @@ impl Engine {
     pub fn new(
         gpu: Arc<Gpu>,
         window: Option<(Swapchain, PresentWatch)>,
-        workloads: Workloads,
+        workloads: Box<dyn Workloads>,
         settings: Settings,
     ) -> Result<Self> {
         let target = Target::new(&gpu, window)?;
+        let renderer = Renderer::new(&gpu, &target.pass)?;
         Ok(Self {
             ring: gpu.single_ring(|| Slot::new(&gpu, None, false))?,
             ring_shape: None,
-            renderer: Renderer::new(&gpu, &target.pass, workloads, settings.workload)?,
+            side: SideRings::default(),
+            work: Work::new(
+                &gpu,
+                workloads.make(settings.workload, &gpu, &renderer.scene_pass)?,
+            )?,
+            workload_name: settings.workload,
+            workloads,
+            renderer,
             target,
             gpu_load: GpuLoad::new(&gpu)?,
             gpu,
@@ -108,7 +124,7 @@ impl Engine {
         sink: &dyn Sink,
     ) -> Result<Outcome> {
         self.prepare(controls, sink)?;
-        self.renderer.reset_workload()?;
+        self.work.reset(&self.gpu)?;
         if script.has_gpu_cost() {
             self.calibrate_load(sink)?;
         }
@@ -124,7 +140,9 @@ impl Engine {
         self.drain(sink)?;
         let repeatable = script.total_frames().is_some() && !self.target.is_window();
         Ok(Outcome {
-            checksum: repeatable.then(|| self.renderer.checksum()).transpose()?,
+            checksum: repeatable
+                .then(|| self.work.checksum(&self.gpu))
+                .transpose()?,
             quit,
         })
     }
@@ -138,7 +156,7 @@ impl Engine {
             .last_stale
             .is_some_and(|frame| frame.0 + 2 >= self.ring.next_id().0);
         self.renderer
-            .screenshot(self.target.pass.format, &input, stale)
+            .screenshot(&self.work, self.target.pass.format, &input, stale)
     }
 
     /// Returns whether the user quit.
@@ -193,6 +211,8 @@ impl Engine {
     /// Waits for every frame and present, and sends their records on.
     fn drain(&mut self, sink: &dyn Sink) -> Result<()> {
         self.ring.drain()?;
+        self.side.drain()?;
+        self.side.report(&mut self.ledger);
         self.ledger.presented(self.target.settle()?);
         self.ledger.stop_watching();
         self.ledger.collect(&self.ring, sink)

@@ -5,7 +5,7 @@ use super::ports::{Event, Sink};
 use super::presenter::Presented;
 use crate::frames::{DisplayTimes, FinishedFrame, FrameRing};
 use crate::pacing::{Schedule, VirtualDisplay};
-use crate::timing::{FrameId, FrameRecord, Phase, Settings, millis};
+use crate::timing::{FrameId, FrameRecord, Phase, Queue, Settings, Stage, millis};
 use anyhow::{Context as _, Result};
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -20,12 +20,86 @@ enum Screen {
     Watched(DisplayTimes),
 }
 
+/// How a frame's GPU work is divided.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    /// The stages on other queues than the graphics queue.
+    pub side_stages: usize,
+    /// The scene's spans on the graphics queue. The compose pass follows them.
+    pub scene_spans: usize,
+    /// Whether the workload's steps have the span after the load's to themselves.
+    pub times_steps: bool,
+}
+
 struct Open {
+    layout: Layout,
+    /// By [`Queue`], the stages that have finished, each with its times if it has any.
+    stages: [Option<Option<Stage>>; Queue::ALL.len()],
     record: FrameRecord,
-    finished: bool,
     presenting: bool,
     /// Whether a display time is still to come.
     watched: bool,
+}
+
+impl Open {
+    fn is_finished_on(&self, queue: Queue) -> bool {
+        self.stages[queue as usize].is_some()
+    }
+
+    fn is_whole(&self) -> bool {
+        self.stages.iter().flatten().count() > self.layout.side_stages
+            && !self.presenting
+            && !self.watched
+    }
+
+    /// Takes in `queue`'s finished frame. `ms` places an instant.
+    fn finish_stage(
+        &mut self,
+        queue: Queue,
+        finished: &FinishedFrame,
+        ms: impl Fn(Instant) -> f64,
+    ) {
+        let record = &mut self.record;
+        record.done_ms = record.done_ms.max(ms(finished.done));
+        if let Some(error_ms) = finished.clock_error.map(millis) {
+            record.clock_error_ms = Some(
+                record
+                    .clock_error_ms
+                    .map_or(error_ms, |other| other.max(error_ms)),
+            );
+        }
+        let spans = finished.spans();
+        let in_scene = if queue == Queue::Graphics {
+            self.layout.scene_spans
+        } else {
+            spans.len()
+        };
+        let (scene, compose) = spans.split_at_checked(in_scene).unwrap_or_default();
+        // Only the stage with the load and the steps has several spans.
+        if let [load, steps, ..] = scene {
+            record.gpu_load_ms = Some(millis(load.duration));
+            record.gpu_step_ms = self.layout.times_steps.then(|| millis(steps.duration));
+        }
+        let stage = scene.first().zip(scene.last()).map(|(first, last)| Stage {
+            begin_ms: first.begin.map(&ms),
+            ms: millis(last.offset + last.duration),
+        });
+        self.stages[queue as usize] = Some(stage);
+        if let (Queue::Graphics, Some(stage)) = (queue, stage) {
+            // All that the schedule and the display need, so they do not wait for a download.
+            (record.gpu_begin_ms, record.gpu_ms) = (stage.begin_ms, Some(stage.ms));
+            record.compose_begin_ms = compose.first().and_then(|span| span.begin).map(&ms);
+            record.compose_ms = Some(compose.first().map_or(0.0, |span| millis(span.duration)));
+        }
+    }
+
+    fn into_record(mut self) -> FrameRecord {
+        // A sum that lacks a stage would be wrong.
+        let timed = !self.stages.contains(&Some(None));
+        self.record
+            .set_stages(self.stages.map(|stage| stage.flatten().filter(|_| timed)));
+        self.record
+    }
 }
 
 pub struct Ledger {
@@ -66,7 +140,7 @@ impl Ledger {
     }
 
     pub fn ms(&self, instant: Instant) -> f64 {
-        millis(instant.saturating_duration_since(self.epoch))
+        since(self.epoch, instant)
     }
 
     pub fn instant(&self, ms: f64) -> Instant {
@@ -90,11 +164,12 @@ impl Ledger {
     }
 
     /// Takes a frame that has had its last submit. With `presenting`, [`Self::presented`] follows.
-    pub fn open(&mut self, record: FrameRecord, presenting: bool) {
+    pub fn open(&mut self, record: FrameRecord, layout: Layout, presenting: bool) {
         let watched = presenting && matches!(self.screen, Screen::Watched(_));
         self.open.push_back(Open {
             record,
-            finished: false,
+            layout,
+            stages: Default::default(),
             presenting,
             watched,
         });
@@ -118,13 +193,32 @@ impl Ledger {
         }
     }
 
+    /// Notes the oldest frame's stage that a side ring had yet to finish.
+    pub fn stage_finished(&mut self, queue: Queue, finished: &FinishedFrame) {
+        let epoch = self.epoch;
+        if let Some(open) = self
+            .open
+            .iter_mut()
+            .find(|open| !open.is_finished_on(queue))
+        {
+            open.finish_stage(queue, finished, |instant| since(epoch, instant));
+        }
+    }
+
     /// Reads the ring's finished frames, before their slots are reused, and sends on whole records.
     pub fn collect(&mut self, ring: &FrameRing<Slot>, sink: &dyn Sink) -> Result<()> {
-        while let Some(index) = self.open.iter().position(|open| !open.finished) {
-            let Some(finished) = ring.finished(self.open[index].record.frame) else {
+        while let Some(open) = self
+            .open
+            .iter_mut()
+            .find(|open| !open.is_finished_on(Queue::Graphics))
+        {
+            let Some(finished) = ring.finished(open.record.frame) else {
                 break;
             };
-            let mut record = self.with_gpu_times(self.open[index].record, finished);
+            open.finish_stage(Queue::Graphics, finished, |instant| {
+                since(self.epoch, instant)
+            });
+            let record = &mut open.record;
             let slot = ring
                 .idle_data(finished.slot)
                 .context("a slot was reused before it was read")?;
@@ -132,21 +226,16 @@ impl Ledger {
             self.last_stale = self
                 .last_stale
                 .max(record.stale_uniform.then_some(finished.id));
-            self.schedule.finished(&record);
+            self.schedule.finished(record);
             if let Screen::Virtual(display, _) = &mut self.screen {
                 let displayed_ms = display.present(record.gpu_done_ms().unwrap_or(record.done_ms));
                 self.untold
                     .push_back((record.frame, *record.displayed_ms.insert(displayed_ms)));
             }
-            let open = &mut self.open[index];
-            (open.record, open.finished) = (record, true);
         }
         self.collect_display_times(ring.finished_count());
-        while let Some(open) = self
-            .open
-            .pop_front_if(|open| open.finished && !open.presenting && !open.watched)
-        {
-            sink.send(Event::Frame(open.record));
+        while let Some(open) = self.open.pop_front_if(|open| open.is_whole()) {
+            sink.send(Event::Frame(open.into_record()));
         }
         Ok(())
     }
@@ -170,20 +259,8 @@ impl Ledger {
             self.untold.pop_front();
         }
     }
+}
 
-    fn with_gpu_times(&self, mut record: FrameRecord, finished: &FinishedFrame) -> FrameRecord {
-        record.done_ms = self.ms(finished.done);
-        record.clock_error_ms = finished.clock_error.map(millis);
-        if let [load, workload, compose @ ..] = finished.spans() {
-            record.gpu_begin_ms = load.begin.map(|begin| self.ms(begin));
-            record.gpu_load_ms = Some(millis(load.duration));
-            record.gpu_ms = Some(millis(workload.offset + workload.duration));
-            record.compose_begin_ms = compose
-                .first()
-                .and_then(|span| span.begin)
-                .map(|begin| self.ms(begin));
-            record.compose_ms = Some(compose.first().map_or(0.0, |span| millis(span.duration)));
-        }
-        record
-    }
+fn since(epoch: Instant, instant: Instant) -> f64 {
+    millis(instant.saturating_duration_since(epoch))
 }

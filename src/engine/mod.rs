@@ -9,12 +9,16 @@ mod load;
 pub mod ports;
 mod presenter;
 mod renderer;
+mod side_rings;
 mod sleeper;
 mod slot;
 mod target;
 #[cfg(test)]
 mod tests;
+mod trial;
 pub mod vulkan;
+mod work;
+pub mod workload;
 
 pub use frame_loop::Engine;
 pub use input::{Input, Orbit, Region};
@@ -23,6 +27,7 @@ pub use load::{GpuLoad, work_until};
 pub use presenter::PresentWatch;
 pub use renderer::Picture;
 pub use slot::Slot;
+pub use trial::Trial;
 
 /// An error in what the user asked for, as opposed to one of the machine.
 #[derive(Debug, thiserror::Error)]

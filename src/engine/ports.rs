@@ -1,31 +1,12 @@
 //! How the frame loop meets the rest of the program.
 
-use super::vulkan::{Buffer, Commands, DescriptorSet, Gpu, RenderPass};
+use super::vulkan::Commands;
 use super::{Input, Picture, Slot};
 use crate::frames::Frame;
 use crate::timing::{FrameRecord, PresentMode, Settings};
 use anyhow::Result;
 use ash::vk;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
-
-/// GPU work whose state passes from frame to frame. `frame` is the slot's descriptor set.
-pub trait Workload: Send {
-    /// Puts the state back to its fixed seed.
-    fn reset(&self, commands: &Commands, frame: &DescriptorSet);
-    /// Advances the state by one frame.
-    fn step(&self, commands: &Commands, frame: &DescriptorSet);
-    /// Draws the state, inside the scene's render pass. Called only if it [`Self::has_picture`].
-    fn draw(&self, _commands: &Commands, _frame: &DescriptorSet, _view: vk::Extent2D) {}
-    fn has_picture(&self) -> bool;
-    /// What the checksum covers.
-    fn state(&self) -> &Buffer;
-    /// The number of elements, if it has any.
-    fn size(&self) -> Option<u32>;
-}
-
-/// Makes the workload of a name, to draw in the given pass.
-pub type Workloads = Box<dyn Fn(&str, &Arc<Gpu>, &RenderPass) -> Result<Box<dyn Workload>> + Send>;
 
 /// Draws over the scene.
 pub trait OverlayPass: Send {

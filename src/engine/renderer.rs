@@ -1,11 +1,12 @@
 //! Records a frame's two submits: the scene, and the compose pass that puts it on the target.
 
-use super::ports::{OverlayPass, Workload, Workloads};
+use super::ports::OverlayPass;
 use super::slot::{Slot, Uniforms};
 use super::vulkan::{
     Binding, Blend, Buffer, Canvas, Commands, DescriptorSet, Framebuffer, Gpu, GraphicsDesc,
     Pipeline, RenderPass,
 };
+use super::work::Work;
 use super::{Input, spirv};
 use crate::frames::Frame;
 use crate::timing::FrameId;
@@ -46,11 +47,9 @@ struct Scene {
 
 pub struct Renderer {
     gpu: Arc<Gpu>,
-    scene_pass: RenderPass,
+    pub scene_pass: RenderPass,
     scene: Option<Scene>,
-    workloads: Workloads,
-    workload: Box<dyn Workload>,
-    workload_name: &'static str,
+
     echo: Pipeline,
     copy_scene: Pipeline,
     marks: Pipeline,
@@ -59,17 +58,7 @@ pub struct Renderer {
 }
 
 impl Renderer {
-    pub fn new(
-        gpu: &Arc<Gpu>,
-        compose: &RenderPass,
-        workloads: Workloads,
-        workload: &'static str,
-    ) -> Result<Self> {
-        let scene_pass = RenderPass::new(
-            gpu,
-            OFFSCREEN_FORMAT,
-            vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL,
-        )?;
+    pub fn new(gpu: &Arc<Gpu>, compose: &RenderPass) -> Result<Self> {
         let triangles = |vertex, fragment, set, blend| {
             let topology = vk::PrimitiveTopology::TRIANGLE_LIST;
             let desc = GraphicsDesc {
@@ -85,10 +74,7 @@ impl Renderer {
         Ok(Self {
             gpu: gpu.clone(),
             scene: None,
-            workload: workloads(workload, gpu, &scene_pass)?,
-            workload_name: workload,
-            workloads,
-            scene_pass,
+            scene_pass: scene_pass(gpu)?,
             echo: Pipeline::compute(gpu, spirv!("echo.comp"), &[Slot::SET])?,
             copy_scene: triangles(
                 spirv!("scene.vert"),
@@ -107,21 +93,6 @@ impl Renderer {
         })
     }
 
-    pub fn workload(&self) -> &dyn Workload {
-        &*self.workload
-    }
-
-    /// Changes the workload, if `name` is another. Returns the old one, for the ring to retire.
-    pub fn set_workload(&mut self, name: &'static str) -> Result<Option<impl Send + use<>>> {
-        if name == self.workload_name {
-            return Ok(None);
-        }
-        let workload = (self.workloads)(name, &self.gpu, &self.scene_pass)?;
-        reset(&self.gpu, &*workload)?;
-        self.workload_name = name;
-        Ok(Some(std::mem::replace(&mut self.workload, workload)))
-    }
-
     /// Resizes the scene. Returns the old image, for the ring to retire.
     pub fn resize(&mut self, extent: vk::Extent2D) -> Result<Option<impl Send + use<>>> {
         if self
@@ -134,17 +105,6 @@ impl Renderer {
         let canvas = Canvas::new(&self.gpu, "the scene", &self.scene_pass, extent)?;
         let set = DescriptorSet::new(&self.gpu, &[Binding::Texture(&canvas.image)])?;
         Ok(self.scene.replace(Scene { set, canvas }))
-    }
-
-    pub fn reset_workload(&self) -> Result<()> {
-        reset(&self.gpu, &*self.workload)
-    }
-
-    /// FNV-1a of the workload's state, after all that has been submitted.
-    pub fn checksum(&self) -> Result<u64> {
-        let copy = self.workload.state().download()?;
-        let fold = |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-        Ok(copy.bytes()?.iter().fold(0xcbf2_9ce4_8422_2325, fold))
     }
 
     /// The time spent in the overlay's code since the last call.
@@ -162,8 +122,8 @@ impl Renderer {
     }
 
     /// Draws the workload's state into `view`, and echoes the frame id.
-    pub fn record_scene(&self, commands: &Commands, slot: &Slot, view: vk::Rect2D) {
-        if let Some(scene) = self.visible_scene() {
+    pub fn record_scene(&self, commands: &Commands, work: &Work, slot: &Slot, view: vk::Rect2D) {
+        if let Some(scene) = self.visible_scene(work) {
             commands.barrier();
             commands.render(
                 &self.scene_pass,
@@ -171,7 +131,8 @@ impl Renderer {
                 view,
                 SCENE_BACKGROUND,
                 || {
-                    self.workload.draw(commands, &slot.set, view.extent);
+                    work.workload()
+                        .draw(commands, &work.turn(slot), view.extent);
                 },
             );
         }
@@ -184,13 +145,14 @@ impl Renderer {
     pub fn record_compose(
         &mut self,
         commands: &Commands,
+        work: &Work,
         (frame, slot): (FrameId, &Slot),
         (pass, target): (&RenderPass, &Framebuffer),
         input: &Input,
     ) {
         let (view, mut overlay_time) = (input.view.pixels(target.extent), Duration::ZERO);
         commands.render(pass, target, target.extent.into(), BACKGROUND, || {
-            if let Some(scene) = self.visible_scene() {
+            if let Some(scene) = self.visible_scene(work) {
                 commands.scissor(view);
                 commands.bind(&self.copy_scene, [&scene.set], ());
                 commands.draw(3, 1);
@@ -222,6 +184,7 @@ impl Renderer {
     /// `stale` says whether it bears the stale-uniform mark.
     pub fn screenshot(
         &mut self,
+        work: &Work,
         format: vk::Format,
         input: &Input,
         stale: bool,
@@ -255,10 +218,11 @@ impl Renderer {
         ))?;
         self.prepare_overlay(&mut frame)?;
         let commands = Commands::of(&gpu, &mut frame)?;
-        self.record_scene(&commands, frame.data(), view);
+        self.record_scene(&commands, work, frame.data(), view);
         commands.barrier();
         self.record_compose(
             &commands,
+            work,
             (id, frame.data()),
             (&pass, &canvas.framebuffer),
             input,
@@ -283,12 +247,16 @@ impl Renderer {
         })
     }
 
-    fn visible_scene(&self) -> Option<&Scene> {
-        self.scene.as_ref().filter(|_| self.workload.has_picture())
+    fn visible_scene(&self, work: &Work) -> Option<&Scene> {
+        self.scene.as_ref().filter(|_| work.has_picture())
     }
 }
 
-fn reset(gpu: &Arc<Gpu>, workload: &dyn Workload) -> Result<()> {
-    let slot = Slot::new(gpu, None, false)?;
-    gpu.run_once(|commands| workload.reset(commands, &slot.set))
+/// The pass that workloads draw in.
+pub(super) fn scene_pass(gpu: &Gpu) -> Result<RenderPass> {
+    RenderPass::new(
+        gpu,
+        OFFSCREEN_FORMAT,
+        vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL,
+    )
 }

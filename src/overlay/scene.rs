@@ -14,11 +14,7 @@ pub fn show(ui: &mut Ui, area: Rect, snapshot: &Snapshot, actions: &mut Vec<Acti
     if area.width() < 600.0 {
         return;
     }
-    let workload = snapshot.setup.settings.workload;
-    let title = match snapshot.setup.workload_size {
-        Some(size) => format!("{size} {workload}\ndrag to orbit"),
-        None => format!("workload: {workload}"),
-    };
+    let title = &snapshot.setup.caption;
     theme::text(
         painter,
         inside.left_top(),

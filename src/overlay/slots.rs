@@ -68,7 +68,7 @@ pub fn show(painter: &Painter, area: Rect, setup: &Setup, timeline: &Timeline) {
 fn slot_states(frame: &FrameRecord) -> [Option<Span>; 3] {
     let gpu = frame
         .gpu_spans()
-        .reduce(|scene, compose| Span::new(scene.begin_ms, compose.end_ms));
+        .reduce(|all, span| Span::new(all.begin_ms, all.end_ms.max(span.end_ms)));
     states(Span::new(frame.start_ms(), frame.submit_ms()), gpu)
 }
 

@@ -107,7 +107,7 @@ impl Timeline {
     pub fn show(&mut self, ui: &mut Ui, mut area: Rect) {
         self.head(ui, take_top(&mut area, 24.0));
         take_top(&mut area, 6.0);
-        let lanes = lanes::Lanes::new(area);
+        let lanes = lanes::Lanes::new(area, self.visible());
         let response = ui.allocate_rect(lanes.plot, Sense::drag());
         let ms_per_point = self.span_ms() / f64::from(lanes.plot.width());
         if response.dragged() {

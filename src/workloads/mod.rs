@@ -1,28 +1,162 @@
 //! The work that frames do, one file a workload.
 
+mod chart;
+pub mod fft;
+mod histogram;
+mod limits;
 mod none;
 mod particles;
+mod parts;
+mod saxpy;
+mod shader;
+mod stream;
+#[cfg(test)]
+mod tests;
 
-use crate::engine::ports::Workloads;
+pub use shader::ShaderFile;
 
-pub const PARTICLES: &str = "particles";
-/// Every workload, the default first.
-pub const NAMES: [&str; 2] = [PARTICLES, "none"];
+use crate::engine::BadInput;
+use crate::engine::vulkan::{Buffer, Gpu, RenderPass};
+use crate::engine::workload::{Workload, Workloads};
+use crate::timing::Settings;
+use anyhow::{Result, bail};
+use ash::vk;
+use std::hash::{DefaultHasher, Hasher as _};
+use std::sync::Arc;
+
+pub const PARTICLES: &str = particles::KIND.name;
+pub const HISTOGRAM: &str = histogram::KIND.name;
+pub const SHADER: &str = shader::KIND.name;
+const NONE: &str = "none";
 /// The valid values of `--size`. A device may allow less.
-pub const SIZES: std::ops::RangeInclusive<u32> = 1..=1 << 25;
+pub const SIZES: std::ops::RangeInclusive<u32> = 1..=u32::MAX;
+
+const KINDS: [Kind; 6] = [
+    particles::KIND,
+    saxpy::KIND,
+    fft::KIND,
+    histogram::KIND,
+    stream::KIND,
+    shader::KIND,
+];
 
 /// What the user asked of the workloads.
 #[derive(Clone, Default)]
 pub struct Options {
     pub size: Option<u32>,
+    pub contention_percent: f32,
+    pub shader: Option<ShaderFile>,
 }
 
-/// Makes workloads of `size` elements, or of the default size for the device's type.
-pub fn factory(Options { size }: Options, _: &crate::timing::Settings) -> Workloads {
-    Box::new(move |name, gpu, pass| {
-        Ok(match name {
-            PARTICLES => Box::new(particles::Particles::new(gpu, pass, size)?),
-            _ => Box::new(none::Nothing::new(gpu)?),
-        })
+/// What a workload is made for.
+struct Site<'a> {
+    gpu: &'a Arc<Gpu>,
+    pass: &'a RenderPass,
+    options: &'a Options,
+    steps: u32,
+}
+
+/// A workload that has a size.
+struct Kind {
+    name: &'static str,
+    /// On a software device, an integrated GPU and a discrete one.
+    default_sizes: [u32; 3],
+    /// The bytes of an element in one buffer, and how many such buffers there are on the GPU.
+    element_bytes: u32,
+    buffers: u32,
+    /// Whether its elements can be worked on a binding's worth at a time.
+    splits: bool,
+    make: fn(&Site, u32) -> Result<Box<dyn Workload>>,
+}
+
+impl Kind {
+    fn default_size(&self, gpu: &Gpu) -> u32 {
+        by_device_type(gpu, self.default_sizes)
+    }
+}
+
+/// Every workload, the default first.
+pub fn names() -> [&'static str; KINDS.len() + 1] {
+    std::array::from_fn(|index| KINDS.get(index).map_or(NONE, |kind| kind.name))
+}
+
+/// Sizes mean different things to different workloads, so the asked one is for the first alone.
+pub fn factory(options: Options, settings: &Settings) -> Box<dyn Workloads> {
+    let sized = if settings.workload == NONE {
+        PARTICLES
+    } else {
+        settings.workload
+    };
+    Box::new(Factory {
+        options,
+        sized,
+        steps: settings.steps,
     })
+}
+
+struct Factory {
+    options: Options,
+    sized: &'static str,
+    steps: u32,
+}
+
+impl Workloads for Factory {
+    fn names(&self) -> Vec<&'static str> {
+        names()
+            .into_iter()
+            .filter(|&name| name != SHADER || self.options.shader.is_some())
+            .collect()
+    }
+
+    fn make(&self, name: &str, gpu: &Arc<Gpu>, pass: &RenderPass) -> Result<Box<dyn Workload>> {
+        let Some(kind) = KINDS.iter().find(|kind| kind.name == name) else {
+            if name != NONE {
+                bail!(BadInput(format!("there is no workload {name}")));
+            }
+            return Ok(Box::new(none::Nothing::new(gpu)?));
+        };
+        let site = Site {
+            gpu,
+            pass,
+            options: &self.options,
+            steps: self.steps,
+        };
+        let asked = self.options.size.filter(|_| name == self.sized);
+        let size = asked.unwrap_or_else(|| kind.default_size(gpu));
+        limits::check_room(gpu, kind, size)?;
+        // A default is known to be short. A user's shader times itself, whatever its size.
+        let mut safe = kind.default_size(gpu);
+        if name == fft::KIND.name {
+            fft::check_points(size)?;
+            safe = by_device_type(gpu, fft::BATCH_POINTS);
+        }
+        if (size / 2 > safe || self.steps > 2) && name != SHADER {
+            limits::check_time(gpu, name, (safe, size), self.steps, |pass, size| {
+                (kind.make)(&Site { pass, ..site }, size)
+            })?;
+        }
+        (kind.make)(&site, size)
+    }
+}
+
+fn by_device_type<T: Copy>(gpu: &Gpu, [software, integrated, discrete]: [T; 3]) -> T {
+    match gpu.adapter.kind {
+        vk::PhysicalDeviceType::CPU => software,
+        vk::PhysicalDeviceType::DISCRETE_GPU => discrete,
+        _ => integrated,
+    }
+}
+
+fn checksum_of(buffer: &Buffer) -> Result<u64> {
+    let mut hasher = DefaultHasher::new();
+    buffer.read_back(|bytes| hasher.write(bytes))?;
+    Ok(hasher.finish())
+}
+
+// TEMPORARY
+fn tune(name: &str, default: u32) -> u32 {
+    std::env::var(format!("TUNE_{name}"))
+        .ok()
+        .and_then(|text| text.parse().ok())
+        .unwrap_or(default)
 }

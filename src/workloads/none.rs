@@ -1,11 +1,10 @@
 //! No picture and next to no work, which leaves only the added load.
 
-use crate::engine::ports::Workload;
+use super::checksum_of;
 use crate::engine::vulkan::{Binding, Buffer, Commands, DescriptorSet, Gpu, Pipeline};
+use crate::engine::workload::{Turn, Workload};
 use crate::engine::{Slot, spirv};
 use anyhow::Result;
-use ash::vk::BufferUsageFlags as Usage;
-use gpu_allocator::MemoryLocation;
 use std::sync::Arc;
 
 /// Its state is one hash of the uniforms that its frames read, so it still has a checksum.
@@ -17,14 +16,7 @@ pub struct Nothing {
 
 impl Nothing {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
-        let usage = Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-        let hash = Buffer::new(
-            gpu,
-            "the hash",
-            size_of::<u32>(),
-            usage,
-            MemoryLocation::GpuOnly,
-        )?;
+        let hash = Buffer::storage(gpu, "the hash", size_of::<u32>())?;
         Ok(Self {
             step: Pipeline::compute(
                 gpu,
@@ -38,24 +30,24 @@ impl Nothing {
 }
 
 impl Workload for Nothing {
-    fn reset(&self, commands: &Commands, _: &DescriptorSet) {
+    fn size(&self) -> Option<u32> {
+        None
+    }
+
+    fn caption(&self) -> Option<String> {
+        None
+    }
+
+    fn reset(&mut self, commands: &Commands, _: &DescriptorSet) {
         commands.fill(&self.hash, 0);
     }
 
-    fn step(&self, commands: &Commands, frame: &DescriptorSet) {
-        commands.bind(&self.step, [frame, &self.set], ());
-        commands.dispatch(1);
+    fn step(&self, commands: &Commands, turn: &Turn) {
+        commands.bind(&self.step, [turn.uniforms, &self.set], ());
+        turn.each_step(commands, |_| commands.dispatch(1));
     }
 
-    fn has_picture(&self) -> bool {
-        false
-    }
-
-    fn state(&self) -> &Buffer {
-        &self.hash
-    }
-
-    fn size(&self) -> Option<u32> {
-        None
+    fn checksum(&self, _: &Turn) -> Result<u64> {
+        checksum_of(&self.hash)
     }
 }

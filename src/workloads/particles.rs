@@ -1,89 +1,103 @@
 //! A spiral galaxy of particles, drawn as points of light.
 
-use crate::engine::ports::Workload;
-use crate::engine::vulkan::{
-    Binding, Blend, Buffer, Commands, DescriptorSet, Gpu, GraphicsDesc, Pipeline, RenderPass,
-};
-use crate::engine::{BadInput, Slot, spirv};
-use anyhow::{Result, ensure};
+use super::parts::{self, Operand::Split, Parts};
+use super::{Kind, Site, checksum_of};
+use crate::engine::vulkan::{Blend, Buffer, Commands, DescriptorSet, GraphicsDesc, Pipeline};
+use crate::engine::workload::{Turn, Workload};
+use crate::engine::{Slot, spirv};
+use anyhow::Result;
 use ash::vk;
 use gpu_allocator::MemoryLocation;
-use std::sync::Arc;
 
-const PARTICLE_BYTES: u32 = 32;
+pub(super) const KIND: Kind = Kind {
+    name: "particles",
+    default_sizes: [1 << 14, 1 << 18, 1 << 20],
+    element_bytes: 32,
+    buffers: 2,
+    splits: true,
+    make: |site, count| Ok(Box::new(Particles::new(site, count)?)),
+};
 const GROUP_SIZE: u32 = 64;
 /// The light of all particles together, for each pixel of the view.
 const LIGHT: f32 = 0.2;
 
-pub struct Particles {
+struct Particles {
     seed: Pipeline,
     step: Pipeline,
     draw: Pipeline,
-    set: DescriptorSet,
-    state: Buffer,
+    /// By [`Turn::side`]: a frame's first step reads the other side, and any more work in place.
+    first_step: [Parts; 2],
+    later_steps: [Parts; 2],
+    states: [Buffer; 2],
     count: u32,
     large_points: bool,
 }
 
 impl Particles {
-    pub fn new(gpu: &Arc<Gpu>, pass: &RenderPass, count: Option<u32>) -> Result<Self> {
+    fn new(&Site { gpu, pass, .. }: &Site, count: u32) -> Result<Self> {
         use vk::BufferUsageFlags as Usage;
-        let count = count.unwrap_or(match gpu.adapter.kind {
-            vk::PhysicalDeviceType::CPU => 1 << 14,
-            vk::PhysicalDeviceType::DISCRETE_GPU => 1 << 20,
-            _ => 1 << 18,
-        });
-        let most = gpu.adapter.limits.max_storage_buffer_range / PARTICLE_BYTES;
-        ensure!(
-            count <= most,
-            BadInput(format!(
-                "--size {count} is past this device's maxStorageBufferRange; its range is 1 to {most}"
-            ))
-        );
         let usage = Usage::STORAGE_BUFFER | Usage::VERTEX_BUFFER | Usage::TRANSFER_SRC;
-        let state = Buffer::new(
-            gpu,
-            "the particles",
-            (count * PARTICLE_BYTES) as usize,
-            usage,
-            MemoryLocation::GpuOnly,
-        )?;
-        let sets = [Slot::SET, DescriptorSet::STORAGE];
+        let state = || {
+            Buffer::new(
+                gpu,
+                "the particles",
+                Parts::bytes(count, KIND.element_bytes),
+                usage,
+                MemoryLocation::GpuOnly,
+            )
+        };
+        let states = [state()?, state()?];
+        let parts = |from: usize, to: usize| {
+            Parts::new(
+                gpu,
+                count,
+                KIND.element_bytes,
+                [Split(&states[from]), Split(&states[to])],
+            )
+        };
         let points = GraphicsDesc {
             vertex: spirv!("particles.vert"),
             fragment: spirv!("particles.frag"),
             sets: &[Slot::SET],
-            attributes: &[(vk::Format::R32G32B32A32_SFLOAT, PARTICLE_BYTES / 2); 2],
+            attributes: &[(vk::Format::R32G32B32A32_SFLOAT, KIND.element_bytes / 2); 2],
             topology: vk::PrimitiveTopology::POINT_LIST,
             blend: Blend::Screen,
         };
         Ok(Self {
-            seed: Pipeline::compute(gpu, spirv!("particles_seed.comp"), &sets)?,
-            step: Pipeline::compute(gpu, spirv!("particles_step.comp"), &sets)?,
+            seed: parts::pipeline(gpu, spirv!("particles_seed.comp"))?,
+            step: parts::pipeline(gpu, spirv!("particles_step.comp"))?,
             draw: Pipeline::graphics(gpu, pass, &points)?,
-            set: DescriptorSet::new(gpu, &[Binding::Storage(&state)])?,
-            state,
+            first_step: [parts(1, 0)?, parts(0, 1)?],
+            later_steps: [parts(0, 0)?, parts(1, 1)?],
+            states,
             count,
             large_points: gpu.adapter.large_points,
         })
     }
-
-    fn run(&self, pipeline: &Pipeline, commands: &Commands, frame: &DescriptorSet) {
-        commands.bind(pipeline, [frame, &self.set], self.count);
-        commands.dispatch(self.count.div_ceil(GROUP_SIZE));
-    }
 }
 
 impl Workload for Particles {
-    fn reset(&self, commands: &Commands, frame: &DescriptorSet) {
-        self.run(&self.seed, commands, frame);
+    fn size(&self) -> Option<u32> {
+        Some(self.count)
     }
 
-    fn step(&self, commands: &Commands, frame: &DescriptorSet) {
-        self.run(&self.step, commands, frame);
+    fn caption(&self) -> Option<String> {
+        Some(format!("{} particles\ndrag to orbit", self.count))
     }
 
-    fn draw(&self, commands: &Commands, frame: &DescriptorSet, view: vk::Extent2D) {
+    fn reset(&mut self, commands: &Commands, uniforms: &DescriptorSet) {
+        self.first_step[1].dispatch(commands, (&self.seed, GROUP_SIZE), uniforms, 0);
+    }
+
+    fn step(&self, commands: &Commands, turn: &Turn) {
+        let mut parts = &self.first_step;
+        turn.each_step(commands, |_| {
+            parts[turn.side()].dispatch(commands, (&self.step, GROUP_SIZE), turn.uniforms, 0);
+            parts = &self.later_steps;
+        });
+    }
+
+    fn draw(&self, commands: &Commands, turn: &Turn, view: vk::Extent2D) {
         // The picture keeps its brightness at any count and size: sparse points grow, dense ones dim.
         let light = LIGHT * view.width as f32 * view.height as f32 / self.count as f32;
         let size = if self.large_points {
@@ -93,20 +107,17 @@ impl Workload for Particles {
         };
         // Below this, a point would round to nothing in eight bits.
         let brightness = (light / (size * size)).clamp(0.02, 1.0);
-        commands.bind(&self.draw, [frame], [size, brightness]);
-        commands.bind_vertices(&self.state);
+        commands.bind(&self.draw, [turn.uniforms], [size, brightness]);
+        commands.bind_vertices(&self.states[turn.side()]);
         commands.draw(self.count, 1);
     }
 
-    fn has_picture(&self) -> bool {
-        true
+    fn checksum(&self, last: &Turn) -> Result<u64> {
+        checksum_of(&self.states[last.side()])
     }
 
-    fn state(&self) -> &Buffer {
-        &self.state
-    }
-
-    fn size(&self) -> Option<u32> {
-        Some(self.count)
+    #[cfg(test)]
+    fn buffers(&self, last: &Turn) -> Vec<&Buffer> {
+        vec![&self.states[last.side()]]
     }
 }

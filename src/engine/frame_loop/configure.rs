@@ -3,9 +3,11 @@
 use super::Engine;
 use crate::engine::BadInput;
 use crate::engine::ports::{Controls, Event, Request, Setup, Sink};
+use crate::engine::side_rings::SideRings;
 use crate::engine::slot::{SharedUniform, Slot};
 use crate::engine::target::Shape;
 use crate::engine::vulkan::Extension;
+use crate::engine::work::Work;
 use crate::frames::Depth;
 use crate::timing::{Completion, Queue, Settings};
 use anyhow::{Result, bail};
@@ -16,10 +18,13 @@ pub(super) struct RingShape {
     depth: Depth,
     completion: Completion,
     shared_uniform: bool,
+    async_compute: bool,
+    /// Whether a workload's transfers get rings of their own.
+    transfers: bool,
 }
 
 impl RingShape {
-    fn of(settings: &Settings) -> Self {
+    fn of(settings: &Settings, transfers: bool) -> Self {
         let strategy = settings.mode.strategy();
         let depth = if strategy.slot_per_image {
             Depth::PerImage
@@ -30,6 +35,16 @@ impl RingShape {
             depth: depth(settings.depth()),
             completion: strategy.completion,
             shared_uniform: strategy.shared_uniform,
+            async_compute: strategy.async_compute,
+            transfers,
+        }
+    }
+
+    fn has_side_ring(self, queue: Queue) -> bool {
+        match queue {
+            Queue::Graphics => false,
+            Queue::Compute => self.async_compute,
+            Queue::Upload | Queue::Download => self.transfers,
         }
     }
 }
@@ -127,15 +142,30 @@ impl Engine {
         if let Some(old) = self.renderer.resize(self.target.extent)? {
             self.ring.retire(old);
         }
-        if let Some(old) = self.renderer.set_workload(settings.workload)? {
-            self.ring.retire(old);
+        if settings.workload != self.workload_name {
+            self.drain(sink)?;
+            let workload =
+                self.workloads
+                    .make(settings.workload, &gpu, &self.renderer.scene_pass)?;
+            (self.work, self.workload_name) = (Work::new(&gpu, workload)?, settings.workload);
+            // The new workload has yet to be given its slots.
+            self.ring_shape = None;
         }
+        self.work.steps = settings.steps;
         if settings.load.gpu_ms > 0.0 {
             self.calibrate_load(sink)?;
         }
-        let (shape, with_overlay) = (RingShape::of(&settings), self.renderer.overlay.is_some());
+        let transfers = self.work.transfers().is_some() && gpu.adapter.features.timeline_semaphore;
+        let (shape, with_overlay) = (
+            RingShape::of(&settings, transfers),
+            self.renderer.overlay.is_some(),
+        );
         if self.ring_shape != Some(shape) {
             self.drain(sink)?;
+            // Until all has worked, so that a failure is followed by a whole rebuild.
+            self.ring_shape = None;
+            self.work.set_slots(settings.depth() as usize)?;
+            self.side = SideRings::new(&gpu, shape.depth, |queue| shape.has_side_ring(queue))?;
             let shared = shape
                 .shared_uniform
                 .then(|| SharedUniform::new(&gpu))
@@ -155,43 +185,27 @@ impl Engine {
         if self.schedule_is_stale || !same_rules {
             self.restart_schedule(sink)?;
         }
+        self.send_setup(sink);
+        Ok(true)
+    }
+
+    pub(super) fn send_setup(&self, sink: &dyn Sink) {
         sink.send(Event::Configured(Setup {
-            settings,
-            asked_images: request.settings.images,
+            settings: self.active,
+            asked_images: self.asked.images,
             extent: self.target.extent,
             image_counts: self.target.image_counts.clone(),
             present_modes: self.target.present_modes.clone(),
             present_holds_queue: self.target.present_holds_queue(),
             display_times: self.target.display_times.is_some(),
-            slot_bytes: Slot::bytes(with_overlay),
-            workload_size: self.renderer.workload().size(),
-            caption: String::new(),
-            workloads: crate::workloads::NAMES.into(),
+            slot_bytes: Slot::bytes(self.renderer.overlay.is_some()),
+            workload_size: self.work.workload().size(),
+            caption: self
+                .work
+                .workload()
+                .caption()
+                .unwrap_or_else(|| format!("workload: {}", self.workload_name)),
+            workloads: self.workloads.names(),
         }));
-        Ok(true)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::timing::PresentMode;
-
-    #[test]
-    fn the_refresh_rate_is_a_limit_only_with_vsync() {
-        let limit = |present_mode| {
-            in_force(
-                Settings {
-                    present_mode,
-                    refresh_hz: Some(60.0),
-                    ..Settings::default()
-                },
-                3,
-            )
-            .refresh_hz
-        };
-        assert_eq!(limit(Some(PresentMode::Fifo)), Some(60.0));
-        assert_eq!(limit(Some(PresentMode::Mailbox)), None);
-        assert_eq!(limit(None), Some(60.0), "the virtual display");
     }
 }

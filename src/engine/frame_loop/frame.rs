@@ -1,11 +1,13 @@
 //! One frame, phase by phase.
 
 use super::Engine;
+use super::scene::{Scene, compute_spans};
+use crate::engine::ledger::Layout;
 use crate::engine::load::work_until;
-use crate::engine::ports::{Controls, Sink};
+use crate::engine::ports::{Controls, Event, Sink};
 use crate::engine::slot::Uniforms;
 use crate::engine::vulkan::Commands;
-use crate::timing::{FrameRecord, Phase, millis};
+use crate::timing::{FrameRecord, Phase, Queue, millis};
 use anyhow::Result;
 use std::time::{Duration, Instant};
 
@@ -21,6 +23,8 @@ impl Engine {
         self.wait_for_slot(&mut record)?;
         let Self {
             ring,
+            side,
+            work,
             target,
             renderer,
             gpu_load,
@@ -31,6 +35,7 @@ impl Engine {
             ..
         } = self;
         let (id, settings, user) = (record.frame, record.settings, (controls, sink));
+        side.report(ledger);
         ledger.collect(ring, sink)?;
         let mut frame = ring.begin()?;
         record.slot = frame.slot().get() as u32;
@@ -62,13 +67,26 @@ impl Engine {
         frame
             .data_mut()
             .write(&Uniforms::new(id, progress.step, &input, dt, view.extent))?;
-        let commands = Commands::of(gpu, &mut frame)?;
-        // The load goes first: the later the GPU reads its uniforms, the wider a race's window.
-        gpu_load.record(&commands, &frame.data().set, gpu_ms);
-        frame.split_span()?;
+        let news = work.feed(&mut frame)?;
+        let layout = Layout {
+            side_stages: side.count(),
+            scene_spans: if side.has(Queue::Compute) {
+                1
+            } else {
+                compute_spans(work)
+            },
+            times_steps: work.has_picture(),
+        };
+        let mut scene = Scene {
+            gpu,
+            load: gpu_load,
+            load_ms: gpu_ms,
+            work,
+            side,
+        };
+        scene.record(&mut frame)?;
         renderer.prepare_overlay(&mut frame)?;
-        renderer.workload().step(&commands, &frame.data().set);
-        renderer.record_scene(&commands, frame.data(), view);
+        renderer.record_scene(&Commands::of(gpu, &mut frame)?, work, frame.data(), view);
         ledger.end_phase(&mut record, Phase::Work);
 
         let mut image = None;
@@ -90,10 +108,12 @@ impl Engine {
             ledger.end_phase(&mut record, Phase::LatchWait);
         }
 
+        let earlier = scene.submit_earlier_stages(&mut frame)?;
         let has_display = target.is_window() || settings.refresh_hz.is_some();
         let mut presented = None;
-        if has_display || renderer.workload().has_picture() || renderer.overlay.is_some() {
+        if has_display || work.has_picture() || renderer.overlay.is_some() {
             let mut frame = frame.submit()?;
+            scene.submit_later_stages(earlier, frame.ring().latest_mark())?;
             ledger.schedule.submitted(&record);
             ledger.end_phase(&mut record, Phase::Submit);
             if !target.present_holds_queue() {
@@ -110,7 +130,7 @@ impl Engine {
             if let Some(image) = image {
                 let commands = Commands::of(gpu, &mut frame)?;
                 let onto = (&target.pass, target.framebuffer(image)?);
-                renderer.record_compose(&commands, (id, frame.data()), onto, &input);
+                renderer.record_compose(&commands, work, (id, frame.data()), onto, &input);
                 target.finish(frame)?;
             } else {
                 frame.finish()?;
@@ -118,6 +138,7 @@ impl Engine {
             ledger.end_phase(&mut record, Phase::Compose);
         } else {
             frame.finish()?;
+            scene.submit_later_stages(earlier, ring.latest_mark())?;
             ledger.schedule.submitted(&record);
             ledger.end_phase(&mut record, Phase::Submit);
         }
@@ -129,13 +150,18 @@ impl Engine {
 
         record.image = image.map(|image| image.get() as u32);
         record.overlay_cpu_ms = millis(renderer.take_overlay_time());
-        ledger.open(record, presenting);
+        ledger.open(record, layout, presenting);
         ledger.presented(presented);
+        if let Some(message) = news {
+            sink.send(Event::Refused(message));
+            self.send_setup(sink);
+        }
         Ok(record.end_ms())
     }
 
     fn wait_for_slot(&mut self, record: &mut FrameRecord) -> Result<()> {
         self.ring.wait_for_slot()?;
+        self.side.wait_for_slot()?;
         if !record.settings.mode.strategy().idle_device {
             self.ledger.end_phase(record, Phase::SlotWait);
         } else if self.target.present_holds_queue() {

@@ -69,6 +69,8 @@ pub struct Adapter {
     /// What it has, less what the user turned off.
     pub features: Features,
     pub large_points: bool,
+    /// Whether it can keep a shader's stray accesses inside their buffer.
+    pub robust_access: bool,
     pub timestamps: bool,
     pub queue_count: u32,
     /// `maxMemoryAllocationSize`.
@@ -231,6 +233,7 @@ impl Adapter {
             }
         }
         let large_points = features.features.large_points == vk::TRUE;
+        let robust_access = features.features.robust_buffer_access == vk::TRUE;
         let calibrates = has(ext::calibrated_timestamps::NAME) && {
             let functions = ext::calibrated_timestamps::Instance::new(&instance.entry, vulkan);
             // SAFETY: the device has the extension.
@@ -286,6 +289,7 @@ impl Adapter {
                 .map(|(index, _)| queues::choose(&families, index))
                 .unwrap_or_default(),
             large_points,
+            robust_access,
             timestamps,
             queue_count: families.iter().map(|family| family.queue_count).sum(),
             presents: family.and_then(|(index, _)| presents(index)),

@@ -100,11 +100,13 @@ impl<'a> Commands<'a> {
     /// Dispatches at least `groups` workgroups, in rows no wider than every device allows.
     pub fn dispatch(&self, groups: u32) {
         let rows = groups.div_ceil(u16::MAX.into()).max(1);
+        self.dispatch_grid(groups.div_ceil(rows), rows);
+    }
+
+    /// Neither count may be past 65,535.
+    pub fn dispatch_grid(&self, columns: u32, rows: u32) {
         // SAFETY: recording, with a compute pipeline bound.
-        unsafe {
-            self.device
-                .cmd_dispatch(self.raw, groups.div_ceil(rows), rows, 1)
-        }
+        unsafe { self.device.cmd_dispatch(self.raw, columns, rows, 1) }
     }
 
     /// Clears `area` to `color` and has `draw` fill it. The rest of the image becomes undefined.

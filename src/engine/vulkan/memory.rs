@@ -170,6 +170,19 @@ impl Buffer {
         Ok(())
     }
 
+    /// Passes the contents to `take` piece by piece, after all that the graphics queue has been given.
+    pub fn read_back(&self, mut take: impl FnMut(&[u8])) -> Result<()> {
+        // Host-visible memory is slow to allocate, and may be scarcer than the GPU's.
+        const PIECE: usize = 8 << 20;
+        let gpu = &self.memory.gpu;
+        let piece = Self::readback(gpu, "a copy for the CPU", self.size.min(PIECE))?;
+        for offset in (0..self.size).step_by(PIECE) {
+            gpu.run_once(|commands| commands.copy_part((self, offset), (&piece, 0), PIECE))?;
+            take(&piece.bytes()?[..PIECE.min(self.size - offset)]);
+        }
+        Ok(())
+    }
+
     /// A copy of the contents, after all that the graphics queue has been given.
     pub fn download(&self) -> Result<Self> {
         let gpu = &self.memory.gpu;

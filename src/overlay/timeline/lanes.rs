@@ -6,7 +6,7 @@ use crate::overlay::theme::{
     self, ALARM, BODY, DIM, GROUND, HATCH, INK, RULE, SMALL, TEXT, frame_color,
 };
 use crate::timing::figures::ms;
-use crate::timing::{FrameRecord, Phase, Span};
+use crate::timing::{FrameRecord, Phase, Queue, Span};
 use egui::{Align2, Color32, Painter, Pos2, Rect, Stroke, StrokeKind, pos2};
 
 pub const LABEL_WIDTH: f32 = 76.0;
@@ -17,7 +17,8 @@ pub struct Lanes {
     pub plot: Rect,
     cpu: Rect,
     overlap: Rect,
-    gpu: Rect,
+    /// One for each queue in use.
+    gpu: Vec<(Queue, Rect)>,
     queued: Rect,
     display: Rect,
 }
@@ -32,15 +33,32 @@ struct Pen<'a> {
 }
 
 impl Lanes {
-    pub fn new(mut area: Rect) -> Self {
+    pub fn new(mut area: Rect, frames: &[FrameRecord]) -> Self {
         take_left(&mut area, LABEL_WIDTH);
         take_bottom(&mut area, 18.0);
         let mut rest = area;
-        let [cpu, overlap, gpu, queued, display] = [36.0, 14.0, 36.0, 30.0, 22.0].map(|height| {
+        let in_use = |&queue: &Queue| {
+            queue == Queue::Graphics || frames.iter().any(|frame| frame.stage(queue).is_some())
+        };
+        let queues: Vec<_> = Queue::ALL.into_iter().filter(in_use).collect();
+        // More queues share the same height, and take some of their neighbours'.
+        let (work, waiting, gap) = match queues.len() {
+            1 => (36.0, 30.0, 5.0),
+            2 => (28.0, 20.0, 4.0),
+            3 => (22.0, 17.0, 3.0),
+            _ => (18.0, 17.0, 2.5),
+        };
+        let mut lane = |height| {
             let lane = take_top(&mut rest, height);
-            take_top(&mut rest, 5.0);
+            take_top(&mut rest, gap);
             lane
-        });
+        };
+        let (cpu, overlap) = (lane(work), lane(14.0));
+        let gpu = queues
+            .into_iter()
+            .map(|queue| (queue, lane(work)))
+            .collect();
+        let (queued, display) = (lane(waiting), lane(work.min(22.0)));
         Self {
             plot: area,
             cpu,
@@ -60,13 +78,19 @@ impl Lanes {
     ) -> Option<&'a FrameRecord> {
         let frames = timeline.visible();
 
+        let gpu_labels = self.gpu.iter().map(|&(queue, lane)| match self.gpu.len() {
+            1 => (lane, "GPU", theme::LEAD, TEXT),
+            _ => (lane, queue.name(), BODY, TEXT),
+        });
         for (lane, name, size, color) in [
             (self.cpu, "CPU", theme::LEAD, TEXT),
             (self.overlap, "both busy", SMALL, DIM),
-            (self.gpu, "GPU", theme::LEAD, TEXT),
             (self.queued, "queued", SMALL, DIM),
             (self.display, "Display", BODY, TEXT),
-        ] {
+        ]
+        .into_iter()
+        .chain(gpu_labels)
+        {
             theme::text(
                 painter,
                 pos2(lane.left() - LABEL_WIDTH, lane.center().y),
@@ -87,13 +111,17 @@ impl Lanes {
         };
         self.cpu_lane(&mut pen, frames);
         if frames.iter().any(|frame| frame.scene().is_some()) {
-            self.gpu_lane(&mut pen, frames);
+            for &(queue, lane) in &self.gpu {
+                Self::gpu_lane(&mut pen, frames, queue, lane);
+            }
             self.overlap_lane(&pen, frames);
             self.queue_lane(&mut pen, frames);
         } else if !frames.is_empty() {
             let why =
                 "n/a: without calibrated timestamps, GPU work cannot be placed on the CPU's clock";
-            theme::fitted(painter, self.gpu, &[why.into()], DIM, Some(GROUND));
+            for &(_, lane) in &self.gpu {
+                theme::fitted(painter, lane, &[why.into()], DIM, Some(GROUND));
+            }
         }
         self.display_lane(&mut pen, frames);
 
@@ -154,16 +182,16 @@ impl Lanes {
         }
     }
 
-    fn gpu_lane<'a>(&self, pen: &mut Pen<'a>, frames: &'a [FrameRecord]) {
+    fn gpu_lane<'a>(pen: &mut Pen<'a>, frames: &'a [FrameRecord], queue: Queue, lane: Rect) {
         let mut free_ms = None;
         for frame in frames {
-            for span in frame.gpu_spans() {
+            for span in frame.spans_on(queue) {
                 if let Some(idle) = free_ms
                     .replace(span.end_ms)
                     .map(|free_ms| Span::new(free_ms, span.begin_ms))
                 {
                     pen.wait(
-                        self.gpu,
+                        lane,
                         idle,
                         None,
                         HATCH,
@@ -171,26 +199,29 @@ impl Lanes {
                     );
                 }
             }
-            if let Some(scene) = frame.scene() {
+            if let Some(scene) = frame.stage(queue).and_then(|stage| stage.span()) {
                 let mut labels = numbered(frame, scene).to_vec();
                 if frame.stale_uniform {
                     labels.insert(0, format!("{}  stale", frame.frame));
                 }
                 if let Some(area) = pen
-                    .work(self.gpu, scene, frame, frame_color(frame.frame), &labels)
+                    .work(lane, scene, frame, frame_color(frame.frame), &labels)
                     .filter(|_| frame.stale_uniform)
                 {
                     theme::block(pen.painter, area.with_min_y(area.bottom() - 6.0), ALARM);
                 }
             }
+            if queue != Queue::Graphics {
+                continue;
+            }
             if let Some(compose) = frame.compose() {
-                pen.work(self.gpu, compose, frame, faded(frame), &["compose".into()]);
+                pen.work(lane, compose, frame, faded(frame), &["compose".into()]);
             }
             let forecast = frame
                 .forecast
                 .map(|forecast| Span::new(forecast.gpu_done_ms, forecast.gpu_done_ms + 1e-6));
             if let Some(tip) = forecast
-                .and_then(|instant| pen.timeline.place(self.gpu, instant))
+                .and_then(|instant| pen.timeline.place(lane, instant))
                 .map(|area| area.left_bottom())
             {
                 let wedge = vec![tip, tip + egui::vec2(5.0, 7.0), tip + egui::vec2(-5.0, 7.0)];
@@ -213,10 +244,11 @@ impl Lanes {
                 .filter_map(|gpu| gpu.intersection(frame.span(Phase::Work)));
             for area in shared.filter_map(|span| pen.timeline.place(self.overlap, span)) {
                 match stretches
-                    .last_mut()
-                    .filter(|last| area.left() - last.right() < 1.0)
+                    .iter_mut()
+                    .rev()
+                    .find(|other| other.expand(1.0).intersects(area))
                 {
-                    Some(last) => *last = last.union(area),
+                    Some(other) => *other = other.union(area),
                     None => stretches.push(area),
                 }
             }

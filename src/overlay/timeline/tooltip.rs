@@ -3,7 +3,7 @@
 use crate::overlay::layout::take_top;
 use crate::overlay::theme::{self, ALARM, BODY, DIM, GROUND, TEXT, frame_color};
 use crate::timing::figures::ms;
-use crate::timing::{FrameRecord, Phase};
+use crate::timing::{FrameRecord, Phase, Queue};
 use egui::{Align2, Id, LayerId, Order, Pos2, Rect, Stroke, StrokeKind, Ui, vec2};
 
 const WIDTH: f32 = 230.0;
@@ -21,9 +21,10 @@ pub fn show(ui: &Ui, frame: &FrameRecord, foot: Pos2) {
             )
         })
         .collect();
+    rows.extend([("queued", frame.queued_ms()), ("GPU work", frame.gpu_ms)]);
+    let stages = Queue::ALL.into_iter().zip(frame.stages);
+    rows.extend(stages.filter_map(|(queue, stage)| Some((queue.name(), Some(stage?.ms)))));
     rows.extend([
-        ("queued", frame.queued_ms()),
-        ("GPU work", frame.gpu_ms),
         ("GPU compose", frame.compose_ms),
         ("latency", frame.latency_ms()),
         ("input latency", frame.input_latency_ms()),

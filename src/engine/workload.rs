@@ -1,0 +1,94 @@
+//! What the frame loop asks of a workload.
+
+use super::vulkan::{Buffer, Commands, DescriptorSet, Gpu, RenderPass};
+use anyhow::Result;
+use ash::vk;
+use std::sync::Arc;
+
+/// One frame, as a workload sees it.
+#[derive(Clone, Copy)]
+pub struct Turn<'a> {
+    /// The slot's descriptor set.
+    pub uniforms: &'a DescriptorSet,
+    pub slot: usize,
+    /// From 0 since the reset. The seed counts as the frame before that.
+    pub frame: u64,
+    pub steps: u32,
+}
+
+impl Turn<'_> {
+    /// Which of two copies of its picture's data this frame writes and draws. Under
+    /// `async-compute` the frame before may still be drawing the other.
+    pub fn side(&self) -> usize {
+        (self.frame % 2) as usize
+    }
+
+    /// Has `record` record each step, given its number since the reset, with barriers between.
+    pub fn each_step(&self, commands: &Commands, mut record: impl FnMut(u64)) {
+        for nth in 0..self.steps {
+            if nth > 0 {
+                commands.barrier();
+            }
+            record(self.frame * u64::from(self.steps) + u64::from(nth));
+        }
+    }
+}
+
+/// A slot's copies, each from and to.
+pub struct Transfers<'a> {
+    /// Before the steps.
+    pub upload: (&'a Buffer, &'a Buffer),
+    /// After them.
+    pub download: (&'a Buffer, &'a Buffer),
+}
+
+/// A change that a workload made to itself.
+pub struct News {
+    pub message: String,
+    /// What earlier frames may still be using.
+    pub replaced: Box<dyn Send>,
+}
+
+/// GPU work that frames do. The calls for a frame come in the order in which they stand here.
+pub trait Workload: Send {
+    /// The number of elements, if it has any.
+    fn size(&self) -> Option<u32>;
+    /// What the picture shows. `None` if there is none.
+    fn caption(&self) -> Option<String>;
+    /// Makes whatever each slot needs. No frame is in flight.
+    fn set_slots(&mut self, _slots: usize) -> Result<()> {
+        Ok(())
+    }
+    /// Puts the state back to its fixed seed, which [`Turn::side`] 1 then shows.
+    fn reset(&mut self, commands: &Commands, uniforms: &DescriptorSet);
+
+    /// The CPU's part of a frame. The GPU has finished with the slot.
+    fn feed(&mut self, _turn: &Turn) -> Result<Option<News>> {
+        Ok(None)
+    }
+    fn transfers(&self, _slot: usize) -> Option<Transfers<'_>> {
+        None
+    }
+    /// Advances the state by the turn's steps. This alone counts as the workload's step time.
+    fn step(&self, commands: &Commands, turn: &Turn);
+    /// Derives the picture's data from the state. Called only if there is a picture.
+    fn plot(&self, _commands: &Commands, _turn: &Turn) {}
+    /// Draws that data, inside the scene's render pass.
+    fn draw(&self, _commands: &Commands, _turn: &Turn, _view: vk::Extent2D) {}
+
+    /// A hash of the state that `last` left. No frame is in flight.
+    fn checksum(&self, last: &Turn) -> Result<u64>;
+    /// Its input and output, for checking against the CPU.
+    #[cfg(test)]
+    fn buffers(&self, _last: &Turn) -> Vec<&Buffer> {
+        Vec::new()
+    }
+}
+
+/// Makes workloads by name.
+pub trait Workloads: Send {
+    /// Those that can be chosen.
+    fn names(&self) -> Vec<&'static str>;
+    /// The workload draws in `pass`.
+    fn make(&self, name: &str, gpu: &Arc<Gpu>, pass: &RenderPass) -> Result<Box<dyn Workload>>;
+}

@@ -1,0 +1,115 @@
+//! The picture of the numeric workloads: bars, and perhaps a line over them.
+
+use super::Site;
+use super::parts::Parts;
+use crate::engine::vulkan::{
+    Binding, Blend, Buffer, Commands, DescriptorSet, GraphicsDesc, Pipeline,
+};
+use crate::engine::workload::Turn;
+use crate::engine::{Slot, spirv};
+use anyhow::Result;
+use ash::vk;
+use bytemuck::Pod;
+
+/// Mirrors `shaders/chart.glsl`.
+pub const COLUMNS: u32 = 256;
+/// The workgroups of a plotting shader that has an invocation for each column.
+pub const GROUPS: u32 = COLUMNS / 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    /// Bars from the bottom.
+    Bars,
+    /// Bars from the middle, and a line.
+    Waves,
+}
+
+pub struct Chart {
+    plot: Pipeline,
+    draw: Pipeline,
+    /// By [`Turn::side`].
+    sides: [(DescriptorSet, Buffer); 2],
+    style: Style,
+}
+
+impl Chart {
+    /// `plot` is a shader that includes `chart.glsl` and reads two buffers in set 1.
+    pub fn new(&Site { gpu, pass, .. }: &Site, plot: &[u8], style: Style) -> Result<Self> {
+        let side = || -> Result<_> {
+            let columns =
+                Buffer::storage(gpu, "a chart", COLUMNS as usize * size_of::<[f32; 2]>())?;
+            Ok((
+                DescriptorSet::new(gpu, &[Binding::Storage(&columns)])?,
+                columns,
+            ))
+        };
+        let quads = GraphicsDesc {
+            vertex: spirv!("chart.vert"),
+            fragment: spirv!("chart.frag"),
+            sets: &[DescriptorSet::STORAGE],
+            attributes: &[],
+            topology: vk::PrimitiveTopology::TRIANGLE_LIST,
+            blend: Blend::Replace,
+        };
+        Ok(Self {
+            plot: Pipeline::compute(
+                gpu,
+                plot,
+                &[
+                    Slot::SET,
+                    DescriptorSet::STORAGE_PAIR,
+                    DescriptorSet::STORAGE,
+                ],
+            )?,
+            draw: Pipeline::graphics(gpu, pass, &quads)?,
+            sides: [side()?, side()?],
+            style,
+        })
+    }
+
+    pub fn clear(&self, commands: &Commands) {
+        self.sides
+            .iter()
+            .for_each(|(_, columns)| commands.fill(columns, self.base().to_bits()));
+    }
+
+    pub fn plot(
+        &self,
+        commands: &Commands,
+        turn: &Turn,
+        data: &DescriptorSet,
+        push: impl Pod,
+        groups: u32,
+    ) {
+        commands.bind(
+            &self.plot,
+            [turn.uniforms, data, &self.sides[turn.side()].0],
+            push,
+        );
+        commands.dispatch(groups);
+    }
+
+    /// Each part fills the columns that fall in it.
+    pub fn plot_parts(&self, commands: &Commands, turn: &Turn, parts: &Parts, argument: u32) {
+        parts.each(commands, argument, |set, push, _| {
+            self.plot(commands, turn, set, push, GROUPS)
+        });
+    }
+
+    pub fn draw(&self, commands: &Commands, turn: &Turn, view: vk::Extent2D) {
+        let push = [view.width as f32, view.height as f32, self.base()];
+        commands.bind(&self.draw, [&self.sides[turn.side()].0], push);
+        commands.draw(
+            6,
+            if self.style == Style::Waves {
+                2 * COLUMNS - 1
+            } else {
+                COLUMNS
+            },
+        );
+    }
+
+    fn base(&self) -> f32 {
+        if self.style == Style::Waves { 0.5 } else { 0.0 }
+    }
+}

@@ -1,0 +1,125 @@
+//! The passes of `shaders/fft.comp` that make up a batch of transforms.
+
+use crate::engine::spirv;
+use crate::engine::vulkan::{Binding, Buffer, Commands, DescriptorSet, Gpu, Pipeline};
+use anyhow::{Result, ensure};
+use std::sync::Arc;
+
+/// A point is two floats, the real part first.
+pub const POINT_BYTES: usize = 8;
+/// The log of the points that an invocation holds, and of the most that a pass's three stages do.
+const LOG_HELD: u32 = 4;
+const LOG_LONGEST: u32 = 3 * LOG_HELD;
+
+struct Pass {
+    pipeline: Pipeline,
+    set: DescriptorSet,
+    push: [u32; 3],
+    groups: u32,
+}
+
+/// Forward transforms, not normalized, from one buffer into another. The first stays as it is.
+pub struct Transform {
+    passes: Vec<Pass>,
+    _scratch: Option<Buffer>,
+}
+
+impl Transform {
+    /// `points` is a power of two from 2. The `batch` signals lie one after another in `from`.
+    pub fn new(
+        gpu: &Arc<Gpu>,
+        points: u32,
+        batch: u32,
+        from: &Buffer,
+        to: &Buffer,
+    ) -> Result<Self> {
+        super::check_points(points)?;
+        let limits = &gpu.adapter.limits;
+        let bytes = points as usize * batch as usize * POINT_BYTES;
+        ensure!(
+            batch > 0 && bytes <= from.size().min(to.size()),
+            "the transforms do not fit their buffers"
+        );
+        ensure!(
+            bytes <= limits.max_storage_buffer_range as usize,
+            "the transforms are past this device's maxStorageBufferRange"
+        );
+
+        let threads = limits
+            .max_compute_work_group_invocations
+            .min(limits.max_compute_work_group_size[0]);
+        let log_tile = (limits.max_compute_shared_memory_size / POINT_BYTES as u32)
+            .min(threads << LOG_HELD)
+            .ilog2()
+            .min(LOG_LONGEST);
+        let lengths = log_lengths(points.ilog2(), log_tile);
+        let scratch = (lengths.len() > 1)
+            .then(|| Buffer::storage(gpu, "the FFT's scratch", bytes))
+            .transpose()?;
+
+        let (mut passes, mut source, mut log_done) = (Vec::new(), from, 0);
+        for (index, &log_length) in lengths.iter().enumerate() {
+            let last_or_but_two = (lengths.len() - index) % 2 == 1;
+            let target = scratch.as_ref().filter(|_| !last_or_but_two).unwrap_or(to);
+            let log_held = log_length.min(LOG_HELD);
+            // Strands that lie side by side in memory are worth taking together; whole transforms are not.
+            let wanted = if lengths.len() > 1 {
+                log_length + crate::workloads::tune("C", 4)
+            } else {
+                log_length
+            };
+            let log_points_a_group = wanted
+                .max(log_held + crate::workloads::tune("T", 6))
+                .min(log_tile);
+            let shared = if log_length > LOG_HELD {
+                1 << log_points_a_group
+            } else {
+                1
+            };
+            let constants = [1 << (log_points_a_group - log_held), log_length, shared];
+            let total = points * batch;
+            passes.push(Pass {
+                pipeline: Pipeline::specialized(
+                    gpu,
+                    spirv!("fft.comp"),
+                    &[DescriptorSet::STORAGE_PAIR],
+                    &constants,
+                )?,
+                set: DescriptorSet::new(
+                    gpu,
+                    &[source, target].map(|buffer| Binding::Part(buffer, 0, bytes)),
+                )?,
+                push: [points.ilog2(), log_done, total >> log_length],
+                groups: total.div_ceil(1 << log_points_a_group),
+            });
+            (source, log_done) = (target, log_done + log_length);
+        }
+        Ok(Self {
+            passes,
+            _scratch: scratch,
+        })
+    }
+
+    pub fn record(&self, commands: &Commands) {
+        for (index, pass) in self.passes.iter().enumerate() {
+            if index > 0 {
+                commands.barrier();
+            }
+            commands.bind(&pass.pipeline, [&pass.set], pass.push);
+            commands.dispatch(pass.groups);
+        }
+    }
+}
+
+/// The log of each pass's length. Every pass crosses all of memory, so there are as few as can be.
+fn log_lengths(log_points: u32, log_tile: u32) -> Vec<u32> {
+    // With fewer than four strands to a group, most of each memory transaction would be wasted.
+    let passes = if log_points <= log_tile {
+        1
+    } else {
+        log_points.div_ceil(log_tile - crate::workloads::tune("L", 2))
+    };
+    (0..passes)
+        .map(|pass| (log_points + pass) / passes)
+        .collect()
+}

@@ -1,0 +1,97 @@
+//! Refuses, before it is submitted, work that a device cannot hold or would take too long over.
+
+use super::Kind;
+use crate::engine::vulkan::{Gpu, RenderPass};
+use crate::engine::workload::Workload;
+use crate::engine::{BadInput, Trial};
+use anyhow::{Result, bail, ensure};
+use std::sync::Arc;
+
+/// Each trial is this many times as large as the one before.
+const GROWTH: u32 = 8;
+
+/// The longest that a workload's frame may take. Windows resets a GPU at 2 s, and the added load
+/// may take 1. Nothing resets a software device.
+fn most_ms(gpu: &Gpu) -> f64 {
+    if gpu.adapter.is_software() {
+        1000.0
+    } else {
+        400.0
+    }
+}
+
+pub fn check_room(gpu: &Gpu, kind: &Kind, size: u32) -> Result<()> {
+    let binding = gpu.adapter.limits.max_storage_buffer_range;
+    let limits = [
+        (!kind.splits).then_some(("maxStorageBufferRange", u64::from(binding), 1)),
+        Some(("maxMemoryAllocationSize", gpu.adapter.largest_allocation, 1)),
+        Some(("free memory", gpu.free_bytes(true), kind.buffers)),
+    ];
+    let most =
+        |&(_, bytes, buffers): &(_, u64, u32)| bytes / u64::from(kind.element_bytes * buffers);
+    if let Some(limit @ (name, bytes, _)) = limits.into_iter().flatten().min_by_key(most) {
+        ensure!(
+            u64::from(size) <= most(&limit),
+            BadInput(format!(
+                "{} of size {size} is past this device's {name}, {} MiB; the range of --size is 1 to {}",
+                kind.name,
+                bytes >> 20,
+                most(&limit)
+            ))
+        );
+    }
+    Ok(())
+}
+
+/// Times ever larger trials, from `safe` on, until it is clear whether `size` is short enough.
+/// None of them is expected to take longer than a frame may.
+pub fn check_time(
+    gpu: &Arc<Gpu>,
+    name: &str,
+    (safe, size): (u32, u32),
+    steps: u32,
+    make: impl Fn(&RenderPass, u32) -> Result<Box<dyn Workload>>,
+) -> Result<()> {
+    let most_ms = most_ms(gpu);
+    let (mut tried, mut tried_steps) = (safe.min(size), 1);
+    loop {
+        let mut trial = Trial::new(gpu, |pass| make(pass, tried))?;
+        trial.work.steps = tried_steps;
+        // The first frame may compile shaders, and either may be disturbed.
+        let [first, second] = [trial.frame(0.0)?, trial.frame(0.0)?];
+        let [steps_ms, picture_ms] = [
+            first.steps.min(second.steps),
+            first.picture.min(second.picture),
+        ]
+        .map(crate::timing::millis);
+        let expected_ms = |at_size: u32, at_steps: u32| {
+            (steps_ms * f64::from(at_steps) / f64::from(tried_steps) + picture_ms)
+                * f64::from(at_size)
+                / f64::from(tried)
+        };
+        // A small trial's fixed costs make this too high, never too low by much.
+        if expected_ms(size, steps) <= most_ms {
+            return Ok(());
+        }
+        let next = match tried < size {
+            true => (tried.saturating_mul(GROWTH).min(size), 1),
+            false => (size, (tried_steps * GROWTH).min(steps)),
+        };
+        if expected_ms(next.0, next.1) > most_ms {
+            let (seconds, remedy) = (
+                expected_ms(size, steps) / 1e3,
+                if steps > 1 {
+                    "--size or --steps"
+                } else {
+                    "--size"
+                },
+            );
+            bail!(BadInput(format!(
+                "a frame of {name} of size {size} would hold this device for about {seconds:.1} s. The limit is {} s, \
+                 because Windows resets a GPU that is held for 2; lower {remedy}",
+                most_ms / 1e3
+            )));
+        }
+        (tried, tried_steps) = next;
+    }
+}
