@@ -5,14 +5,40 @@ use super::owned::{Owned, in_time};
 use super::{Context, MAX_MARKS, Mark, SlotIndex, nanos};
 use crate::timing::{Completion, FrameId};
 use ash::vk;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub(super) enum Signals {
     /// One a slot. The frame's last submit signals it; the ring waits for it before it hands the
     /// slot out again. It is reset just before that submit, so no wait can meet an unused fence.
-    Fences(Vec<Owned<vk::Fence>>),
+    /// If a callback has yet to see it signalled, a new one takes its place instead.
+    Fences(Vec<Arc<Owned<vk::Fence>>>),
     /// Frame n's last submit raises it to n + 1. It is never reset.
-    Timeline(Owned<vk::Semaphore>),
+    Timeline(Arc<Owned<vk::Semaphore>>),
+}
+
+/// What says that one frame has finished. It stays valid for as long as it is held.
+#[derive(Clone)]
+pub(super) enum Signal {
+    Fence(Arc<Owned<vk::Fence>>),
+    Timeline(Arc<Owned<vk::Semaphore>>, u64),
+}
+
+impl Signal {
+    /// Whether the frame finished within `timeout`.
+    pub fn wait(&self, timeout: Duration) -> Result<bool, Error> {
+        match self {
+            Self::Fence(fence) => fence.wait(timeout),
+            Self::Timeline(timeline, value) => {
+                let info = vk::SemaphoreWaitInfo::default()
+                    .semaphores(std::slice::from_ref(timeline))
+                    .values(std::slice::from_ref(value));
+                // SAFETY: the semaphore is a timeline of this device.
+                in_time(unsafe { timeline.device().wait_semaphores(&info, nanos(timeout)) })
+                    .during("vkWaitSemaphores")
+            }
+        }
+    }
 }
 
 /// The semaphores of one submit, besides the frame's completion.
@@ -55,26 +81,18 @@ impl Signals {
     pub fn new(context: &Context, completion: Completion, slots: u32) -> Result<Self, Error> {
         match completion {
             Completion::Fences => (0..slots)
-                .map(|_| Owned::fence(context))
+                .map(|_| Owned::fence(context).map(Arc::new))
                 .collect::<Result<_, _>>()
                 .map(Self::Fences),
-            Completion::Timeline => Owned::timeline(context).map(Self::Timeline),
+            Completion::Timeline => Ok(Self::Timeline(Arc::new(Owned::timeline(context)?))),
         }
     }
 
-    /// Whether `frame`, which has had its last submit, finished within `timeout`.
-    pub fn wait(&self, frame: FrameId, slot: SlotIndex, timeout: Duration) -> Result<bool, Error> {
+    /// The signal of `frame`, which is the last in `slot` to have had its last submit.
+    pub fn of(&self, frame: FrameId, slot: SlotIndex) -> Signal {
         match self {
-            Self::Fences(fences) => fences[slot.get()].wait(timeout),
-            Self::Timeline(timeline) => {
-                let (semaphores, values) = ([**timeline], [frame.0 + 1]);
-                let info = vk::SemaphoreWaitInfo::default()
-                    .semaphores(&semaphores)
-                    .values(&values);
-                // SAFETY: the semaphore is a timeline of this device.
-                in_time(unsafe { timeline.device().wait_semaphores(&info, nanos(timeout)) })
-                    .during("vkWaitSemaphores")
-            }
+            Self::Fences(fences) => Signal::Fence(fences[slot.get()].clone()),
+            Self::Timeline(timeline) => Signal::Timeline(timeline.clone(), frame.0 + 1),
         }
     }
 
@@ -84,7 +102,7 @@ impl Signals {
     /// `commands` is ended and not pending, the semaphores are in the state for their use, and
     /// the slot's previous frame has finished.
     pub unsafe fn submit(
-        &self,
+        &mut self,
         context: &Context,
         commands: vk::CommandBuffer,
         semaphores: Semaphores,
@@ -96,10 +114,16 @@ impl Signals {
         match (self, completes) {
             (_, None) => {}
             (Self::Fences(fences), Some((_, slot))) => {
-                // SAFETY: the slot's previous frame, the last to signal this fence, has finished.
-                fence = unsafe { fences[slot.get()].reset() }?
+                let own = &mut fences[slot.get()];
+                if Arc::get_mut(own).is_none() {
+                    *own = Arc::new(Owned::fence(context)?);
+                }
+                // SAFETY: the last frame to signal this fence has finished, and nobody waits for it.
+                fence = unsafe { own.reset() }?
             }
-            (Self::Timeline(timeline), Some((frame, _))) => signals.push((**timeline, frame.0 + 1)),
+            (Self::Timeline(timeline), Some((frame, _))) => {
+                signals.push((***timeline, frame.0 + 1))
+            }
         }
         // Waiting at every stage keeps the waits out of the submit's timestamps.
         let stages = [vk::PipelineStageFlags::ALL_COMMANDS; MAX_MARKS + 1];

@@ -31,7 +31,7 @@ pub struct ContextDesc<'a> {
     pub physical_device: vk::PhysicalDevice,
     /// The device.
     pub device: &'a ash::Device,
-    /// The family of `queue`. It has graphics or compute.
+    /// The family of `queue`.
     pub queue_family: u32,
     /// The queue for all submits and presents.
     pub queue: vk::Queue,
@@ -65,7 +65,6 @@ struct Shared {
     instance: ash::Instance,
     physical_device: vk::PhysicalDevice,
     device: ash::Device,
-
     features: Features,
     hung: AtomicBool,
     _owner: Option<Box<dyn Send + Sync>>,
@@ -85,7 +84,6 @@ impl Context {
                 instance: desc.instance.clone(),
                 physical_device: desc.physical_device,
                 device: desc.device.clone(),
-
                 features: desc.features,
                 hung: AtomicBool::new(false),
                 _owner: desc.owner,
@@ -153,6 +151,16 @@ impl Context {
                     .queue_flags
                     .intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE)
             })
+    }
+
+    /// Whether the "GPU" is threads on the CPU.
+    pub(super) fn is_software(&self) -> bool {
+        // SAFETY: the physical device is the instance's.
+        let properties = unsafe {
+            self.instance()
+                .get_physical_device_properties(self.physical_device())
+        };
+        properties.device_type == vk::PhysicalDeviceType::CPU
     }
 
     /// Vulkan wants a queue used by one thread at a time.

@@ -33,8 +33,9 @@ pub enum Error {
     Misuse(&'static str),
 }
 
-/// Names the Vulkan call that a result came from.
-pub(crate) trait During<T> {
+/// Turns the result of a call of your own to `ash` into an [`Error`].
+pub trait During<T> {
+    /// Names the Vulkan function that the result came from.
     fn during(self, call: &'static str) -> Result<T, Error>;
 }
 

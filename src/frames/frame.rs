@@ -1,10 +1,11 @@
 //! One frame's hold on its slot, from the wait to the last submit.
 
+use super::callbacks::Callbacks;
 use super::completion::Semaphores;
 use super::error::{During, Error};
 use super::ring::Pending;
 use super::slot::{Slot, SlotIndex};
-use super::{FrameRing, ImageIndex, MAX_MARKS, MAX_SPANS, Mark, Swapchain};
+use super::{FrameRing, ImageIndex, MAX_MARKS, MAX_SPANS, Mark, Submitted, Swapchain};
 use crate::timing::FrameId;
 use ash::vk;
 use std::marker::PhantomData;
@@ -66,7 +67,8 @@ impl<'ring, T> Frame<'ring, T> {
             spans_begun: 0,
             spans_submitted: 0,
             first_submit: None,
-            acquired: false,
+            acquire_wait: Duration::ZERO,
+            image_span: None,
             wait: None,
             marks_awaited: 0,
             mark: None,
@@ -112,12 +114,13 @@ impl<'ring, T, State> Frame<'ring, T, State> {
 
     /// As [`Self::wait_for_oldest`], but no longer than `timeout`. Returns whether a frame finished.
     pub fn wait_for_earlier(&mut self, timeout: Duration) -> Result<bool, Error> {
-        self.open.ring.oldest_finishes_in(timeout)
+        self.open.ring.wait_timeout(timeout)
     }
 
     /// The command buffer for the next submit, already begun. Leave it recording and outside a
     /// render pass. It starts with a barrier, so it sees all that earlier submits wrote; what it
-    /// writes is visible to the host once the frame has finished.
+    /// writes is visible to the host once the frame has finished. [`FrameRing::set_barriers`] turns
+    /// both off.
     pub fn commands(&mut self) -> Result<vk::CommandBuffer, Error> {
         self.open.commands()
     }
@@ -135,6 +138,27 @@ impl<'ring, T, State> Frame<'ring, T, State> {
     /// Keeps `value` until this frame has finished, then drops it.
     pub fn retire(&mut self, value: impl Send + 'static) {
         self.open.ring.retire_after(self.open.id.0 + 1, value);
+    }
+
+    /// Calls `callback` as soon as the GPU has finished this frame, on a thread of the ring's.
+    ///
+    /// It is called exactly once, with an error if the GPU hung or was lost. Calls come one at a
+    /// time, in the order of asking. The frame thread need not be in the ring, and never waits for
+    /// a callback, except that dropping the ring waits for them all. So by the time of the call the
+    /// slot may have its next frame: have the GPU put results where only the callback looks.
+    ///
+    /// This allocates, which a frame otherwise does not.
+    pub fn on_finished(
+        &mut self,
+        callback: impl FnOnce(Result<(), Error>) + Send + 'static,
+    ) -> Result<(), Error> {
+        let ring = &mut *self.open.ring;
+        let callbacks = match &mut ring.callbacks {
+            Some(callbacks) => callbacks,
+            none => none.insert(Callbacks::start(&ring.context)?),
+        };
+        callbacks.add(Box::new(callback));
+        Ok(())
     }
 
     /// Has the next submit leave a [`Mark`]. It needs the feature `timeline_semaphore`.
@@ -165,13 +189,16 @@ impl<'ring, T, State> Frame<'ring, T, State> {
         swapchain: &mut Swapchain,
         timeout: Duration,
     ) -> Result<Option<ImageIndex>, Error> {
-        if self.open.acquired {
+        if self.open.image_span.is_some() {
             return Err(Error::Misuse("a frame can acquire only one image"));
         }
-        let semaphore = *self.open.slot().acquired;
+        let (semaphore, began) = (*self.open.slot().acquired, Instant::now());
         // SAFETY: the slot's previous frame has finished, and this one has not used the semaphore.
         let image = unsafe { swapchain.acquire(self.open.id, self.open.slot, semaphore, timeout) }?;
-        self.open.acquired = image.is_some();
+        if self.open.first_submit.is_none() {
+            self.open.acquire_wait += began.elapsed();
+        }
+        self.open.image_span = image.map(|_| self.open.spans_submitted);
         self.open.wait = image.map(|_| semaphore);
         Ok(image)
     }
@@ -209,7 +236,9 @@ struct Open<'ring, T> {
     spans_begun: usize,
     spans_submitted: usize,
     first_submit: Option<Instant>,
-    acquired: bool,
+    acquire_wait: Duration,
+    /// Set once the frame has an image.
+    image_span: Option<usize>,
     /// The acquire semaphore, until a submit has waited for it.
     wait: Option<vk::Semaphore>,
     /// How many of the slot's marks a submit has waited for.
@@ -259,9 +288,11 @@ impl<T> Open<'_, T> {
             }
         }
         self.spans_begun += 1;
-        // Without it, the span's work could start before its stamp.
-        let access = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE;
-        self.barrier(commands, vk::PipelineStageFlags::ALL_COMMANDS, access);
+        if self.ring.barriers {
+            // It follows the stamp, or the span's work could start before that.
+            let access = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE;
+            self.barrier(commands, vk::PipelineStageFlags::ALL_COMMANDS, access);
+        }
     }
 
     fn end_span(&self, commands: vk::CommandBuffer) {
@@ -345,15 +376,17 @@ impl<T> Open<'_, T> {
             }
             None => self.next_buffer()?,
         };
-        if let (Some(stamps), 1..) = (&self.slot().stamps, self.spans_begun) {
-            // SAFETY: every span that counts has been ended, in this buffer or a submitted one.
-            unsafe { stamps.record_copy(commands, self.spans_begun) }
+        let stamps = self.slot().stamps.as_ref().filter(|_| self.spans_begun > 0);
+        // SAFETY: every span that counts has been ended, in this buffer or a submitted one.
+        let copied =
+            stamps.is_some_and(|stamps| unsafe { stamps.record_copy(commands, self.spans_begun) });
+        if copied || self.ring.barriers {
+            self.barrier(
+                commands,
+                vk::PipelineStageFlags::HOST,
+                vk::AccessFlags::HOST_READ,
+            );
         }
-        self.barrier(
-            commands,
-            vk::PipelineStageFlags::HOST,
-            vk::AccessFlags::HOST_READ,
-        );
         self.submit(commands, signal, true)?;
         let submitted = self.first_submit.unwrap_or_else(Instant::now);
         self.ring.pending.push_back(Pending {
@@ -362,6 +395,15 @@ impl<T> Open<'_, T> {
             submitted,
             spans: self.spans_begun,
         });
+        self.ring.latest_submitted = Some(Submitted {
+            id: self.id,
+            at: submitted,
+            acquire_wait: self.acquire_wait,
+            image_span: self.image_span,
+        });
+        if let Some(callbacks) = &mut self.ring.callbacks {
+            callbacks.arm(Some(&self.ring.signals.of(self.id, self.slot)));
+        }
         (self.ring.next, self.ring.frame_open) = (FrameId(self.id.0 + 1), false);
         Ok(())
     }

@@ -24,32 +24,36 @@
 //! ```
 #![allow(unsafe_code)]
 
+mod callbacks;
 mod clock;
 mod completion;
 mod context;
 mod display_times;
 mod error;
+mod finished;
 mod frame;
 mod mark;
 mod owned;
 mod ring;
+mod sleeper;
 mod slot;
 mod stamps;
 mod swapchain;
+mod waiting;
 
 pub use clock::GpuSpan;
 pub use context::{Context, ContextDesc, Features};
 pub use display_times::DisplayTimes;
-pub use error::Error;
+pub use error::{During, Error};
+pub use finished::{FinishedFrame, Submitted};
 pub use frame::{Frame, InFlight, Writable};
 pub use mark::{MAX_MARKS, Mark};
-pub use ring::{Depth, FinishedFrame, FrameRing};
+pub use owned::{Destroy, Owned};
+pub use ring::{Depth, FrameRing};
+pub use sleeper::Sleeper;
 pub use slot::SlotIndex;
 pub use stamps::MAX_SPANS;
 pub use swapchain::{ImageIndex, SurfaceSupport, Swapchain, SwapchainDesc};
-
-#[cfg(feature = "app")]
-pub(crate) use {error::During, owned::Owned};
 
 /// How long any wait for the GPU may take before it counts as hung.
 const GPU_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);

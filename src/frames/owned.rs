@@ -6,7 +6,9 @@ use ash::vk;
 use std::{ops::Deref, time::Duration};
 
 /// A handle that one call on its device destroys.
-pub(crate) trait Destroy: Copy {
+pub trait Destroy: Copy {
+    /// Destroys it, with no allocation callbacks.
+    ///
     /// # Safety
     /// The handle came from `device` and nothing uses it any more.
     unsafe fn destroy(self, device: &ash::Device);
@@ -25,15 +27,18 @@ macro_rules! destroyed_by {
 
 destroyed_by! {
     Buffer: destroy_buffer,
+    BufferView: destroy_buffer_view,
     CommandPool: destroy_command_pool,
     DescriptorPool: destroy_descriptor_pool,
     DescriptorSetLayout: destroy_descriptor_set_layout,
     DeviceMemory: free_memory,
+    Event: destroy_event,
     Fence: destroy_fence,
     Framebuffer: destroy_framebuffer,
     Image: destroy_image,
     ImageView: destroy_image_view,
     Pipeline: destroy_pipeline,
+    PipelineCache: destroy_pipeline_cache,
     PipelineLayout: destroy_pipeline_layout,
     QueryPool: destroy_query_pool,
     RenderPass: destroy_render_pass,
@@ -42,24 +47,28 @@ destroyed_by! {
     ShaderModule: destroy_shader_module,
 }
 
-/// Destroys its handle when dropped.
-pub(crate) struct Owned<H: Destroy> {
+/// Destroys its handle when dropped, unless the GPU [has hung](Context::is_hung). Keep it in a
+/// slot's data, or [retire](super::FrameRing::retire) it, and it outlives the frames that use it.
+pub struct Owned<H: Destroy> {
     handle: H,
     context: Context,
 }
 
 impl<H: Destroy> Owned<H> {
+    /// Takes charge of `handle`, and keeps the context alive.
+    ///
     /// # Safety
     /// `handle` came from the context's device and has no other owner. The value is not dropped
     /// while the GPU uses it.
-    pub(crate) unsafe fn new(context: &Context, handle: H) -> Self {
+    pub unsafe fn new(context: &Context, handle: H) -> Self {
         Self {
             handle,
             context: context.clone(),
         }
     }
 
-    pub(crate) fn device(&self) -> &ash::Device {
+    /// The handle's device.
+    pub fn device(&self) -> &ash::Device {
         self.context.device()
     }
 }

@@ -1,9 +1,11 @@
 //! The ring of frame slots.
 
-use super::clock::{GpuClock, GpuSpan};
+use super::callbacks::Callbacks;
+use super::clock::GpuClock;
 use super::completion::Signals;
 use super::slot::{Slot, SlotIndex};
-use super::{Context, Error, Frame, GPU_TIMEOUT, MAX_SPANS, Mark};
+use super::waiting::{self, Spin};
+use super::{Context, Error, FinishedFrame, Frame, Mark, Submitted};
 use crate::timing::{Completion, FrameId, MAX_FRAMES_IN_FLIGHT};
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -33,28 +35,6 @@ impl Depth {
     }
 }
 
-/// The times of a frame that the GPU has finished.
-#[derive(Clone, Copy, Debug)]
-pub struct FinishedFrame {
-    /// The frame.
-    pub id: FrameId,
-    /// The slot that it used.
-    pub slot: SlotIndex,
-    /// When the CPU saw that it had finished.
-    pub done: Instant,
-    /// How far the spans' instants may be off, if they have any.
-    pub clock_error: Option<Duration>,
-    spans: [GpuSpan; MAX_SPANS],
-    span_count: usize,
-}
-
-impl FinishedFrame {
-    /// Its GPU work in the order of recording. Empty if the device gives no usable timestamps.
-    pub fn spans(&self) -> &[GpuSpan] {
-        &self.spans[..self.span_count]
-    }
-}
-
 /// A frame that has had its last submit.
 pub(super) struct Pending {
     pub id: FrameId,
@@ -78,6 +58,11 @@ pub struct FrameRing<T> {
     /// and its slot is never handed out again.
     pub(super) frame_open: bool,
     pub(super) latest_mark: Option<Mark>,
+    pub(super) latest_submitted: Option<Submitted>,
+    pub(super) barriers: bool,
+    /// Started by the first callback.
+    pub(super) callbacks: Option<Callbacks>,
+    spin: Spin,
     clock: Option<GpuClock>,
     finished: VecDeque<FinishedFrame>,
     /// Each value, with the number of frames that must finish before it is dropped.
@@ -102,6 +87,10 @@ impl<T> FrameRing<T> {
             next: FrameId(0),
             frame_open: false,
             latest_mark: None,
+            latest_submitted: None,
+            barriers: true,
+            callbacks: None,
+            spin: Spin::new(!context.is_software()),
             clock,
             finished: VecDeque::with_capacity(2 * MAX_IMAGES as usize),
             retired: VecDeque::new(),
@@ -123,6 +112,17 @@ impl<T> FrameRing<T> {
         Ok(())
     }
 
+    /// Whether the ring records [its barriers](Frame::commands), as it does at first. A program that
+    /// has its own can turn them off. The GPU may then overlap frames, and their spans with them.
+    pub fn set_barriers(&mut self, barriers: bool) {
+        self.barriers = barriers;
+    }
+
+    /// The number of slots.
+    pub fn depth(&self) -> u32 {
+        self.slots.len() as u32
+    }
+
     /// The id that the next frame will have.
     pub fn next_id(&self) -> FrameId {
         self.next
@@ -136,6 +136,8 @@ impl<T> FrameRing<T> {
     }
 
     /// Waits for the next slot and starts a frame in it.
+    ///
+    /// The wait sleeps, unless the one before took under 0.2 ms: then it polls for that long first.
     pub fn begin(&mut self) -> Result<Frame<'_, T>, Error> {
         self.wait_until_pending(self.slots.len() - 1)?;
         let slot = SlotIndex((self.next.0 % self.slots.len() as u64) as usize);
@@ -149,8 +151,22 @@ impl<T> FrameRing<T> {
     /// later frames that have finished too.
     pub fn wait_for_slot(&mut self) -> Result<(), Error> {
         self.wait_until_pending(self.slots.len() - 1)?;
-        while self.oldest_finishes_in(Duration::ZERO)? {}
+        while self.wait_timeout(Duration::ZERO)? {}
         Ok(())
+    }
+
+    /// Sleeps until the oldest frame in flight has finished, but no longer than `timeout`; with
+    /// zero it only looks. Returns whether a frame finished.
+    pub fn wait_timeout(&mut self, timeout: Duration) -> Result<bool, Error> {
+        let Some(oldest) = self.pending.front() else {
+            return Ok(false);
+        };
+        let signal = self.signals.of(oldest.id, oldest.slot);
+        let finished = waiting::at_most(timeout, |timeout| signal.wait(timeout))?;
+        if finished {
+            self.finish_oldest();
+        }
+        Ok(finished)
     }
 
     /// Waits for every frame in flight.
@@ -179,6 +195,11 @@ impl<T> FrameRing<T> {
     /// The mark of the last submit that was [asked for one](Frame::mark_next_submit).
     pub fn latest_mark(&self) -> Option<&Mark> {
         self.latest_mark.as_ref()
+    }
+
+    /// The last frame to have had its last submit.
+    pub fn latest_submitted(&self) -> Option<Submitted> {
+        self.latest_submitted
     }
 
     /// How many frames have had their last submit and are not known to have finished.
@@ -227,33 +248,28 @@ impl<T> FrameRing<T> {
     }
 
     pub(super) fn wait_for_oldest(&mut self) -> Result<(), Error> {
-        // Many short waits, so that time spent suspended is not held against the GPU.
-        const SLICES: u32 = 100;
-        for _ in 0..SLICES {
-            if self.context.is_hung() {
-                break;
-            }
-            if self.pending.is_empty() || self.oldest_finishes_in(GPU_TIMEOUT / SLICES)? {
-                return Ok(());
-            }
+        if let Some(oldest) = self.pending.front() {
+            let signal = self.signals.of(oldest.id, oldest.slot);
+            self.spin.wait(
+                || signal.wait(Duration::ZERO),
+                || waiting::until_hung(&self.context, |slice| signal.wait(slice)),
+            )?;
+            self.finish_oldest();
         }
-        self.context.mark_hung();
-        Err(Error::Timeout)
+        Ok(())
     }
 
-    pub(super) fn oldest_finishes_in(&mut self, timeout: Duration) -> Result<bool, Error> {
-        let Some(&Pending {
+    /// The oldest frame in flight has just been seen to finish.
+    fn finish_oldest(&mut self) {
+        let Some(Pending {
             id,
             slot,
             submitted,
             spans,
-        }) = self.pending.front()
+        }) = self.pending.pop_front()
         else {
-            return Ok(false);
+            return;
         };
-        if !self.signals.wait(id, slot, timeout)? {
-            return Ok(false);
-        }
         let done = Instant::now();
         let mut frame = FinishedFrame {
             id,
@@ -264,11 +280,11 @@ impl<T> FrameRing<T> {
             span_count: 0,
         };
         if let (Some(clock), Some(stamps), 1..) =
-            (&mut self.clock, &self.slots[slot.0].stamps, spans)
+            (&mut self.clock, &mut self.slots[slot.0].stamps, spans)
         {
             clock.refresh(done);
             // SAFETY: the frame has just been seen to finish.
-            let stamps = unsafe { stamps.read(spans) };
+            let stamps = unsafe { stamps.take(spans) };
             (frame.span_count, frame.clock_error) =
                 clock.resolve(&stamps[..spans], (submitted, done), &mut frame.spans);
         }
@@ -276,9 +292,7 @@ impl<T> FrameRing<T> {
             self.finished.pop_front();
         }
         self.finished.push_back(frame);
-        self.pending.pop_front();
         self.release_retired();
-        Ok(true)
     }
 }
 
@@ -306,5 +320,7 @@ impl<T> Drop for FrameRing<T> {
             // This fails only if the device is lost, and then it uses nothing.
             Err(_) => drop(self.context.queue_wait_idle()),
         }
+        // Before the slots go, since a callback may read what they hold.
+        self.callbacks = None;
     }
 }

@@ -1,7 +1,4 @@
-//! A slot's timestamp queries, and the mapped memory that the GPU copies them to.
-//!
-//! On lavapipe `vkGetQueryPoolResults` waits for the whole device, which would remove the overlap
-//! that is being measured. So it is called only for a transfer queue, which cannot copy queries.
+//! A slot's timestamp queries, and the way that they get to the CPU.
 
 use super::Context;
 use super::error::{During, Error};
@@ -11,36 +8,153 @@ use ash::vk;
 /// The most timed spans in a frame. Each submit is one, and each [`super::Frame::split_span`] adds one.
 pub const MAX_SPANS: usize = 8;
 
+/// A reset costs the GPU more than the stamps do, so one serves many frames.
+const QUERIES: u32 = 16 * MAX_SPANS as u32;
+
 type Results = [[u64; 2]; MAX_SPANS];
 
 pub(super) struct Stamps {
     queries: Owned<vk::QueryPool>,
-    buffer: Owned<vk::Buffer>,
-    _memory: Owned<vk::DeviceMemory>,
-    mapped: *const Results,
-    /// Whether the host resets and reads the queries.
-    on_host: bool,
+    /// No query from here on has been written since the last reset.
+    unused: u32,
+    /// A queue that only transfers cannot reset queries.
+    reset_on_host: bool,
+    copy: Option<Readback>,
 }
-
-// SAFETY: the pointer is into memory that this value owns, and is only read.
-unsafe impl Send for Stamps {}
 
 impl Stamps {
     pub fn new(context: &Context) -> Result<Self, Error> {
-        let device = context.device();
-        let query_info = vk::QueryPoolCreateInfo::default()
+        let info = vk::QueryPoolCreateInfo::default()
             .query_type(vk::QueryType::TIMESTAMP)
-            .query_count(2 * MAX_SPANS as u32);
+            .query_count(QUERIES);
+        // SAFETY: the create info is complete, and the ring waits before it drops a slot.
+        let queries = unsafe {
+            let queries = context.device().create_query_pool(&info, None);
+            Owned::new(context, queries.during("vkCreateQueryPool")?)
+        };
+        let only_transfers = context.only_transfers();
+        Ok(Self {
+            queries,
+            unused: QUERIES,
+            reset_on_host: only_transfers,
+            copy: (context.is_software() && !only_transfers)
+                .then(|| Readback::new(context))
+                .transpose()?,
+        })
+    }
+
+    /// The first query of the slot's frame.
+    fn first(&self) -> u32 {
+        let has_room = self.unused + 2 * MAX_SPANS as u32 <= QUERIES;
+        if has_room { self.unused } else { 0 }
+    }
+
+    /// Makes the frame's queries ready to be written.
+    ///
+    /// # Safety
+    /// `commands` is recording, outside a render pass. So for the other `record_` functions.
+    pub unsafe fn record_reset(&self, commands: vk::CommandBuffer) {
+        let device = self.queries.device();
+        // SAFETY: the slot's previous frame has finished, and without the feature for a reset on
+        // the host, a transfer queue gets no stamps.
+        unsafe {
+            match (self.first(), self.reset_on_host) {
+                (0, true) => device.reset_query_pool(*self.queries, 0, QUERIES),
+                (0, false) => device.cmd_reset_query_pool(commands, *self.queries, 0, QUERIES),
+                _ => {}
+            }
+        }
+    }
+
+    /// # Safety
+    /// Also, `stamp` is below `2 * MAX_SPANS` and this frame has not written it.
+    pub unsafe fn record_stamp(&self, commands: vk::CommandBuffer, stamp: usize) {
+        let (stage, query) = (
+            vk::PipelineStageFlags::ALL_COMMANDS,
+            self.first() + stamp as u32,
+        );
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.queries
+                .device()
+                .cmd_write_timestamp(commands, stage, *self.queries, query)
+        }
+    }
+
+    /// Returns whether it recorded a write that has to be made visible to the host.
+    ///
+    /// # Safety
+    /// Also, both stamps of the first `spans` spans are written before this runs.
+    pub unsafe fn record_copy(&self, commands: vk::CommandBuffer, spans: usize) -> bool {
+        let Some(copy) = &self.copy else {
+            return false;
+        };
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+        let (count, stride) = (2 * spans as u32, size_of::<u64>() as u64);
+        // SAFETY: the buffer has room for a frame's stamps.
+        unsafe {
+            let device = self.queries.device();
+            device.cmd_copy_query_pool_results(
+                commands,
+                *self.queries,
+                self.first(),
+                count,
+                *copy.buffer,
+                0,
+                stride,
+                flags,
+            );
+        }
+        true
+    }
+
+    /// Reads the frame's stamps, and moves on to the next frame's queries.
+    ///
+    /// # Safety
+    /// The frame has finished, and wrote `spans` spans, which is at least one.
+    pub unsafe fn take(&mut self, spans: usize) -> Results {
+        let first = self.first();
+        self.unused = first + 2 * spans as u32;
+        if let Some(copy) = &self.copy {
+            // SAFETY: mapped memory is aligned to at least 64 bytes, and this is coherent.
+            return unsafe { copy.mapped.read_volatile() };
+        }
+        let mut results = Results::default();
+        let (stamps, flags) = (
+            results[..spans].as_flattened_mut(),
+            vk::QueryResultFlags::TYPE_64,
+        );
+        // SAFETY: these queries have been written.
+        let read = unsafe {
+            self.queries
+                .device()
+                .get_query_pool_results(*self.queries, first, stamps, flags)
+        };
+        // Zeros count as unknown.
+        read.map_or_else(|_| Results::default(), |()| results)
+    }
+}
+
+/// Mapped memory that a software driver copies the stamps to. On lavapipe `vkGetQueryPoolResults`
+/// waits for the whole device, which would remove the overlap that is being measured.
+struct Readback {
+    buffer: Owned<vk::Buffer>,
+    _memory: Owned<vk::DeviceMemory>,
+    mapped: *const Results,
+}
+
+// SAFETY: the pointer is into memory that this value owns, and is only read.
+unsafe impl Send for Readback {}
+
+impl Readback {
+    fn new(context: &Context) -> Result<Self, Error> {
+        let device = context.device();
         let buffer_info = vk::BufferCreateInfo::default()
             .size(size_of::<Results>() as u64)
             .usage(vk::BufferUsageFlags::TRANSFER_DST);
         // SAFETY: the create infos are complete, the memory fits the buffer's requirements, and
         // the ring waits for a slot's frame before it drops the slot.
         unsafe {
-            let queries = device
-                .create_query_pool(&query_info, None)
-                .during("vkCreateQueryPool")?;
-            let queries = Owned::new(context, queries);
             let buffer = device
                 .create_buffer(&buffer_info, None)
                 .during("vkCreateBuffer")?;
@@ -60,92 +174,11 @@ impl Stamps {
                 .during("vkBindBufferMemory")?;
             let mapped = device.map_memory(*memory, 0, vk::WHOLE_SIZE, Default::default());
             Ok(Self {
-                queries,
                 buffer,
                 _memory: memory,
                 mapped: mapped.during("vkMapMemory")?.cast(),
-                on_host: context.only_transfers(),
             })
         }
-    }
-
-    /// # Safety
-    /// `commands` is recording, outside a render pass. So for the other `record_` functions.
-    pub unsafe fn record_reset(&self, commands: vk::CommandBuffer) {
-        if self.on_host {
-            // SAFETY: the feature was declared, and the slot's previous frame has finished.
-            return unsafe {
-                self.queries
-                    .device()
-                    .reset_query_pool(*self.queries, 0, 2 * MAX_SPANS as u32)
-            };
-        }
-        // SAFETY: the range is the whole pool.
-        unsafe {
-            self.queries.device().cmd_reset_query_pool(
-                commands,
-                *self.queries,
-                0,
-                2 * MAX_SPANS as u32,
-            )
-        }
-    }
-
-    /// # Safety
-    /// Also, `stamp` is below `2 * MAX_SPANS` and unwritten since the reset.
-    pub unsafe fn record_stamp(&self, commands: vk::CommandBuffer, stamp: usize) {
-        let stage = vk::PipelineStageFlags::ALL_COMMANDS;
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.queries
-                .device()
-                .cmd_write_timestamp(commands, stage, *self.queries, stamp as u32)
-        }
-    }
-
-    /// # Safety
-    /// Also, both stamps of the first `spans` spans are written before this runs.
-    pub unsafe fn record_copy(&self, commands: vk::CommandBuffer, spans: usize) {
-        if self.on_host {
-            return;
-        }
-        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
-        let (count, stride) = (2 * spans as u32, size_of::<u64>() as u64);
-        // SAFETY: the buffer has room for the whole pool.
-        unsafe {
-            let device = self.queries.device();
-            device.cmd_copy_query_pool_results(
-                commands,
-                *self.queries,
-                0,
-                count,
-                *self.buffer,
-                0,
-                stride,
-                flags,
-            );
-        }
-    }
-
-    /// # Safety
-    /// The frame that copies to this memory has finished.
-    pub unsafe fn read(&self, spans: usize) -> Results {
-        if self.on_host {
-            let mut results = Results::default();
-            let stamps = results[..spans].as_flattened_mut();
-            // SAFETY: these queries have been written. A failure leaves zeros, which count as unknown.
-            let _ = unsafe {
-                self.queries.device().get_query_pool_results(
-                    *self.queries,
-                    0,
-                    stamps,
-                    vk::QueryResultFlags::TYPE_64,
-                )
-            };
-            return results;
-        }
-        // SAFETY: mapped memory is aligned to at least 64 bytes, and this is coherent.
-        unsafe { self.mapped.read_volatile() }
     }
 }
 
