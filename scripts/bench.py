@@ -166,7 +166,74 @@ def simulator():
     print(f"a million frames: fences {fences:.2f} s, paced {paced:.2f} s, so the pacer takes {paced - fences:.2f} us a frame")
 
 
-BENCHMARKS = {run.__name__: run for run in (overlap, latency, added_load, overlay, scene, launch, display, cap, pacers, simulator)}
+STEPS = 20
+
+
+def beside_torch(name, arguments, operations, gigabytes=None):
+    """Times a workload's step and the fastest of PyTorch's `operations` in turns, both STEPS in a row."""
+    import torch
+
+    def torch_us(operation):
+        times = []
+        for _ in range(60):
+            begin, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+            begin.record()
+            for _ in range(STEPS):
+                operation()
+            end.record()
+            end.synchronize()
+            times.append(1e3 * begin.elapsed_time(end) / STEPS)
+        return statistics.median(times[30:])
+
+    def our_us():
+        return 1e3 * inflight(f"run --headless {arguments} --steps {STEPS} --frames 30")["gpu_step_ms"]["p50"] / STEPS
+
+    ours, theirs = map(statistics.median, zip(*((our_us(), min(map(torch_us, operations))) for _ in range(REPEATS))))
+    rates = f" ({1e6 * gigabytes / ours:.0f} against {1e6 * gigabytes / theirs:.0f} GB/s)" if gigabytes else ""
+    print(f"{name}: {ours:.1f} us, PyTorch {theirs:.1f} us: {theirs / ours:.2f} of its speed{rates}")
+
+
+def kernels():
+    try:
+        import torch
+    except ImportError:
+        return print("kernels: n/a without PyTorch")
+    if not torch.cuda.is_available():
+        return print("kernels: n/a without a GPU for PyTorch")
+    for log in (24, 28):
+        x, y = torch.rand(2, 1 << log, device="cuda")
+        beside_torch(f"saxpy of 2^{log}", f"--workload saxpy --size {1 << log}", [lambda: y.add_(x, alpha=0.01)], 12e-9 * (1 << log))
+    for log in (10, 16, 20, 22):
+        signal = torch.randn(1 << 24 - log, 1 << log, dtype=torch.complex64, device="cuda")
+        beside_torch(f"{len(signal)} FFTs of 2^{log}", f"--workload fft --size {1 << log}", [lambda: torch.fft.fft(signal)])
+    for percent in (0, 100):
+        values = (torch.rand(3, 1 << 24, device="cuda").mean(0) * 255.99).int()
+        values[torch.rand(1 << 24, device="cuda") < percent / 100] = 128
+        floats = values.float()
+        operations = [lambda: torch.bincount(values, minlength=256), lambda: torch.histc(floats, 256, 0, 256)]
+        beside_torch(f"histogram of 2^24, {percent}% contention", f"--workload histogram --contention {percent}", operations)
+
+
+def queues():
+    base = "--workload stream --frames 200"
+    stages = inflight(f"run --headless {base} --mode wait-idle --steps {STEPS}")
+    if stages["stages_ms"]:
+        transfers = sum(stages["stages_ms"][queue]["p50"] for queue in ("upload", "download"))
+        steps = max(1, round(STEPS * transfers / stages["gpu_step_ms"]["p50"]))
+        serial, *others = inflight(f"compare {base} --steps {steps} --cpu-ms 0 --frames-in-flight 3 --repeats {REPEATS}"
+                                   " --modes wait-idle,fences,paced,async-compute")
+        print(f"stream of {serial['size']}, {steps} steps, serial: {serial['frame_ms']['mean']:.3f} ms a frame;",
+              *(f"{queue} {times['p50']:.3f}" for queue, times in serial["stages_ms"].items() if times))
+        for run in others:
+            print(f"  {run['mode']}, 3 in flight: {run['frame_ms']['mean']:.3f} ms, {run['fps'] / serial['fps']:.2f}x")
+    for work in ("", "--steps 8", "--gpu-ms 0.5"):
+        one, two = inflight(f"compare --modes timeline,async-compute --cpu-ms 0 {work} --repeats {REPEATS}")
+        print(f"particles {work}: timeline {one['frame_ms']['mean']:.3f} ms, async-compute {two['frame_ms']['mean']:.3f} ms,",
+              f"{two['fps'] / one['fps']:.2f}x")
+
+
+BENCHMARKS = {run.__name__: run for run in (overlap, latency, added_load, overlay, scene, launch, display, cap, pacers, simulator,
+                                            kernels, queues)}
 if not BENCHMARKS.keys() >= set(sys.argv[2:]):
     sys.exit(f"the benchmarks are: {' '.join(BENCHMARKS)}")
 DEVICE = inflight("run --headless --workload none --frames 1")
