@@ -215,18 +215,20 @@ def kernels():
 
 
 def queues():
-    base = "--workload stream --frames 200"
-    stages = inflight(f"run --headless {base} --mode wait-idle --steps {STEPS}")
-    if stages["stages_ms"]:
-        transfers = sum(stages["stages_ms"][queue]["p50"] for queue in ("upload", "download"))
-        steps = max(1, round(STEPS * transfers / stages["gpu_step_ms"]["p50"]))
-        serial, *others = inflight(f"compare {base} --steps {steps} --cpu-ms 0 --frames-in-flight 3 --repeats {REPEATS}"
-                                   " --modes wait-idle,fences,paced,async-compute")
-        print(f"stream of {serial['size']}, {steps} steps, serial: {serial['frame_ms']['mean']:.3f} ms a frame;",
-              *(f"{queue} {times['p50']:.3f}" for queue, times in serial["stages_ms"].items() if times))
-        for run in others:
-            print(f"  {run['mode']}, 3 in flight: {run['frame_ms']['mean']:.3f} ms, {run['fps'] / serial['fps']:.2f}x")
-    for work in ("", "--steps 8", "--gpu-ms 0.5"):
+    for size in (1 << 22, 1 << 24):
+        # A small target, so that the graphics queue's work is the filter and not the picture.
+        base = f"--workload stream --size {size} --resolution 64x64 --frames 100"
+        alone = inflight(f"run --headless {base} --mode wait-idle --steps {STEPS}")
+        transfers = sum(alone["stages_ms"][queue]["p50"] for queue in ("upload", "download"))
+        steps = max(1, round(STEPS * transfers / alone["gpu_step_ms"]["p50"]))
+        modes = "--modes wait-idle,fences,paced,async-compute --frames-in-flight 3"
+        runs = inflight(f"compare {base} {modes} --steps {steps} --cpu-ms 0 --repeats {REPEATS}")
+        print(f"stream of {size}, {steps} steps to match its transfers:")
+        for run in runs:
+            print(f"  {run['mode']}: {run['frame_ms']['mean']:.3f} ms a frame, {run['fps'] / runs[0]['fps']:.2f}x,",
+                  f"latency {run['latency_ms']['mean']:.2f} ms;",
+                  *(f"{queue} {times['p50']:.3f}" for queue, times in run["stages_ms"].items() if times))
+    for work in ("--gpu-ms 0", "--gpu-ms 0.5", "--gpu-ms 4"):
         one, two = inflight(f"compare --modes timeline,async-compute --cpu-ms 0 {work} --repeats {REPEATS}")
         print(f"particles {work}: timeline {one['frame_ms']['mean']:.3f} ms, async-compute {two['frame_ms']['mean']:.3f} ms,",
               f"{two['fps'] / one['fps']:.2f}x")

@@ -12,8 +12,8 @@ layout(push_constant) uniform Push {
 layout(location = 0) out vec4 tint;
 
 // The captions lie above and below.
-const vec2 ORIGIN = vec2(0.015, 0.79);
-const vec2 SIZE = vec2(0.97, -0.62);
+const vec2 ORIGIN = vec2(0.015, 0.76);
+const vec2 SIZE = vec2(0.97, -0.59);
 const vec2 CORNERS[6] = {{0, 0}, {1, 0}, {0, 1}, {0, 1}, {1, 0}, {1, 1}};
 
 vec2 pixel(float column, float level) {

@@ -203,6 +203,10 @@ impl Pacer {
         self.budget.book(passage.period_ms, caused_ms);
     }
 
+    pub fn set_lead(&mut self, ms: f64) {
+        self.queue.lead_ms = ms;
+    }
+
     pub fn displayed(&mut self, frame: FrameId, displayed_ms: f64) {
         if let Display::Timed(refresh) = &mut self.display {
             refresh.displayed(frame, displayed_ms);

@@ -29,6 +29,8 @@ pub struct Queue {
     launch_ms: f64,
     /// Between two frames, when the second was waiting.
     gap_ms: f64,
+    /// From a submit until the frame can run here, because it waits for another queue first.
+    pub lead_ms: f64,
 }
 
 impl Queue {
@@ -38,6 +40,7 @@ impl Queue {
             last_end_ms: None,
             launch_ms: 0.0,
             gap_ms: 0.0,
+            lead_ms: 0.0,
         }
     }
 
@@ -46,7 +49,7 @@ impl Queue {
     }
 
     pub fn launch_ms(&self) -> f64 {
-        self.launch_ms
+        self.lead_ms + self.launch_ms
     }
 
     /// When the last finished frame left the GPU.
@@ -57,14 +60,13 @@ impl Queue {
     pub fn submitted(&mut self, record: &FrameRecord) {
         // A wait for the previous present is time in the queue, not the pacer's doing.
         self.ready_ms
-            .push_back(record.submit_ms() - record.phase_ms(Phase::QueueWait));
+            .push_back(record.submit_ms() - record.phase_ms(Phase::QueueWait) + self.lead_ms);
     }
 
     /// `None` if the frame has no GPU times.
     pub fn finished(&mut self, record: &FrameRecord) -> Option<Passage> {
         let ready_ms = self.ready_ms.pop_front()?;
         let last_end_ms = self.last_end_ms.take().unwrap_or(ready_ms);
-        // Work on other queues shows only as a longer launch.
         let stage = record.stage(timing::Queue::Graphics)?;
         let work_ms = stage.ms + record.compose_ms.unwrap_or(0.0);
         let free_ms = self.free_after(last_end_ms);

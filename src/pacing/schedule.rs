@@ -88,6 +88,14 @@ impl Schedule {
         }
     }
 
+    /// Says how long frames spend on another queue, such as in an upload, before the paced one can
+    /// take them. They start that much sooner.
+    pub fn set_lead(&mut self, ms: f64) {
+        if let Rule::Ours(pacer) = &mut self.rule {
+            pacer.set_lead(ms);
+        }
+    }
+
     /// Reports that a finished frame has reached the display.
     pub fn displayed(&mut self, frame: FrameId, displayed_ms: f64) {
         if let Rule::Ours(pacer) = &mut self.rule {

@@ -152,11 +152,3 @@ fn checksum_of(buffer: &Buffer) -> Result<u64> {
     buffer.read_back(|bytes| hasher.write(bytes))?;
     Ok(hasher.finish())
 }
-
-// TEMPORARY
-fn tune(name: &str, default: u32) -> u32 {
-    std::env::var(format!("TUNE_{name}"))
-        .ok()
-        .and_then(|text| text.parse().ok())
-        .unwrap_or(default)
-}

@@ -22,7 +22,7 @@ const GROUP_SIZE: u32 = 128;
 struct Saxpy {
     seed: Pipeline,
     step: Pipeline,
-    tune: [u32; 3],
+
     chart: Chart,
     /// Of four floats an element.
     parts: Parts,
@@ -37,20 +37,9 @@ impl Saxpy {
             Buffer::storage(gpu, "x", bytes)?,
             Buffer::storage(gpu, "y", bytes)?,
         ];
-        let tune = [
-            super::tune("G", 128),
-            super::tune("E", 1),
-            super::tune("B", 1),
-        ];
         Ok(Self {
             seed: parts::pipeline(gpu, spirv!("saxpy_seed.comp"))?,
-            step: Pipeline::specialized(
-                gpu,
-                spirv!("saxpy.comp"),
-                &[crate::engine::Slot::SET, DescriptorSet::STORAGE_PAIR],
-                &tune[..2],
-            )?,
-            tune,
+            step: parts::pipeline(gpu, spirv!("saxpy.comp"))?,
             chart: Chart::new(site, spirv!("saxpy_chart.comp"), Style::Waves)?,
             parts: Parts::new(
                 gpu,
@@ -86,9 +75,9 @@ impl Workload for Saxpy {
         turn.each_step(commands, |step| {
             self.parts.dispatch(
                 commands,
-                (&self.step, self.tune[0] * self.tune[1]),
+                (&self.step, GROUP_SIZE),
                 turn.uniforms,
-                (step % 2) as u32 * self.tune[2],
+                (step % 2) as u32,
             )
         });
     }

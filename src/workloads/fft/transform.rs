@@ -10,6 +10,9 @@ pub const POINT_BYTES: usize = 8;
 /// The log of the points that an invocation holds, and of the most that a pass's three stages do.
 const LOG_HELD: u32 = 4;
 const LOG_LONGEST: u32 = 3 * LOG_HELD;
+/// Eight strands fill 64 bytes. More make larger groups, which wait longer at their barriers.
+const LOG_STRANDS: u32 = 3;
+const LOG_LEAST_THREADS: u32 = 6;
 
 struct Pass {
     pipeline: Pipeline,
@@ -59,18 +62,17 @@ impl Transform {
 
         let (mut passes, mut source, mut log_done) = (Vec::new(), from, 0);
         for (index, &log_length) in lengths.iter().enumerate() {
-            let last_or_but_two = (lengths.len() - index) % 2 == 1;
-            let target = scratch.as_ref().filter(|_| !last_or_but_two).unwrap_or(to);
+            // The two buffers take turns, so that the last pass lands in `to`.
+            let lands_in_to = (lengths.len() - index) % 2 == 1;
+            let target = scratch.as_ref().filter(|_| !lands_in_to).unwrap_or(to);
             let log_held = log_length.min(LOG_HELD);
             // Strands that lie side by side in memory are worth taking together; whole transforms are not.
             let wanted = if lengths.len() > 1 {
-                log_length + crate::workloads::tune("C", 4)
+                log_length + LOG_STRANDS
             } else {
                 log_length
             };
-            let log_points_a_group = wanted
-                .max(log_held + crate::workloads::tune("T", 6))
-                .min(log_tile);
+            let log_points_a_group = wanted.max(log_held + LOG_LEAST_THREADS).min(log_tile);
             let shared = if log_length > LOG_HELD {
                 1 << log_points_a_group
             } else {
@@ -117,7 +119,7 @@ fn log_lengths(log_points: u32, log_tile: u32) -> Vec<u32> {
     let passes = if log_points <= log_tile {
         1
     } else {
-        log_points.div_ceil(log_tile - crate::workloads::tune("L", 2))
+        log_points.div_ceil(log_tile - 2)
     };
     (0..passes)
         .map(|pass| (log_points + pass) / passes)
