@@ -6,6 +6,7 @@
 //! | [`pacing`] | none | The pacer, its rivals, the frame cap, a virtual display and the simulator |
 //! | `frames` | `vulkan` | The frame ring, GPU clock and swapchain, on your own `ash` device |
 //! | `capture` | `capture` | Frame records as CSV |
+//! | `custom` | `app` | The whole program, around a workload of your own |
 //!
 //! The default feature, `app`, adds the `inflight` program.
 // For the summary's `json!`.
@@ -26,6 +27,8 @@ pub mod glsl;
 #[cfg(feature = "app")]
 #[doc(hidden)]
 pub mod cli;
+#[cfg(feature = "app")]
+pub mod custom;
 #[cfg(feature = "app")]
 #[allow(dead_code)] // TEMPORARY, until the workloads and studies use it all.
 mod engine;

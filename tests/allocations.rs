@@ -96,6 +96,7 @@ fn main() -> std::io::Result<std::process::ExitCode> {
         "--headless --mode shared-uniform --fps-cap 300",
         "--headless --mode late-latch --refresh 200",
         "--headless --pacer latencyflex2",
+        "--headless --mode async-compute --workload stream",
         "--mode paced",
         "--mode timeline --overlay detailed",
     ] {

@@ -6,7 +6,8 @@ mod common;
 use common::{SMALL, Stack, number, picture, scratch};
 use std::collections::HashSet;
 
-const CORRECT: &str = "--modes wait-idle,per-image,fences,timeline,paced,late-latch --repeats 1";
+const CORRECT: &str =
+    "--modes wait-idle,per-image,fences,timeline,paced,late-latch,async-compute --repeats 1";
 
 fn matrix_is_clean_and_agrees(stack: Stack) {
     let checksum = |frames| {
@@ -20,7 +21,7 @@ fn matrix_is_clean_and_agrees(stack: Stack) {
         let runs = stack.json(&format!(
             "compare {CORRECT} {shape} --cpu-ms 0 --frames 2 {SMALL} --validate"
         ));
-        for (index, depth) in [1, images, depth, depth, depth, depth]
+        for (index, depth) in [1, images, depth, depth, depth, depth, depth]
             .into_iter()
             .enumerate()
         {
@@ -56,7 +57,7 @@ fn only_shared_uniform_reads_stale_uniforms() {
                 .expect("an array of runs");
             assert_eq!(
                 (wrong["mode"].as_str(), correct.len()),
-                (Some("shared-uniform"), 6)
+                (Some("shared-uniform"), 7)
             );
             assert!(number(&wrong["stale_uniform_reads"]) > 0.0, "{wrong}");
             for run in correct {

@@ -9,6 +9,7 @@ use crate::timing::{Mode, PresentMode, Settings};
 use crate::{overlay, workloads};
 use anyhow::{Result, ensure};
 use ash::vk;
+use clap::builder::PossibleValuesParser;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -19,8 +20,8 @@ pub struct DeviceOptions {
         value_parser = one_of(PresentMode::ALL, PresentMode::name))]
     present_mode: Option<PresentMode>,
     /// What each frame does. `none` draws nothing, leaving only the added load [default: particles]
-    #[arg(long, help_heading = "Work", value_name = "W", value_parser = one_of(workloads::names(), |name| name))]
-    workload: Option<&'static str>,
+    #[arg(long, help_heading = "Work", value_name = "W", value_parser = PossibleValuesParser::new(workloads::names()))]
+    workload: Option<String>,
     /// The workload's particles, floats, values, samples or cells; for fft, the points of one transform [default: by the device's type]
     #[arg(long, help_heading = "Work", value_name = "N", allow_hyphen_values = true,
         value_parser = within(workloads::SIZES))]
@@ -63,12 +64,14 @@ impl DeviceOptions {
         let implied = match (&self.shader, self.contention) {
             (Some(_), _) => workloads::SHADER,
             (None, Some(_)) => workloads::HISTOGRAM,
-            (None, None) => workloads::PARTICLES,
+            (None, None) => workloads::default_name(),
         };
         let settings = Settings {
             steps: self.steps,
             present_mode: windowed.then(|| self.present_mode.unwrap_or(PresentMode::Fifo)),
-            workload: self.workload.unwrap_or(implied),
+            workload: workloads::names()
+                .find(|&name| Some(name) == self.workload.as_deref())
+                .unwrap_or(implied),
             ..options.settings(mode)
         };
         ensure!(
@@ -77,6 +80,20 @@ impl DeviceOptions {
                 "--refresh is a virtual display for headless runs; a window has a real one".into()
             )
         );
+        let unused = [
+            (self.shader.is_some(), "--shader", workloads::SHADER),
+            (
+                self.contention.is_some(),
+                "--contention",
+                workloads::HISTOGRAM,
+            ),
+        ];
+        for (_, option, needs) in unused
+            .into_iter()
+            .filter(|&(given, _, needs)| given && !windowed && settings.workload != needs)
+        {
+            eprintln!("note: {option} has no effect without the workload {needs}");
+        }
         if !windowed && self.present_mode.is_some() {
             eprintln!("note: --present-mode has no effect without a window");
         }

@@ -1,6 +1,7 @@
 //! The work that frames do, one file a workload.
 
 mod chart;
+pub mod custom;
 pub mod fft;
 mod histogram;
 mod limits;
@@ -76,8 +77,16 @@ impl Kind {
 }
 
 /// Every workload, the default first.
-pub fn names() -> [&'static str; KINDS.len() + 1] {
-    std::array::from_fn(|index| KINDS.get(index).map_or(NONE, |kind| kind.name))
+pub fn names() -> impl Iterator<Item = &'static str> {
+    let custom = custom::registered().map(|(name, _)| name);
+    custom
+        .into_iter()
+        .chain(KINDS.iter().map(|kind| kind.name))
+        .chain([NONE])
+}
+
+pub fn default_name() -> &'static str {
+    names().next().unwrap_or(PARTICLES)
 }
 
 /// Sizes mean different things to different workloads, so the asked one is for the first alone.
@@ -103,12 +112,14 @@ struct Factory {
 impl Workloads for Factory {
     fn names(&self) -> Vec<&'static str> {
         names()
-            .into_iter()
             .filter(|&name| name != SHADER || self.options.shader.is_some())
             .collect()
     }
 
     fn make(&self, name: &str, gpu: &Arc<Gpu>, pass: &RenderPass) -> Result<Box<dyn Workload>> {
+        if let Some((_, make)) = custom::registered().filter(|&(own, _)| own == name) {
+            return make(gpu);
+        }
         let Some(kind) = KINDS.iter().find(|kind| kind.name == name) else {
             if name != NONE {
                 bail!(BadInput(format!("there is no workload {name}")));

@@ -27,6 +27,11 @@ impl<'a> Commands<'a> {
         })
     }
 
+    /// For commands that are not ours.
+    pub fn raw(&self) -> vk::CommandBuffer {
+        self.raw
+    }
+
     /// Later commands wait for earlier ones and see what they wrote.
     pub fn barrier(&self) {
         let barrier = vk::MemoryBarrier::default()

@@ -206,6 +206,12 @@ fn local_size(main: &EntryPoint, limits: &vk::PhysicalDeviceLimits) -> Result<[u
         .exec_modes
         .iter()
         .find(|mode| mode.exec_mode == ExecutionMode::LocalSize);
+    // One given by specialization constants overrides what is declared.
+    let specialized = main
+        .vars
+        .iter()
+        .any(|variable| matches!(variable, Variable::SpecConstant { name: None, .. }));
+    let declared = declared.filter(|_| !specialized);
     let side = |constant: &spirq::constant::Constant| match constant.value {
         ConstantValue::U32(side) => side,
         _ => 0,
