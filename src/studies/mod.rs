@@ -5,6 +5,7 @@ mod frames_in_flight;
 mod free;
 mod host_memory;
 mod launch_shape;
+mod soak;
 mod split;
 mod submit_batching;
 mod timing;
@@ -32,6 +33,7 @@ pub const ALL: &[Study] = &[
     launch_shape::STUDY,
     split::STUDY,
     cpu_time::STUDY,
+    soak::STUDY,
 ];
 
 #[derive(Clone, Copy)]
