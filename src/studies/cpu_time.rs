@@ -93,7 +93,7 @@ fn counts_switches() -> bool {
 
 fn run(lab: &Lab) -> Result<Findings> {
     let kernel = Kernel::new(lab)?;
-    let mut queue = lab.queue(2)?;
+    let mut queue = lab.queue(1)?;
     let rounds = grow_to(ARITHMETIC_MS, 1000..=1 << 30, |rounds| {
         let start = Instant::now();
         arithmetic(rounds);

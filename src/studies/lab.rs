@@ -4,7 +4,7 @@ use super::findings::{Column, Row};
 use super::spread::Spread;
 use crate::engine::GpuLoad;
 use crate::engine::vulkan::{Binding, Buffer, Commands, DescriptorSet, Gpu, usage};
-use crate::frames::{Depth, FinishedFrame, FrameRing};
+use crate::frames::{Depth, FinishedFrame, Frame, FrameRing};
 use crate::session;
 use crate::timing::{Completion, millis};
 use anyhow::{Context as _, Result, ensure};
@@ -137,21 +137,16 @@ pub struct Queue<'a> {
 }
 
 impl Queue<'_> {
-    /// Records a frame and submits it, without waiting for it.
-    pub fn submit(&mut self, record: impl FnOnce(&Commands)) -> Result<()> {
-        self.submit_after(record, || {})
-    }
-
-    /// As [`Self::submit`], but holds the recorded frame back until `task` has run.
-    pub fn submit_after(
-        &mut self,
-        record: impl FnOnce(&Commands),
-        task: impl FnOnce(),
-    ) -> Result<()> {
+    /// Records a frame, and leaves it to the caller to finish.
+    pub fn record(&mut self, record: impl FnOnce(&Commands)) -> Result<Frame<'_, ()>> {
         let mut frame = self.ring.begin()?;
         record(&Commands::of(self.gpu, &mut frame)?);
-        task();
-        Ok(frame.finish()?)
+        Ok(frame)
+    }
+
+    /// Records a frame and submits it, without waiting for it.
+    pub fn submit(&mut self, record: impl FnOnce(&Commands)) -> Result<()> {
+        Ok(self.record(record)?.finish()?)
     }
 
     /// Waits for all frames. Returns the last one's times.

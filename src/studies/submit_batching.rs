@@ -2,7 +2,7 @@
 
 use super::Study;
 use super::counters::{Adder, Adds, Counters};
-use super::findings::{Axis, Chart, Column, Findings, Series, Table, Unit, time};
+use super::findings::{Axis, Chart, Column, Findings, Row, Series, Table, Unit, time};
 use super::lab::{Kernel, Lab, gpu_ms, ms_since, timed};
 use crate::engine::work_until;
 use crate::timing::{MAX_FRAMES_IN_FLIGHT, millis};
@@ -74,10 +74,12 @@ fn holding(lab: &Lab, work_ms: f64) -> Result<Table> {
         [STARTS, KERNEL, WAIT, WHOLE],
         |&case| {
             let start = Instant::now();
+            let frame = queue.record(|commands| kernel.record(commands, work_ms))?;
             if case == HELD {
-                queue.submit_after(|commands| kernel.record(commands, work_ms), task)?;
+                task();
+                frame.finish()?;
             } else {
-                queue.submit(|commands| kernel.record(commands, work_ms))?;
+                frame.finish()?;
                 task();
             }
             let (frame, wait_ms) = timed(|| queue.wait())?;
@@ -184,8 +186,8 @@ fn conclude(findings: &mut Findings, holding: &Table, batches: &Table) -> Result
         ));
         return Ok(());
     }
-    let near_best = |row: &&_| {
-        super::findings::Row::get(row, ALL_EACH)
+    let near_best = |row: &&Row| {
+        row.get(ALL_EACH)
             .is_some_and(|each| each.median <= least.median * 1.25)
     };
     let enough = batches.rows.iter().find(near_best).unwrap_or(best);

@@ -6,8 +6,8 @@ use super::{Study, waits};
 use crate::engine::spirv;
 use crate::engine::vulkan::{Binding, Commands, DescriptorSet, Pipeline};
 use crate::timing::millis;
-use anyhow::{Result, ensure};
-
+use anyhow::{Context as _, Result, ensure};
+use std::sync::mpsc;
 use std::time::Instant;
 
 pub const STUDY: Study = Study {
@@ -29,6 +29,21 @@ const READBACK: Column = Column::ms("readback_alone_ms", "readback alone");
 const HELD: Column = Column::ms("caller_held_ms", "caller held");
 const KNOWN: Column = Column::ms("known_after_ms", "known after");
 const DELAY: Column = Column::ms("delay_ms", "delay");
+
+#[derive(Clone, Copy)]
+enum Completion {
+    Wait(waits::Wait),
+    Callback,
+}
+
+impl std::fmt::Display for Completion {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Wait(wait) => wait.fmt(f),
+            Self::Callback => f.write_str("callback"),
+        }
+    }
+}
 
 fn run(lab: &Lab) -> Result<Findings> {
     let size = lab.room_for(lab.size([4 * MIB, 16 * MIB], [64 * MIB; 2]));
@@ -117,16 +132,39 @@ fn timers(lab: &Lab, size: usize) -> Result<Table> {
 fn completions(lab: &Lab) -> Result<Table> {
     const KERNEL_MS: f64 = 2.5;
     let kernel = Kernel::new(lab)?;
-    let mut queue = lab.queue(2)?;
+    let mut queue = lab.queue(1)?;
+    let cases: Vec<_> = waits::Wait::ALL
+        .map(Completion::Wait)
+        .into_iter()
+        .chain([Completion::Callback])
+        .collect();
     let rows = lab.interleave(
-        &waits::Wait::ALL,
+        &cases,
         lab.pick(9, 45),
         [HELD, KNOWN, DELAY],
-        |wait| {
-            let start = Instant::now();
-            queue.submit(|commands| kernel.record(commands, KERNEL_MS))?;
-            wait.until_finished(&mut queue)?;
-            let (held_ms, known) = (ms_since(start), Instant::now());
+        |&completion| {
+            let (start, record) = (Instant::now(), |commands: &Commands| {
+                kernel.record(commands, KERNEL_MS)
+            });
+            let (held_ms, known) = match completion {
+                Completion::Wait(wait) => {
+                    queue.submit(record)?;
+                    wait.until_finished(&mut queue)?;
+                    (ms_since(start), Instant::now())
+                }
+                Completion::Callback => {
+                    let (sender, receiver) = mpsc::channel();
+                    let mut frame = queue.record(record)?;
+                    frame.on_finished(move |result| {
+                        drop(sender.send(result.map(|()| Instant::now())))
+                    })?;
+                    frame.finish()?;
+                    (
+                        ms_since(start),
+                        receiver.recv().context("the callback never ran")??,
+                    )
+                }
+            };
             let delay = gpu_end(&queue.wait()?).map(|end| millis(known - end));
             Ok([Some(held_ms), Some(millis(known - start)), delay])
         },

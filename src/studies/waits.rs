@@ -22,13 +22,15 @@ pub enum Wait {
 impl Wait {
     pub const ALL: [Self; 3] = [Self::Block, Self::Poll, Self::Spin];
 
+    /// Waits for the one frame that is in flight.
     pub fn until_finished(self, queue: &mut Queue) -> Result<()> {
         let (ring, start) = (&mut queue.ring, Instant::now());
-        while self != Self::Block && start.elapsed() < PATIENCE {
-            ring.wait_for_slot()?;
-            if ring.in_flight() == 0 {
-                break;
-            }
+        let timeout = if self == Self::Block {
+            PATIENCE
+        } else {
+            Duration::ZERO
+        };
+        while !ring.wait_timeout(timeout)? && start.elapsed() < PATIENCE {
             if self == Self::Poll {
                 std::thread::sleep(POLL_INTERVAL);
             }
