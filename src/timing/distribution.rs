@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 /// Bins in each power of two, as a number of mantissa bits: a bin is at most 0.05% wide.
 const BIN_BITS: u32 = 11;
+/// Bins are made in pages of this many, so that a stray value costs little.
+const PAGE: usize = 64;
 const MANTISSA_BITS: u32 = f64::MANTISSA_DIGITS - 1;
 
 /// The figures that describe a set of times.
@@ -25,13 +27,15 @@ struct Bin {
     sum: f64,
 }
 
+type Octave = [Option<Box<[Bin; PAGE]>>; (1 << BIN_BITS) / PAGE];
+
 /// Collects any number of values without keeping them.
 ///
 /// Mean and maximum are exact. A percentile is the mean of its bin, so it is within 0.05%.
 #[derive(Clone, Debug, Default)]
 pub struct Samples {
     /// Bins by sign and exponent, made on first use.
-    octaves: BTreeMap<u16, Box<[Bin]>>,
+    octaves: BTreeMap<u16, Box<Octave>>,
     count: u64,
     sum: f64,
     max: Option<f64>,
@@ -50,8 +54,10 @@ impl Samples {
         let octave = self
             .octaves
             .entry((rank >> MANTISSA_BITS) as u16)
-            .or_insert_with(|| vec![Bin::default(); 1 << BIN_BITS].into());
-        let bin = &mut octave[(rank >> (MANTISSA_BITS - BIN_BITS)) as usize % (1 << BIN_BITS)];
+            .or_default();
+        let index = (rank >> (MANTISSA_BITS - BIN_BITS)) as usize % (1 << BIN_BITS);
+        let page = octave[index / PAGE].get_or_insert_with(|| [Bin::default(); PAGE].into());
+        let bin = &mut page[index % PAGE];
         bin.count += 1;
         bin.sum += value;
         self.count += 1;
@@ -68,15 +74,20 @@ impl Samples {
     pub fn distribution(&self) -> Option<Distribution> {
         Some(Distribution {
             mean: self.sum / self.count as f64,
-            p50: self.percentile(50)?,
-            p99: self.percentile(99)?,
+            p50: self.percentile(500)?,
+            p99: self.percentile(990)?,
             max: self.max?,
         })
     }
 
     /// The mean of the largest 1% of the values, their number rounded up.
     pub fn worst_percent_mean(&self) -> Option<f64> {
-        let wanted = self.count.div_ceil(100);
+        self.worst_mean(100)
+    }
+
+    /// The mean of the largest values, one in every `one_in`, their number rounded up.
+    pub(super) fn worst_mean(&self, one_in: u64) -> Option<f64> {
+        let wanted = self.count.div_ceil(one_in);
         let (mut left, mut sum) = (wanted, 0.0);
         for (count, mean) in self.bins().rev() {
             sum += mean * count.min(left) as f64;
@@ -88,8 +99,17 @@ impl Samples {
         None
     }
 
-    fn percentile(&self, percent: u64) -> Option<f64> {
-        let rank = (self.count * percent).div_ceil(100);
+    /// The value at which the largest ones reach 1% of the sum.
+    pub(super) fn worst_percent_of_sum(&self) -> Option<f64> {
+        let mut sum = 0.0;
+        self.bins().rev().find_map(|(count, mean)| {
+            sum += mean * count as f64;
+            (sum >= self.sum / 100.0).then_some(mean)
+        })
+    }
+
+    pub(super) fn percentile(&self, thousandths: u64) -> Option<f64> {
+        let rank = (self.count * thousandths).div_ceil(1000);
         let mut seen = 0;
         self.bins().find_map(|(count, mean)| {
             seen += count;
@@ -98,8 +118,14 @@ impl Samples {
     }
 
     /// The count and mean of each bin in use, smallest first.
-    fn bins(&self) -> impl DoubleEndedIterator<Item = (u64, f64)> {
-        let used = self.octaves.values().flatten().filter(|bin| bin.count > 0);
+    pub(super) fn bins(&self) -> impl DoubleEndedIterator<Item = (u64, f64)> {
+        let pages = self
+            .octaves
+            .values()
+            .flat_map(|octave| octave.iter().flatten());
+        let used = pages
+            .flat_map(|page| page.iter())
+            .filter(|bin| bin.count > 0);
         used.map(|bin| (bin.count, bin.sum / bin.count as f64))
     }
 }

@@ -1,10 +1,10 @@
 //! Finds frames that took far longer than their neighbours, and the span to blame.
 
-use super::{FrameId, FrameRecord, Phase};
+use super::{Activity, FrameId, FrameRecord, Part, Timed};
 use std::{collections::VecDeque, fmt};
 
 /// How many earlier frames say what is usual.
-const WINDOW: usize = 15;
+pub(super) const WINDOW: usize = 15;
 /// A hitch takes this many usual frame times, and `MIN_EXCESS_MS` more than one.
 const FACTOR: f64 = 2.0;
 const MIN_EXCESS_MS: f64 = 2.0;
@@ -40,100 +40,114 @@ impl fmt::Display for Hitch {
 }
 
 /// Compares each frame with the median of those before it under the same settings.
-#[derive(Clone, Debug, Default)]
-pub struct HitchDetector {
-    recent: VecDeque<(FrameRecord, f64)>,
+#[derive(Clone, Debug)]
+pub struct HitchDetector<F = FrameRecord> {
+    recent: VecDeque<F>,
+    intervals_ms: VecDeque<f64>,
 }
 
-impl HitchDetector {
+impl<F> Default for HitchDetector<F> {
+    fn default() -> Self {
+        Self {
+            recent: VecDeque::new(),
+            intervals_ms: VecDeque::new(),
+        }
+    }
+}
+
+impl<F: Timed> HitchDetector<F> {
     /// Judges the next frame, whose frame time is `interval_ms`.
-    pub fn push(&mut self, record: &FrameRecord, interval_ms: f64) -> Option<Hitch> {
-        if self
-            .recent
-            .back()
-            .is_some_and(|(last, _)| last.settings != record.settings)
-        {
+    pub fn push(&mut self, frame: &F, interval_ms: f64) -> Option<Hitch> {
+        if self.recent.back().is_some_and(|last| !frame.is_like(last)) {
             self.recent.clear();
+            self.intervals_ms.clear();
         }
         let mut hitch = None;
         if self.recent.len() == WINDOW {
-            let usual = self.median(|(_, interval)| *interval);
-            let excess = interval_ms - usual;
-            if interval_ms > usual * FACTOR && excess > MIN_EXCESS_MS && !record.warmup {
-                let cause = self.cause(record, excess);
-                hitch = Some(Hitch {
-                    frame: record.frame,
-                    ms: interval_ms,
-                    cause,
-                });
-            }
+            hitch = self.judge(frame, interval_ms, WINDOW);
             self.recent.pop_front();
+            self.intervals_ms.pop_front();
         }
-        self.recent.push_back((*record, interval_ms));
+        self.recent.push_back(*frame);
+        self.intervals_ms.push_back(interval_ms);
         hitch
     }
 
-    fn cause(&self, record: &FrameRecord, excess_ms: f64) -> Option<Cause> {
-        // A delay can surface as many frames later as there are in flight.
-        let earlier = self
-            .recent
-            .iter()
-            .rev()
-            .take(record.settings.depth() as usize);
-        let suspects = || earlier.clone().map(|(frame, _)| frame).chain([record]);
-        let growth = |label, read: &dyn Fn(&FrameRecord) -> f64| {
-            let ms = suspects().map(read).fold(0.0, f64::max);
-            (
-                ms - self.median(|(frame, _)| read(frame)),
-                Cause { label, ms },
-            )
-        };
-        let mut spans = vec![
-            (
-                false,
-                growth("GPU work", &|frame| frame.gpu_ms.unwrap_or(0.0)),
-            ),
-            (
-                false,
-                growth("GPU compose", &|frame| frame.compose_ms.unwrap_or(0.0)),
-            ),
-        ];
-        // A present on a thread of its own is in none of the frame's phases.
-        let presenting = |frame: &FrameRecord| {
-            frame
-                .presented_ms
-                .zip(frame.gpu_done_ms())
-                .map_or(0.0, |(end, begin)| (end - begin).max(0.0))
-        };
-        spans.push((true, growth("present", &presenting)));
-        spans.extend(Phase::ALL.map(|phase| {
-            (
-                phase.is_wait(),
-                growth(phase.label(record.settings.mode), &|frame| {
-                    frame.phase_ms(phase)
-                }),
-            )
-        }));
-        // Work goes before waits: a wait mostly grows because some work did.
-        spans
-            .into_iter()
-            .filter(|(_, (grown, _))| *grown >= excess_ms / 2.0)
-            .max_by(|(a_waits, (a, _)), (b_waits, (b, _))| {
-                b_waits.cmp(a_waits).then(a.total_cmp(b))
-            })
-            .map(|(_, (_, cause))| cause)
+    /// The latest frames, oldest first.
+    pub(super) fn recent(&self) -> &VecDeque<F> {
+        &self.recent
     }
 
-    fn median(&self, read: impl Fn(&(FrameRecord, f64)) -> f64) -> f64 {
-        let mut values: [f64; WINDOW] = std::array::from_fn(|index| read(&self.recent[index]));
-        *values.select_nth_unstable_by(WINDOW / 2, f64::total_cmp).1
+    /// Judges the first frames, which have too few before them, against each other. Gives each
+    /// hitch's place among them.
+    pub(super) fn opening(&self) -> impl Iterator<Item = (usize, Hitch)> {
+        let frames = self.recent.iter().zip(&self.intervals_ms).enumerate();
+        frames
+            .filter(|_| self.recent.len() >= WINDOW / 3)
+            .filter_map(|(place, (frame, &ms))| Some((place, self.judge(frame, ms, place)?)))
     }
+
+    /// The first `before` of the recent frames came before this one.
+    fn judge(&self, frame: &F, interval_ms: f64, before: usize) -> Option<Hitch> {
+        // The median is under the bar if most frames are, which is far quicker to find out.
+        let bar = (interval_ms / FACTOR).min(interval_ms - MIN_EXCESS_MS);
+        let under = self.intervals_ms.iter().filter(|&&ms| ms < bar).count();
+        (under > self.recent.len() / 2 && !frame.is_warmup()).then(|| Hitch {
+            frame: frame.id(),
+            ms: interval_ms,
+            cause: self.cause(
+                frame,
+                before,
+                interval_ms - median(self.intervals_ms.iter().copied()),
+            ),
+        })
+    }
+
+    fn cause(&self, frame: &F, before: usize, excess_ms: f64) -> Option<Cause> {
+        // A delay can surface as many frames later as there are in flight.
+        let suspects = before.saturating_sub(frame.depth() as usize)..before;
+        let usual: Vec<_> = self.recent.iter().map(F::parts).collect();
+        let grown = frame
+            .parts()
+            .into_iter()
+            .enumerate()
+            .filter_map(|(index, part)| {
+                let lengths = |frames| <[Vec<Part>]>::iter(frames).map(|parts| parts[index].ms);
+                let usual_ms = median(lengths(&usual));
+                // Of several frames in which it grew, the one that fits the delay best.
+                let misfit = |ms: &f64| (ms - usual_ms - excess_ms).abs();
+                let ms = (lengths(&usual[suspects.clone()]).chain([part.ms]))
+                    .filter(|ms| {
+                        ms - usual_ms >= excess_ms / 2.0 && part.activity != Activity::Extent
+                    })
+                    .min_by(|a, b| misfit(a).total_cmp(&misfit(b)))?;
+                Some((part, ms, misfit(&ms)))
+            });
+        // Work goes before waits: a wait mostly grows because some work did.
+        let is_work = |part: &Part| part.activity == Activity::Work;
+        grown
+            .max_by(|(a, _, a_misfit), (b, _, b_misfit)| {
+                (is_work(a).cmp(&is_work(b))).then(b_misfit.total_cmp(a_misfit))
+            })
+            .map(|(Part { label, .. }, ms, _)| Cause { label, ms })
+    }
+}
+
+/// Of 1 to `WINDOW` values.
+fn median(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let (mut all, count) = ([0.0; WINDOW], values.len());
+    all.iter_mut()
+        .zip(values)
+        .for_each(|(slot, value)| *slot = value);
+    *all[..count]
+        .select_nth_unstable_by(count / 2, f64::total_cmp)
+        .1
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::timing::{Intervals, fixtures::pipeline};
+    use crate::timing::{Intervals, Phase, fixtures::pipeline};
 
     fn hitches(frames: &[FrameRecord]) -> Vec<String> {
         let (mut intervals, mut detector) = (Intervals::default(), HitchDetector::default());

@@ -54,6 +54,20 @@ pub enum Aim {
     UnderRefresh,
 }
 
+impl Aim {
+    /// Every aim.
+    pub const ALL: [Self; 3] = [Self::Gpu, Self::Refresh, Self::UnderRefresh];
+
+    /// The name in captures.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gpu => "gpu",
+            Self::Refresh => "refresh",
+            Self::UnderRefresh => "under-refresh",
+        }
+    }
+}
+
 /// What the pacer expected of a frame when it let it start.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Forecast {

@@ -24,6 +24,7 @@ pub struct Script {
     warmup_frames: u64,
     /// CPU and GPU milliseconds by frame, repeated as needed.
     costs: Arc<[(f64, f64)]>,
+    name: Option<String>,
 }
 
 impl Script {
@@ -45,7 +46,21 @@ impl Script {
             length: length.unwrap_or_else(|| Length::Frames(rows - warmup_frames)),
             warmup_frames,
             costs,
+            name: None,
         }
+    }
+
+    /// The same plan, with the name of the file that its costs came from.
+    pub fn named(self, name: String) -> Self {
+        Self {
+            name: Some(name),
+            ..self
+        }
+    }
+
+    /// The name of the file that its costs came from.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
     }
 
     /// The number of frames, warm-up included, if it is known beforehand.

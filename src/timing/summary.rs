@@ -7,7 +7,7 @@ use super::{
 use std::collections::VecDeque;
 
 /// What a run of frames comes to. Warm-up frames count only in `warmup_frames` and as stale reads.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {
     /// The last frame's settings.
     pub settings: Option<Settings>,
@@ -114,7 +114,23 @@ pub struct Statistics {
 impl Statistics {
     /// Adds the next frame.
     pub fn push(&mut self, record: &FrameRecord) {
+        self.measure(record);
+    }
+
+    /// Says that the next frame does not follow on from the last.
+    pub(super) fn interrupt(&mut self) {
+        self.intervals = Intervals::default();
+        self.overlap.open.clear();
+    }
+
+    pub(super) fn frame_times(&self) -> &Samples {
+        &self.frame
+    }
+
+    /// Adds the next frame, and returns its frame time.
+    pub(super) fn measure(&mut self, record: &FrameRecord) -> Option<f64> {
         let interval = self.intervals.push(record);
+        let interval_ms = interval.map(|interval| interval.ms);
         self.overlap.push(record);
         self.stale += u64::from(record.stale_uniform);
         self.unexpected_stale +=
@@ -122,14 +138,14 @@ impl Statistics {
         let previous = self.settings.replace(record.settings);
         if record.warmup {
             self.warmup_frames += 1;
-            return;
+            return interval_ms;
         }
         if let Some(previous) = previous.filter(|_| self.frames > 0) {
             self.settings_changed |= previous != record.settings;
             self.mode_changed |= previous.mode != record.settings.mode;
         }
         self.frames += 1;
-        self.frame.extend(interval.map(|interval| interval.ms));
+        self.frame.extend(interval_ms);
         self.frame_clock = self
             .frame_clock
             .max(interval.map(|interval| interval.clock));
@@ -160,13 +176,13 @@ impl Statistics {
         if record.clock_error_ms > self.clock_error_ms {
             self.clock_error_ms = record.clock_error_ms;
         }
+        interval_ms
     }
 
     /// The figures so far.
     pub fn summary(&self) -> Summary {
         let (frame_ms, gpu_ms) = (self.frame.distribution(), self.gpu.distribution());
         let compose_ms = self.compose.distribution();
-        let rate = |ms: f64| (ms > 0.0).then(|| 1e3 / ms);
         let fps = frame_ms.and_then(|frame| rate(frame.mean));
 
         let wall_ms: f64 = self.phases_ms.iter().sum();
@@ -179,10 +195,9 @@ impl Statistics {
         let cpu_busy = share(wall_ms - waits().map(|(_, ms)| ms).sum::<f64>(), wall_ms);
         let gpu_busy = gpu_ms.and_then(|gpu| {
             let per_frame = gpu.mean + compose_ms.map_or(0.0, |compose| compose.mean);
-            share(
-                per_frame * self.frames as f64 - self.overlap.doubled_ms()?,
-                self.frame.sum(),
-            )
+            // By means, since a frame that follows no other has work but no frame time.
+            let doubled_ms = self.overlap.doubled_ms()? / self.frames as f64;
+            share(per_frame - doubled_ms, frame_ms?.mean)
         });
         let limits = self.settings.map_or((None, None), |settings| {
             (settings.fps_cap, settings.refresh_hz)
@@ -243,8 +258,13 @@ impl<'a> FromIterator<&'a FrameRecord> for Statistics {
     }
 }
 
+/// Frames a second, at this frame time.
+pub(crate) fn rate(ms: f64) -> Option<f64> {
+    (ms > 0.0).then(|| 1e3 / ms)
+}
+
 /// Capped at 1: the frames at a run's two ends stick out of it a little.
-fn share(part: f64, whole: f64) -> Option<f64> {
+pub(crate) fn share(part: f64, whole: f64) -> Option<f64> {
     (whole > 0.0).then(|| (part / whole).clamp(0.0, 1.0))
 }
 
@@ -313,6 +333,10 @@ impl Overlap {
             shared.is_none()
         });
         self.open.push_back(union);
+        // No ring is this deep, but a capture with a wrong clock must not make them pile up.
+        if self.open.len() > 256 {
+            self.open.pop_front();
+        }
         held_ms
     }
 

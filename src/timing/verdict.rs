@@ -3,9 +3,9 @@
 use super::{Aim, Mode, Phase, Settings, Summary, figures};
 
 /// The share of the time from which a side counts as the limit.
-const BUSY: f64 = 0.9;
+pub(crate) const BUSY: f64 = 0.9;
 /// How close to a cap or the refresh rate counts as held by it.
-const AT_LIMIT: f64 = 0.02;
+pub(crate) const AT_LIMIT: f64 = 0.02;
 
 /// What limits the frame rate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,0 +1,248 @@
+//! The course of a run: what a report shows beyond the summary. Its memory is bounded.
+
+use super::hitch::WINDOW;
+use super::summary::rate;
+use super::{
+    FrameId, FrameRecord, Hitch, HitchDetector, Part, Samples, Statistics, Summary, Thinned, Timed,
+};
+
+const HITCHES_KEPT: usize = 10;
+/// The frames of an excerpt, and how many of them come after a hitch.
+const EXCERPT: usize = 7;
+const AFTER_HITCH: usize = 3;
+
+/// A frame, as a timeline needs it.
+#[derive(Clone, Debug)]
+pub struct Sketch {
+    /// Its number.
+    pub frame: FrameId,
+    /// Its parts.
+    pub parts: Vec<Part>,
+    /// When it reached the display.
+    pub displayed_ms: Option<f64>,
+}
+
+/// How frame times and latencies went. Time runs from 0, by the measured frame times.
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    /// Frame times.
+    pub frame_ms: Thinned,
+    /// Latencies to the end of GPU work, and to the display.
+    pub latencies_ms: [Thinned; 2],
+    /// The worst hitches, worst first, each with when it ended.
+    pub hitches: Vec<(f64, Hitch)>,
+    /// The number of all hitches.
+    pub hitch_count: u64,
+    /// Whether it was made from samples and not from every frame. Lows and hitches are then unknown.
+    pub sampled: bool,
+    /// Some frames from the second half of the run.
+    pub excerpt: Vec<Sketch>,
+    /// The frames around the worst hitch.
+    pub hitch_excerpt: Vec<Sketch>,
+    frame_times: Samples,
+}
+
+impl Profile {
+    /// The frame time that this many thousandths of the frames stay within.
+    pub fn percentile_ms(&self, thousandths: u64) -> Option<f64> {
+        self.frame_times.percentile(thousandths)
+    }
+
+    /// 1000 over the mean of the worst 0.1% of frame times.
+    pub fn point_one_percent_low_fps(&self) -> Option<f64> {
+        self.frame_times
+            .worst_mean(1000)
+            .filter(|_| !self.sampled)
+            .and_then(rate)
+    }
+
+    /// The rate of the frame at which the worst frames reach 1% of the time.
+    pub fn one_percent_of_time_low_fps(&self) -> Option<f64> {
+        self.frame_times
+            .worst_percent_of_sum()
+            .filter(|_| !self.sampled)
+            .and_then(rate)
+    }
+
+    /// Says that the frames were samples, taken `stretch` frame times apart.
+    pub fn make_sampled(&mut self, stretch: f64) {
+        self.frame_ms.stretch(stretch);
+        *self = Self {
+            frame_ms: std::mem::take(&mut self.frame_ms),
+            frame_times: std::mem::take(&mut self.frame_times),
+            sampled: true,
+            ..Self::default()
+        };
+    }
+
+    /// How many frames took each time, to within 0.05%. The shortest come first.
+    pub fn frame_times(&self) -> impl Iterator<Item = (u64, f64)> {
+        self.frame_times.bins()
+    }
+}
+
+/// Folds frames of any kind into a [`Profile`].
+#[derive(Clone, Debug)]
+pub struct Profiler<F> {
+    profile: Profile,
+    detector: HitchDetector<F>,
+    /// Frames with a frame time: all of them, and those measured.
+    seen: usize,
+    measured: usize,
+    now_ms: f64,
+    /// When each of the first frames ended.
+    opening_ms: [f64; WINDOW],
+    /// The value of `seen` at which the frames around the worst hitch are all there.
+    hitch_excerpt_due: Option<usize>,
+}
+
+impl<F> Default for Profiler<F> {
+    fn default() -> Self {
+        Self {
+            profile: Profile::default(),
+            detector: HitchDetector::default(),
+            seen: 0,
+            measured: 0,
+            now_ms: 0.0,
+            opening_ms: [0.0; WINDOW],
+            hitch_excerpt_due: None,
+        }
+    }
+}
+
+impl<F: Timed> Profiler<F> {
+    /// Adds the next frame that has a frame time.
+    pub fn push(&mut self, frame: &F, interval_ms: f64) {
+        if !frame.is_warmup() {
+            self.measured += 1;
+            self.now_ms += interval_ms;
+            self.profile.frame_ms.push(self.now_ms, interval_ms);
+            let latencies = self.profile.latencies_ms.iter_mut();
+            for (course, ms) in latencies.zip(frame.latencies_ms()) {
+                ms.inspect(|&ms| course.push(self.now_ms, ms));
+            }
+        }
+        if let Some(at_ms) = self.opening_ms.get_mut(self.seen) {
+            *at_ms = self.now_ms;
+        }
+        self.seen += 1;
+        if let Some(hitch) = self.detector.push(frame, interval_ms)
+            && self.note(self.now_ms, hitch)
+        {
+            self.hitch_excerpt_due = Some(self.seen + AFTER_HITCH);
+        }
+        if self.seen == WINDOW {
+            self.judge_opening();
+        }
+        if self.hitch_excerpt_due == Some(self.seen) {
+            self.profile.hitch_excerpt = self.sketch(WINDOW);
+        }
+        if self.measured.is_power_of_two() && !frame.is_warmup() {
+            self.profile.excerpt = self.sketch(WINDOW);
+        }
+    }
+
+    /// `frame_times` holds the frame times of the measured frames.
+    pub fn finish(mut self, frame_times: Samples) -> Profile {
+        if self.seen < WINDOW {
+            self.judge_opening();
+            self.profile.excerpt = self.sketch(WINDOW);
+        }
+        if self.hitch_excerpt_due > Some(self.seen) {
+            self.profile.hitch_excerpt = self.sketch(WINDOW);
+        }
+        Profile {
+            frame_times,
+            ..self.profile
+        }
+    }
+
+    fn judge_opening(&mut self) {
+        for (place, hitch) in self.detector.opening().collect::<Vec<_>>() {
+            if self.note(self.opening_ms[place], hitch) {
+                self.profile.hitch_excerpt = self.sketch((place + 1 + AFTER_HITCH).max(EXCERPT));
+            }
+        }
+    }
+
+    /// Returns whether it is the worst so far.
+    fn note(&mut self, at_ms: f64, hitch: Hitch) -> bool {
+        let hitches = &mut self.profile.hitches;
+        let rank = hitches.partition_point(|(_, worse)| worse.ms >= hitch.ms);
+        hitches.insert(rank, (at_ms, hitch));
+        hitches.truncate(HITCHES_KEPT);
+        self.profile.hitch_count += 1;
+        rank == 0
+    }
+
+    /// The last few of the first `end` recent frames.
+    fn sketch(&self, end: usize) -> Vec<Sketch> {
+        let frames = self.detector.recent().iter().take(end);
+        let sketch = |frame: &F| Sketch {
+            frame: frame.id(),
+            parts: frame.parts(),
+            displayed_ms: frame.displayed_ms(),
+        };
+        frames.rev().take(EXCERPT).rev().map(sketch).collect()
+    }
+}
+
+/// Folds records, in frame order, into a [`Summary`] and a [`Profile`].
+#[derive(Clone, Debug, Default)]
+pub struct Analysis {
+    statistics: Statistics,
+    profiler: Profiler<FrameRecord>,
+}
+
+impl Analysis {
+    /// Adds the next frame.
+    pub fn push(&mut self, record: &FrameRecord) {
+        if let Some(interval_ms) = self.statistics.measure(record) {
+            self.profiler.push(record, interval_ms);
+        }
+    }
+
+    /// Says that the next frame does not follow on from the last, and so has no frame time.
+    pub fn interrupt(&mut self) {
+        self.statistics.interrupt();
+    }
+
+    /// What the frames come to.
+    pub fn finish(self) -> (Summary, Profile) {
+        let frame_times = self.statistics.frame_times().clone();
+        (self.statistics.summary(), self.profiler.finish(frame_times))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::timing::fixtures::pipeline;
+
+    #[test]
+    fn a_hitch_is_found_and_drawn_wherever_it_falls() {
+        for (frames, late) in [(8, 2), (40, 1), (40, 15), (40, 16), (40, 30), (40, 39)] {
+            let mut costs = vec![(1.0, 4.0); frames];
+            costs[late].1 = 50.0;
+            let mut analysis = Analysis::default();
+            pipeline(2, &costs)
+                .iter()
+                .for_each(|frame| analysis.push(frame));
+            let (_, profile) = analysis.finish();
+            let (at_ms, hitch) = profile.hitches[0];
+            assert_eq!(profile.hitch_count, 1);
+            assert_eq!(
+                hitch.to_string(),
+                format!("frame {late}: 50 ms, 50 in GPU work")
+            );
+            assert_eq!(at_ms, 4.0 * (late - 1) as f64 + 50.0);
+            assert!(
+                profile
+                    .hitch_excerpt
+                    .iter()
+                    .any(|sketch| sketch.frame == hitch.frame)
+            );
+            assert_eq!(profile.excerpt.len(), EXCERPT);
+        }
+    }
+}
