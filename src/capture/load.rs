@@ -1,186 +1,197 @@
-//! Load files: a CSV with a frame's `cpu_ms` and `gpu_ms` in each row.
+//! Loads to replay: a CSV with each frame's `cpu_ms` and `gpu_ms`, or a PresentMon capture.
 
+use super::log::{self, Columns, Owner};
+use super::table::{self, Column, Row, Table};
+use super::{LoadError, reader};
 use crate::timing::Load;
 use std::io::Read;
-use std::ops::RangeInclusive;
 
-/// About twenty million rows, or a capture of a million.
-const MAX_BYTES: u64 = 256 << 20;
-/// The header is looked for in this many lines, since titles and `#` lines may come first.
-const HEADER_LINES: usize = 1000;
-const COLUMNS: [(&str, RangeInclusive<f64>); 2] =
-    [("cpu_ms", Load::CPU_MS), ("gpu_ms", Load::GPU_MS)];
+/// Costs are kept in memory, at 16 bytes a frame.
+const MAX_FRAMES: usize = 50_000_000;
 
-/// Why a load file cannot be used.
-#[derive(Debug, thiserror::Error)]
-pub enum LoadError {
-    /// It could not be read.
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
-    /// It is past the size limit.
-    #[error("it is larger than {} MiB", MAX_BYTES >> 20)]
-    TooLarge,
-    /// A line is wrong.
-    #[error("line {line}: {problem}")]
-    Line {
-        /// From 1.
-        line: u64,
-        /// What is wrong, and in which column.
-        problem: String,
-    },
+/// How to take costs from a PresentMon capture.
+#[derive(Clone, Debug)]
+pub struct ReplayOptions {
+    /// The program, process or swapchain. Without it, the swapchain with the most frames.
+    pub process: Option<String>,
+    /// How much of the CPU busy time counts as work.
+    pub cpu_share_percent: f64,
 }
 
-/// Reads each frame's CPU and GPU milliseconds. There is at least one frame.
+impl Default for ReplayOptions {
+    fn default() -> Self {
+        Self {
+            process: None,
+            cpu_share_percent: 100.0,
+        }
+    }
+}
+
+/// Costs by frame, and how they were come by.
+#[derive(Clone, Debug)]
+pub struct Replay {
+    /// Each frame's CPU and GPU milliseconds. There is at least one frame.
+    pub costs: Vec<(f64, f64)>,
+    /// What was assumed or left out, in sentences.
+    pub notes: Vec<String>,
+}
+
+/// The costs alone of [`read_replay`], with its defaults.
+pub fn read_load(input: impl Read) -> Result<Vec<(f64, f64)>, LoadError> {
+    Ok(read_replay(input, &ReplayOptions::default())?.costs)
+}
+
+/// Reads each frame's costs from the columns `cpu_ms` and `gpu_ms`, which our captures have too,
+/// or from PresentMon's CPU and GPU busy times.
 ///
 /// Other columns, titles above the header and blank rows are passed over. The delimiter is a
 /// comma, a semicolon or a tab, and a number may have a decimal comma.
-pub fn read_load(input: impl Read) -> Result<Vec<(f64, f64)>, LoadError> {
-    let mut bytes = Vec::new();
-    if input.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
-        return Err(LoadError::TooLarge);
+pub fn read_replay(input: impl Read, options: &ReplayOptions) -> Result<Replay, LoadError> {
+    const NEEDS: &str = "cpu_ms and gpu_ms, or PresentMon's MsCPUBusy and MsGPUBusy";
+    let table = reader::open(input, &format!("a header with the columns {NEEDS}"))?;
+    let head = &table.head;
+    match (head.has("cpu_ms"), head.has("gpu_ms")) {
+        (true, true) => return read_costs(table),
+        (true, false) => return Err(head.fault("the header has no column gpu_ms")),
+        (false, true) => return Err(head.fault("the header has no column cpu_ms")),
+        (false, false) => {}
     }
-    let text = encoding_rs::UTF_8
-        .decode(&bytes)
-        .0
-        .replace("\r\n", "\n")
-        .replace('\r', "\n");
-    let header = find_header(&text)?;
-    let mut costs = Vec::new();
-    let (mut rows, mut row) = (
-        reader(&text[header.end..], header.delimiter),
-        csv::StringRecord::new(),
-    );
-    let mut counted = (header.end, header.line + 1);
-    while rows.read_record(&mut row).map_err(std::io::Error::from)? {
-        // The reader's own position is that of any empty lines before the row.
-        let begin = header.end
-            + row
-                .position()
-                .map_or(0, |position| position.byte() as usize);
-        let begin = text.len() - text[begin..].trim_start_matches('\n').len();
-        counted = (
-            begin,
-            counted.1 + text[counted.0..begin].matches('\n').count() as u64,
-        );
-        if row.iter().all(|cell| cell.trim().is_empty()) {
-            continue;
-        }
-        costs.push(header.costs(&row).map_err(|problem| LoadError::Line {
-            line: counted.1,
-            problem,
-        })?);
-    }
-    // The reader lets an open quote swallow the rest of the file as the last row.
-    let last_row = text[counted.0..].trim_end();
-    if last_row.contains('\n') && last_row.matches('"').count() % 2 == 1 {
-        return Err(LoadError::Line {
-            line: counted.1,
-            problem: "a quote is never closed".into(),
-        });
-    }
-    if costs.is_empty() {
-        return Err(LoadError::Line {
-            line: header.line,
-            problem: "no rows follow the header".into(),
-        });
-    }
-    Ok(costs)
-}
-
-struct Header {
-    line: u64,
-    /// Where the rows begin in the text.
-    end: usize,
-    delimiter: u8,
-    width: usize,
-    columns: [usize; 2],
-}
-
-impl Header {
-    fn costs(&self, row: &csv::StringRecord) -> Result<(f64, f64), String> {
-        if row
-            .iter()
-            .skip(self.width)
-            .any(|cell| !cell.trim().is_empty())
-        {
-            let (cells, width) = (row.len(), self.width);
-            return Err(format!(
-                "{cells} cells under {width} column names; with decimal commas, separate cells by semicolons"
-            ));
-        }
-        let cost = |which: usize| {
-            let (index, (name, range)) = (self.columns[which], &COLUMNS[which]);
-            let cell = row.get(index).unwrap_or_default().trim();
-            let number = cell.parse().or_else(|_| cell.replace(',', ".").parse());
-            number.ok().filter(|ms| range.contains(ms)).ok_or_else(|| {
-                let (shown, least, most) = (cell.chars().take(40).collect::<String>(), range.start(), range.end());
-                format!("column {} ({name}): expected a number in the range {least} to {most}, not {shown:?}", index + 1)
-            })
+    if let Ok((parser, ..)) = log::Parser::new(&table)
+        && let Columns::PresentMon(columns) = &parser.columns
+    {
+        return match &columns.missing_costs()[..] {
+            [] => read_presentmon(table, &parser, options),
+            missing => Err(head.fault(format!(
+                "a replay needs each frame's costs, in the columns {NEEDS}; the header has no column {}",
+                missing.join(" and no ")
+            ))),
         };
-        Ok((cost(0)?, cost(1)?))
+    }
+    Err(head.fault(format!(
+        "a replay needs each frame's costs, in the columns {NEEDS}"
+    )))
+}
+
+#[derive(Clone)]
+struct CostParser {
+    cpu: Column,
+    gpu: Column,
+    is_capture: bool,
+}
+
+impl table::Parser for CostParser {
+    type Item = (f64, f64);
+
+    /// People leave out a last cell, such as a remark. In a capture, that row is damaged.
+    fn is_ragged(&self) -> bool {
+        !self.is_capture
+    }
+
+    fn parse(&mut self, row: &Row) -> Self::Item {
+        (
+            row.known(self.cpu, Load::CPU_MS),
+            row.known(self.gpu, Load::GPU_MS),
+        )
     }
 }
 
-fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
-    csv::ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .delimiter(delimiter)
-        .from_reader(text.as_bytes())
-}
-
-fn find_header(text: &str) -> Result<Header, LoadError> {
-    let mut nearest = LoadError::Line {
-        line: 1,
-        problem: "expected a header with the columns cpu_ms and gpu_ms".into(),
+fn read_costs(table: Table) -> Result<Replay, LoadError> {
+    let parser = CostParser {
+        cpu: table.head.column("cpu_ms")?,
+        gpu: table.head.column("gpu_ms")?,
+        is_capture: table.head.has("start_ms"),
     };
-    let mut end = 0;
-    for (line, content) in (1..).zip(text.split_inclusive('\n').take(HEADER_LINES)) {
-        end += content.len();
-        for delimiter in *b",;\t" {
-            let Some(Ok(names)) = reader(content, delimiter).into_records().next() else {
-                continue;
-            };
-            let places = COLUMNS.map(|(name, _)| {
-                let matches = |(_, cell): &(usize, &str)| {
-                    cell.trim().trim_matches('"').eq_ignore_ascii_case(name)
-                };
-                names
-                    .iter()
-                    .enumerate()
-                    .filter(matches)
-                    .map(|(index, _)| index)
-                    .collect::<Vec<_>>()
-            });
-            // A trailing delimiter makes no column.
-            let width = names.len()
-                - names
-                    .iter()
-                    .rev()
-                    .take_while(|name| name.trim().is_empty())
-                    .count();
-            let problem = match places.each_ref().map(Vec::as_slice) {
-                [[], []] => continue,
-                [&[cpu], &[gpu]] => {
-                    return Ok(Header {
-                        line,
-                        end,
-                        delimiter,
-                        width,
-                        columns: [cpu, gpu],
-                    });
-                }
-                [[], _] => "the header has no column cpu_ms",
-                [_, []] => "the header has no column gpu_ms",
-                _ => "the header has a column cpu_ms or gpu_ms twice",
-            };
-            nearest = LoadError::Line {
-                line,
-                problem: problem.into(),
-            };
-        }
+    let mut costs = Vec::new();
+    let cut = table.read(&parser, |&cost| push(&mut costs, cost))?;
+    let assumed = "Each row's cpu_ms and gpu_ms are replayed as work, whatever its settings; waits and the compose pass are not.";
+    let notes = parser
+        .is_capture
+        .then(|| assumed.into())
+        .into_iter()
+        .chain(cut)
+        .collect();
+    Ok(Replay { costs, notes })
+}
+
+fn push(costs: &mut Vec<(f64, f64)>, cost: (f64, f64)) -> Result<(), String> {
+    costs.push(cost);
+    match costs.len() {
+        ..=MAX_FRAMES => Ok(()),
+        _ => Err(format!("a load has at most {MAX_FRAMES} frames")),
     }
-    Err(nearest)
+}
+
+/// One swapchain's costs.
+#[derive(Default)]
+struct Costs {
+    known: Vec<(f64, f64)>,
+    unknown: u64,
+    shortened: u64,
+}
+
+fn read_presentmon(
+    table: Table,
+    parser: &log::Parser,
+    options: &ReplayOptions,
+) -> Result<Replay, LoadError> {
+    let (line, most) = (table.head.line, (*Load::CPU_MS.end(), *Load::GPU_MS.end()));
+    let (chains, cut) = log::fold(table, parser, |costs: &mut Costs, frame| {
+        let Some((busy_ms, gpu_ms)) = frame.cpu_busy_ms.zip(frame.gpu_busy_ms) else {
+            costs.unknown += 1;
+            return Ok(());
+        };
+        let cpu_ms = busy_ms * options.cpu_share_percent / 100.0;
+        costs.shortened += u64::from(cpu_ms > most.0 || gpu_ms > most.1);
+        push(&mut costs.known, (cpu_ms.min(most.0), gpu_ms.min(most.1)))
+    })?;
+    let count = chains.len();
+    let (owner, costs) = choose(chains, options).map_err(|problem| LoadError::at(line, problem))?;
+    if costs.known.iter().all(|&(_, gpu_ms)| gpu_ms == 0.0) {
+        let problem = "a replay needs each frame's costs, and no row has both a CPU busy time and a GPU busy time (MsCPUBusy, MsGPUBusy)";
+        return Err(LoadError::at(line, problem));
+    }
+    let notes = [
+        Some(format!(
+            "CPU work is assumed to be {}% of PresentMon's CPU busy time. That time includes waits, so it is an upper bound on the work, not a measure of it.",
+            options.cpu_share_percent
+        )),
+        Some(
+            "GPU work is assumed to be PresentMon's GPU busy time, in one piece on one queue."
+                .into(),
+        ),
+        (count > 1).then(|| format!("Of the file's {count} swapchains, this replays {owner}.")),
+        (costs.unknown > 0)
+            .then(|| format!("Rows left out for an unknown cost: {}.", costs.unknown)),
+        (costs.shortened > 0).then(|| {
+            format!(
+                "Frames cut down to {} ms of CPU or {} ms of GPU work: {}.",
+                most.0, most.1, costs.shortened
+            )
+        }),
+        cut,
+    ];
+    Ok(Replay {
+        costs: costs.known,
+        notes: notes.into_iter().flatten().collect(),
+    })
+}
+
+fn choose(
+    mut chains: Vec<(Owner, Costs)>,
+    options: &ReplayOptions,
+) -> Result<(Owner, Costs), String> {
+    // Of equals, the first wins.
+    chains.reverse();
+    let name = options.process.as_deref();
+    (chains.into_iter())
+        .filter(|(owner, _)| name.is_none_or(|name| owner.is(name)))
+        .max_by_key(|(owner, costs)| (!owner.is_compositor(), costs.known.len()))
+        .ok_or_else(|| {
+            format!(
+                "no row has the program, process or swapchain {:?}",
+                name.unwrap_or_default()
+            )
+        })
 }
 
 #[cfg(test)]
@@ -220,7 +231,7 @@ mod tests {
             ),
             (
                 "cpu_ms,gpu_ms,gpu_ms\n1,4,5\n",
-                "line 1: the header has a column cpu_ms or gpu_ms twice",
+                "line 1: the header has the column gpu_ms twice",
             ),
             ("cpu_ms,gpu_ms\n\n", "line 1: no rows"),
             (

@@ -1,134 +1,105 @@
 //! Frame records as CSV: `#` lines about the run, a header, and a row for every frame.
 
-use crate::timing::{FrameRecord, Phase};
-use std::fmt::Write as _;
-use std::io::{self, Write};
-
-enum Cell {
-    Count(Option<u64>),
-    Ms(Option<f64>),
-    Number(Option<f64>),
-    Text(&'static str),
-}
-use Cell::{Count, Ms, Number, Text};
-
-type Column = (&'static str, fn(&FrameRecord) -> Cell);
-
-const COLUMNS: &[Column] = &[
-    ("frame", |r| Count(Some(r.frame.0))),
-    ("mode", |r| Text(r.settings.mode.name())),
-    ("frames_in_flight", |r| {
-        Count(Some(r.settings.depth().into()))
-    }),
-    ("warmup", |r| Count(Some(r.warmup.into()))),
-    ("start_ms", |r| Ms(Some(r.start_ms()))),
-    ("input_ms", |r| Ms(Some(r.input_ms))),
-    ("submit_ms", |r| Ms(Some(r.submit_ms()))),
-    ("gpu_begin_ms", |r| Ms(r.gpu_begin_ms)),
-    ("gpu_end_ms", |r| Ms(r.gpu_end_ms())),
-    ("done_ms", |r| Ms(Some(r.done_ms))),
-    ("presented_ms", |r| Ms(r.presented_ms)),
-    ("displayed_ms", |r| Ms(r.displayed_ms)),
-    ("cpu_ms", |r| Ms(Some(r.cpu_ms()))),
-    ("gpu_ms", |r| Ms(r.gpu_ms)),
-    ("compose_ms", |r| Ms(r.compose_ms)),
-    ("slot_wait_ms", |r| phase(r, Phase::SlotWait)),
-    ("pace_wait_ms", |r| phase(r, Phase::PaceWait)),
-    ("latch_wait_ms", |r| phase(r, Phase::LatchWait)),
-    ("acquire_wait_ms", |r| phase(r, Phase::AcquireWait)),
-    ("present_wait_ms", |r| {
-        Ms(Some(
-            [Phase::IdleWait, Phase::QueueWait, Phase::PresentWait]
-                .map(|phase| r.phase_ms(phase))
-                .iter()
-                .sum(),
-        ))
-    }),
-    ("reconfigure_ms", |r| phase(r, Phase::Reconfigure)),
-    ("collect_cpu_ms", |r| phase(r, Phase::Collect)),
-    ("submit_cpu_ms", |r| phase(r, Phase::Submit)),
-    ("compose_cpu_ms", |r| phase(r, Phase::Compose)),
-    ("overlay_cpu_ms", |r| Ms(Some(r.overlay_cpu_ms))),
-    ("gpu_load_ms", |r| Ms(r.gpu_load_ms)),
-    ("compose_begin_ms", |r| Ms(r.compose_begin_ms)),
-    ("clock_error_ms", |r| Ms(r.clock_error_ms)),
-    ("stale_uniform", |r| Count(Some(r.stale_uniform.into()))),
-    ("slot", |r| Count(Some(r.slot.into()))),
-    ("image", |r| Count(r.image.map(u64::from))),
-    ("images", |r| Count(Some(r.settings.images.into()))),
-    ("present_mode", |r| {
-        Text(r.settings.present_mode.map_or("", |mode| mode.name()))
-    }),
-    ("workload", |r| Text(r.settings.workload)),
-    ("asked_cpu_ms", |r| Number(Some(r.settings.load.cpu_ms))),
-    ("asked_gpu_ms", |r| Number(Some(r.settings.load.gpu_ms))),
-    ("jitter_percent", |r| {
-        Number(Some(r.settings.load.jitter_percent))
-    }),
-    ("pacer", |r| {
-        Text(r.settings.active_pacer().map_or("", |pacer| pacer.name()))
-    }),
-    ("budget_percent", |r| {
-        Number(r.settings.active_budget_percent())
-    }),
-    ("fps_cap", |r| Number(r.settings.fps_cap)),
-    ("refresh_hz", |r| Number(r.settings.refresh_hz)),
-    ("animation_ms", |r| Ms(Some(r.animation_ms))),
-    ("forecast_gpu_done_ms", |r| {
-        Ms(r.forecast.map(|forecast| forecast.gpu_done_ms))
-    }),
-];
-
-fn phase(record: &FrameRecord, phase: Phase) -> Cell {
-    Ms(Some(record.phase_ms(phase)))
-}
+use super::columns::{
+    COLUMNS, Cell, FORMAT_VERSION, FORMULA_STARTS, RunDetails, Source, VERSION_KEY,
+};
+use super::decimal::{push_integer, push_ms};
+use crate::timing::{FrameRecord, Settings};
+use std::io::{self, BufWriter, Write};
 
 /// Writes records as they come. What is unknown stays empty.
+///
+/// The underlying writer only ever gets whole rows.
 pub struct CsvWriter<W: Write> {
-    csv: csv::Writer<W>,
-    cell: String,
+    out: BufWriter<W>,
+    row: Vec<u8>,
+    /// What the next rows say about their run.
+    pub details: RunDetails,
 }
 
 impl<W: Write> CsvWriter<W> {
-    /// Writes a `# key: value` line for each fact, then the header.
-    pub fn new(mut out: W, facts: &[(&str, &str)]) -> io::Result<Self> {
+    /// Writes a `# key: value` line for the format's version and for each fact, then the header.
+    pub fn new(out: W, facts: &[(&str, &str)]) -> io::Result<Self> {
+        let mut out = super::buffered(out);
+        writeln!(out, "# {VERSION_KEY}: {FORMAT_VERSION}")?;
         for (key, value) in facts {
-            // Nothing in a value may start a cell or a row of its own in a spreadsheet.
-            let value = value.replace(
+            // Nothing in a fact may start a cell or a row of its own in a spreadsheet.
+            let fact = format!("{key}: {value}").replace(
                 |c: char| c.is_control() || matches!(c, ',' | ';' | '"'),
                 " ",
             );
-            writeln!(out, "# {key}: {value}")?;
+            writeln!(out, "# {fact}")?;
         }
-        let mut csv = csv::Writer::from_writer(out);
-        csv.write_record(COLUMNS.iter().map(|(name, _)| name))?;
+        let names: Vec<_> = COLUMNS.iter().map(|&(name, _)| name).collect();
+        writeln!(out, "{}", names.join(","))?;
         Ok(Self {
-            csv,
-            cell: String::new(),
+            out,
+            row: Vec::new(),
+            details: RunDetails::default(),
         })
+    }
+
+    /// As [`Self::new`], with a further line for each of the `settings` that the run begins with.
+    pub fn with_settings(out: W, facts: &[(&str, &str)], settings: &Settings) -> io::Result<Self> {
+        let mut own = Vec::new();
+        for (name, source) in COLUMNS {
+            if let Source::Setting(read) = source {
+                let mut value = Vec::new();
+                push_cell(&mut value, read(settings))?;
+                own.push((*name, String::from_utf8_lossy(&value).into_owned()));
+            }
+        }
+        let own = own.iter().map(|(name, value)| (*name, value.as_str()));
+        let set = own.filter(|(_, value)| !value.is_empty());
+        Self::new(out, &facts.iter().copied().chain(set).collect::<Vec<_>>())
     }
 
     /// Adds a frame's row.
     pub fn write(&mut self, record: &FrameRecord) -> io::Result<()> {
-        for (_, read) in COLUMNS {
-            self.cell.clear();
-            match read(record) {
-                Count(None) | Ms(None) | Number(None) => Ok(()),
-                Count(Some(count)) => write!(self.cell, "{count}"),
-                Ms(Some(ms)) => write!(self.cell, "{ms:.6}"),
-                Number(Some(number)) => write!(self.cell, "{number}"),
-                Text(text) => self.cell.write_str(text),
-            }
-            .map_err(io::Error::other)?;
-            self.csv.write_field(&self.cell)?;
+        self.row.clear();
+        for (_, source) in COLUMNS {
+            let cell = match source {
+                Source::Frame(read) => read(record),
+                Source::Setting(read) => read(&record.settings),
+                Source::Run(read) => read(&self.details),
+            };
+            push_cell(&mut self.row, cell)?;
+            self.row.push(b',');
         }
-        Ok(self.csv.write_record(None::<&[u8]>)?)
+        self.row.pop();
+        self.row.push(b'\n');
+        self.out.write_all(&self.row)
     }
 
     /// Hands every row so far to the underlying writer.
     pub fn flush(&mut self) -> io::Result<()> {
-        self.csv.flush()
+        self.out.flush()
     }
+}
+
+fn push_cell(row: &mut Vec<u8>, cell: Cell) -> io::Result<()> {
+    match cell {
+        Cell::Count(Some(count)) => push_integer(row, count),
+        Cell::Ms(Some(ms)) if ms.is_finite() => push_ms(row, ms),
+        Cell::Number(Some(number)) => write!(row, "{number}")?,
+        Cell::Hex(Some(bits)) => write!(row, "{bits:#018x}")?,
+        // A workload's name is the user's own.
+        Cell::Text(text) => {
+            let is_word = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_' | ' ');
+            let mark = if text.starts_with(FORMULA_STARTS) {
+                "'"
+            } else {
+                ""
+            };
+            if mark.is_empty() && text.chars().all(is_word) {
+                row.extend_from_slice(text.as_bytes());
+            } else {
+                write!(row, "\"{mark}{}\"", text.replace('"', "\"\""))?;
+            }
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -140,17 +111,20 @@ mod tests {
     fn a_row_has_the_frames_times_and_leaves_the_unknown_empty() -> io::Result<()> {
         let mut bytes = Vec::new();
         let mut writer = CsvWriter::new(&mut bytes, &[("device", "a,=b\nc")])?;
-        writer.write(&pipeline(2, &[(1.0, 4.0); 3])[2])?;
+        let mut record = pipeline(2, &[(1.0, 4.25); 3])[2];
+        record.settings.workload = "=sum(\"a\";b)";
+        writer.write(&record)?;
         drop(writer);
         let text = String::from_utf8_lossy(&bytes);
         let lines: Vec<_> = text.lines().collect();
-        assert_eq!(lines[0], "# device: a =b c");
-        assert!(lines[1].starts_with(
+        assert_eq!(lines[..2], ["# format_version: 1", "# device: a =b c"]);
+        assert!(lines[2].starts_with(
             "frame,mode,frames_in_flight,warmup,start_ms,input_ms,submit_ms,gpu_begin_ms,"
         ));
-        let times = "2,fences,2,0,5.000000,5.000000,6.000000,9.000000,13.000000,13.000000,,,1.000000,4.000000,";
-        assert!(lines[2].starts_with(times), "{}", lines[2]);
-        assert_eq!(lines.len(), 3);
+        let times = "2,fences,2,0,5.25,5.25,6.25,9.5,13.75,13.75,,,1,4.25,";
+        assert!(lines[3].starts_with(times), "{}", lines[3]);
+        assert!(lines[3].contains(r#","'=sum(""a"";b)","#), "{}", lines[3]);
+        assert_eq!(lines.len(), 4);
         Ok(())
     }
 }

@@ -1,0 +1,187 @@
+//! Other tools' logs: a row for each present, of which only the interval has to be known.
+
+mod frame;
+mod instants;
+pub mod mangohud;
+pub mod presentmon;
+mod tally;
+
+pub use frame::Logged;
+pub use tally::Log;
+
+use super::reader::{Facts, MAX_SERIES};
+use super::table::{self, Column, Row, Table};
+use super::{Format, LoadError, Series, own};
+use frame::Chain;
+use std::collections::HashMap;
+use std::fmt;
+use tally::Tally;
+
+/// Whose presents a row belongs to. What a log does not say is `None`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Owner {
+    /// The program's name.
+    pub application: Option<String>,
+    /// Its process.
+    pub process_id: Option<u32>,
+    /// The swapchain's address, without padding.
+    pub swapchain: Option<String>,
+}
+
+impl Owner {
+    /// Whether it is Windows's compositor, which is in most captures and never what they are about.
+    pub fn is_compositor(&self) -> bool {
+        self.is("dwm.exe")
+    }
+
+    /// Whether `name` is its program, with or without `.exe`, its process or its swapchain.
+    pub fn is(&self, name: &str) -> bool {
+        let same = |own: &String, name: &str| own.eq_ignore_ascii_case(name);
+        let is_program = |own| same(own, name) || same(own, &format!("{name}.exe"));
+        self.application.iter().any(is_program)
+            || self.process_id.is_some_and(|id| name.parse() == Ok(id))
+            || self.swapchain.iter().any(|own| same(own, &unpadded(name)))
+    }
+}
+
+impl fmt::Display for Owner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = [
+            self.application.clone(),
+            self.process_id.map(|id| format!("process {id}")),
+            self.swapchain
+                .as_ref()
+                .map(|address| format!("swapchain {address}")),
+        ];
+        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    }
+}
+
+fn unpadded(address: &str) -> String {
+    match address.to_uppercase().strip_prefix("0X") {
+        Some(digits) => format!("0x{:0>1}", digits.trim_start_matches('0')),
+        None => address.into(),
+    }
+}
+
+#[derive(Clone)]
+pub enum Columns {
+    PresentMon(presentmon::Columns),
+    MangoHud(mangohud::Columns),
+    Instants(instants::Columns),
+}
+
+#[derive(Clone)]
+pub struct Parser {
+    pub columns: Columns,
+    /// The application, process and swapchain, and their last cells.
+    owner: [Column; 3],
+    owner_cells: Vec<Vec<u8>>,
+}
+
+impl Parser {
+    /// Also returns the table's format and facts.
+    pub fn new(table: &Table) -> Result<(Self, Format, Facts), LoadError> {
+        let head = &table.head;
+        let (columns, (format, facts)) = if let Some(columns) = mangohud::Columns::find(table)? {
+            (
+                Columns::MangoHud(columns),
+                (Format::MangoHud, mangohud::facts(head)),
+            )
+        } else if let Some(columns) = presentmon::Columns::find(head)? {
+            (Columns::PresentMon(columns), presentmon::preamble(head))
+        } else if let Some(columns) = instants::Columns::find(table)? {
+            (Columns::Instants(columns), own::preamble(head)?)
+        } else {
+            return Err(head.fault(
+                "no column gives frame times; they are in MsBetweenPresents or FrameTime (PresentMon, CapFrameX), \
+                 frametime or fps (MangoHud), or presented_ms, gpu_end_ms or done_ms (inflight)",
+            ));
+        };
+        let parser = Self {
+            columns,
+            owner: [
+                head.any_of(&["Application", "mode"])?,
+                head.column("ProcessID")?,
+                head.column("SwapChainAddress")?,
+            ],
+            owner_cells: Vec::new(),
+        };
+        Ok((parser, format, facts))
+    }
+}
+
+impl table::Parser for Parser {
+    /// The owner is there if it may differ from the last row's.
+    type Item = (Option<Box<Owner>>, Logged);
+
+    fn parse(&mut self, row: &Row) -> Self::Item {
+        let owner = row.differs(&self.owner, &mut self.owner_cells).then(|| {
+            let [application, process, swapchain] = self.owner;
+            let text =
+                |column| Some(row.text(column)).filter(|text| !text.is_empty() && text != "NA");
+            Box::new(Owner {
+                application: text(application).map(Into::into),
+                process_id: row.count(process),
+                swapchain: text(swapchain).map(|address| unpadded(&address)),
+            })
+        });
+        let frame = match &self.columns {
+            Columns::PresentMon(columns) => columns.parse(row),
+            Columns::MangoHud(columns) => columns.parse(row),
+            Columns::Instants(columns) => columns.parse(row),
+        };
+        (owner, frame)
+    }
+}
+
+/// Each owner with what its frames were folded into, and a note on a last row that was cut short.
+type Folded<T> = (Vec<(Owner, T)>, Option<String>);
+
+/// Folds each swapchain's frames into a `T` of its own.
+pub fn fold<T: Default>(
+    table: Table,
+    parser: &Parser,
+    mut take: impl FnMut(&mut T, &Logged) -> Result<(), String>,
+) -> Result<Folded<T>, LoadError> {
+    let (mut places, mut chains, mut current) = (HashMap::new(), Vec::new(), 0);
+    let cut = table.read(parser, |(owner, row)| {
+        if let Some(owner) = owner.as_deref() {
+            current = places.get(owner).copied().unwrap_or(chains.len());
+            if current == MAX_SERIES {
+                return Err(format!("the file has more than {MAX_SERIES} swapchains"));
+            } else if current == chains.len() {
+                places.insert(owner.clone(), current);
+                chains.push((Chain::default(), (owner.clone(), T::default())));
+            }
+        }
+        let (chain, (_, folded)) = &mut chains[current];
+        take(folded, &chain.follow(row)?)
+    })?;
+    Ok((chains.into_iter().map(|(_, owned)| owned).collect(), cut))
+}
+
+/// The series, and notes on them.
+pub fn analyze(table: Table, parser: &Parser) -> Result<(Vec<Series>, Vec<String>), LoadError> {
+    let (missing, line) = (own::missing(&table.head), table.head.line);
+    let (tallies, cut) = fold(table, parser, |tally: &mut Tally, frame| {
+        tally.push(frame);
+        Ok(())
+    })?;
+    let mut notes = Vec::from_iter(cut);
+    if let Columns::Instants(_) = parser.columns {
+        let names = missing.join(", ");
+        notes.push(format!(
+            "Only frame times are known, since these columns are missing: {names}."
+        ));
+    }
+    let finish = |(owner, tally): (Owner, Tally)| tally.finish(owner);
+    let series: Vec<_> = tallies.into_iter().map(finish).collect();
+    if series.iter().all(|series| series.summary.fps.is_none()) {
+        return Err(LoadError::at(
+            line,
+            "no row below the header has a frame time",
+        ));
+    }
+    Ok((series, notes))
+}

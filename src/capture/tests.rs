@@ -1,0 +1,1 @@
+//! Round trips, files as people save them, and damaged files.
