@@ -1,11 +1,11 @@
 //! `inflight compare`.
 
 use super::device_options::DeviceOptions;
-use super::options::{LoadFile, Options};
+use super::options::{Options, Scripted};
 use super::parse::{one_of, within};
-use super::{HEADLESS_LENGTH, check, print};
+use super::{HEADLESS_LENGTH, check};
 use crate::report::Run;
-use crate::report::comparison::{self, Comparison, Entry};
+use crate::report::comparison::{Comparison, Comparisons, Entry};
 use crate::session::{self, Bench, Runner, Simulation, headless};
 use crate::timing::{Completion, Length, Load, Mode, PacerKind, Script, Settings};
 use crate::window::Display;
@@ -63,7 +63,7 @@ struct Plan {
     repeats: u32,
     length: Option<Length>,
     has_load: bool,
-    files: Vec<LoadFile>,
+    files: Vec<Scripted>,
 }
 
 pub fn execute(
@@ -78,7 +78,7 @@ pub fn execute(
         ..
     }: Arguments,
 ) -> Result<()> {
-    options.check_outputs(device.screenshot.as_deref())?;
+    options.check_outputs(Some(&device))?;
     let launch = device.launch(&options, modes.first().copied(), window)?;
     let plan = Plan {
         settings: launch.settings,
@@ -99,14 +99,8 @@ pub fn execute(
             settings: options.settings(None),
             ..plan
         };
-        (
-            plan.carry_out(
-                &mut Simulation::new(options.csv.as_deref())?,
-                HEADLESS_LENGTH,
-                0.0,
-            )?,
-            None,
-        )
+        let work = |model: &mut Simulation| plan.carry_out(model, HEADLESS_LENGTH, 0.0);
+        (Simulation::carry_out(options.files(), work)?, None)
     } else if window {
         Display::open()
             .context("there is no display for --window")?
@@ -114,16 +108,12 @@ pub fn execute(
     } else {
         headless::run(launch, |runner| plan.on_device(runner))?
     };
-    if options.json {
-        print(comparison::json(&comparisons))
-    } else {
-        print(comparison::text(&comparisons)?)
-    }?;
+    let comparisons = Comparisons(comparisons);
+    options
+        .outputs
+        .deliver(&comparisons, !session::quitting())?;
     check(
-        comparisons
-            .iter()
-            .flat_map(|comparison| &comparison.entries)
-            .map(|entry| &entry.run),
+        comparisons.entries().map(|entry| &entry.run),
         validation_errors,
     )?;
     ensure!(
@@ -180,10 +170,10 @@ impl Plan {
         let loads: Vec<_> = if !self.files.is_empty() {
             self.files
                 .iter()
-                .map(|file| (self.settings.load, &file.script, Some(&file.name)))
+                .map(|file| (self.settings.load, &file.script, &file.notes[..]))
                 .collect()
         } else if self.has_load {
-            vec![(self.settings.load, &plain, None)]
+            vec![(self.settings.load, &plain, &[][..])]
         } else {
             // A balanced load, for which the CPU matches the workload too, and a GPU-bound one.
             let balanced = (GPU_MS + workload_ms).round().min(*Load::CPU_MS.end());
@@ -196,7 +186,7 @@ impl Plan {
                             ..self.settings.load
                         },
                         &plain,
-                        None,
+                        &[][..],
                     )
                 })
                 .into()
@@ -210,13 +200,13 @@ impl Plan {
         );
 
         let mut comparisons = Vec::new();
-        for (load, script, file) in loads {
+        for (load, script, notes) in loads {
             let mut runs = vec![Vec::new(); strategies.len()];
             // Interleaved, so that a machine that warms up or slows down treats all modes alike.
             let turns = (0..self.repeats).flat_map(|_| strategies.iter().enumerate());
             for (index, &strategy) in turns.take_while(|_| !session::quitting()) {
                 let run = Run {
-                    load_file: file.cloned(),
+                    notes: notes.to_vec(),
                     ..bench.run(Settings { load, ..strategy }, script)?
                 };
                 runs[index].extend(Some(run).filter(|run| !run.quit));

@@ -114,7 +114,7 @@ impl DeviceOptions {
             },
             resolution: self.resolution,
             overlay: self.overlay.or(windowed.then(Default::default)),
-            csv: options.csv.clone(),
+            files: options.files(),
             screenshot: self.screenshot.clone(),
         })
     }

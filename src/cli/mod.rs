@@ -1,9 +1,11 @@
 //! The command line, one file a command.
 
+mod analyze;
 mod compare;
 mod device_options;
 mod devices;
 mod options;
+mod outputs;
 mod parse;
 mod run;
 mod simulate;
@@ -43,6 +45,8 @@ enum Command {
     Simulate(simulate::Arguments),
     /// List the studies of classic CPU and GPU puzzles, or run them on this device
     Study(study::Arguments),
+    /// Give statistics and a verdict for captures, ours or other tools', side by side
+    Analyze(analyze::Arguments),
     /// List each device, and what it can and cannot do here
     Devices(devices::Arguments),
 }
@@ -61,17 +65,21 @@ pub fn main() -> ExitCode {
 
 fn execute(cli: Cli) -> Result<()> {
     // The first signal ends the run in good order. A second means that this is taking too long.
-    ctrlc::set_handler(|| {
-        if session::quit() {
-            std::process::exit(1);
-        }
-    })?;
+    // Reading files has nothing to put in order.
+    if !matches!(cli.command, Some(Command::Analyze(_))) {
+        ctrlc::set_handler(|| {
+            if session::quit() {
+                std::process::exit(1);
+            }
+        })?;
+    }
     match cli.command {
         None => run::execute(cli.run, true),
         Some(Command::Run(arguments)) => run::execute(arguments, false),
         Some(Command::Compare(arguments)) => compare::execute(arguments),
         Some(Command::Simulate(arguments)) => simulate::execute(arguments),
         Some(Command::Study(arguments)) => study::execute(arguments),
+        Some(Command::Analyze(arguments)) => analyze::execute(arguments),
         Some(Command::Devices(arguments)) => devices::execute(&arguments),
     }
 }
@@ -82,8 +90,8 @@ fn print(result: impl std::fmt::Display) -> Result<()> {
 }
 
 /// Prints a single run's summary, and fails if the run did.
-fn finish(run: &Run, json: bool) -> Result<()> {
-    if json { print(run.json()) } else { print(run) }?;
+fn finish(run: &Run, outputs: &outputs::Outputs) -> Result<()> {
+    outputs.deliver(run, !run.quit)?;
     check([run], run.validation_errors)?;
     ensure!(
         !run.quit,

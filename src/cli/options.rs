@@ -1,12 +1,16 @@
 //! The options that shape frames, on a device and in the simulator alike.
 
+use super::analyze::read_input;
+use super::device_options::DeviceOptions;
+use super::outputs::Outputs;
 use super::parse::{one_of, within};
-use crate::capture::read_load;
+use crate::capture::{Replay, ReplayOptions, read_replay};
 use crate::engine::BadInput;
+use crate::report::output::shown;
+use crate::session::Files;
 use crate::timing::{Length, Load, MAX_FRAMES_IN_FLIGHT, Mode, PacerKind, Script, Settings};
 use anyhow::{Result, ensure};
-use std::fs::{File, OpenOptions};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -43,9 +47,16 @@ pub struct Options {
     #[arg(long, help_heading = "Work", value_name = "MS", allow_hyphen_values = true,
         value_parser = within(Load::GPU_MS))]
     gpu_ms: Option<f64>,
-    /// Load by frame: a CSV with cpu_ms and gpu_ms, run once unless told. `compare` takes several
+    /// Load by frame: a capture, ours or PresentMon's, or a CSV with cpu_ms and gpu_ms. Runs once unless told. `compare` takes several
     #[arg(long, help_heading = "Work", value_name = "FILE", num_args = 1.., conflicts_with_all = ["cpu_ms", "gpu_ms"])]
     load: Vec<PathBuf>,
+    /// The program, process or swapchain of a PresentMon capture to replay [default: the one with most frames]
+    #[arg(long, help_heading = "Work", value_name = "NAME|ID", requires = "load")]
+    process: Option<String>,
+    /// How much of PresentMon's CPU busy time, which includes waits, to replay as work, 0 to 100
+    #[arg(long, help_heading = "Work", value_name = "PERCENT", default_value_t = 100.0, requires = "load",
+        allow_hyphen_values = true, value_parser = within(0.0..=100.0))]
+    cpu_share: f64,
     /// How far each frame's added load may stray either way, 0 to 100
     #[arg(long, help_heading = "Work", value_name = "PERCENT", default_value_t = 0.0, allow_hyphen_values = true,
         value_parser = within(Load::JITTER_PERCENT))]
@@ -59,18 +70,17 @@ pub struct Options {
         value_parser = within(0.001..=1e6))]
     seconds: Option<f64>,
 
-    /// Print the summary as JSON
-    #[arg(long, help_heading = "Output")]
-    pub json: bool,
+    #[command(flatten)]
+    pub outputs: Outputs,
     /// Write a row for every frame
     #[arg(long, help_heading = "Output", value_name = "FILE")]
-    pub csv: Option<PathBuf>,
+    csv: Option<PathBuf>,
 }
 
-/// A load file that has been read.
-pub struct LoadFile {
-    pub name: String,
+/// What a run goes through, and what was assumed to get it from a file.
+pub struct Scripted {
     pub script: Script,
+    pub notes: Vec<String>,
 }
 
 impl Options {
@@ -118,71 +128,46 @@ impl Options {
         }
     }
 
-    pub fn load_files(&self) -> Result<Vec<LoadFile>, BadInput> {
+    pub fn load_files(&self) -> Result<Vec<Scripted>, BadInput> {
+        let options = ReplayOptions {
+            process: self.process.clone(),
+            cpu_share_percent: self.cpu_share,
+        };
         let read = |path: &PathBuf| {
-            let name = path.display().to_string().replace(char::is_control, "?");
-            match File::open(path).map_err(Into::into).and_then(read_load) {
-                Ok(costs) => Ok(LoadFile {
-                    name,
-                    script: Script::with_costs(costs.into(), self.length()),
-                }),
-                Err(error) => Err(BadInput(format!("cannot use {name}: {error}"))),
-            }
+            let Replay { costs, notes } = read_input(path, |file| read_replay(file, &options))?;
+            let script = Script::with_costs(costs.into(), self.length()).named(shown(path));
+            Ok(Scripted { script, notes })
         };
         self.load.iter().map(read).collect()
     }
 
-    /// A single run's script, and the name of its load file if it has one.
-    pub fn script(&self, default: Length) -> Result<(Script, Option<String>)> {
+    /// A single run's script.
+    pub fn script(&self, default: Length) -> Result<Scripted> {
         ensure!(
             self.load.len() <= 1,
             BadInput("only `compare` takes more than one --load".into())
         );
-        Ok(match self.load_files()?.pop() {
-            Some(LoadFile { name, script }) => (script, Some(name)),
-            None => (Script::new(self.length().unwrap_or(default)), None),
-        })
+        Ok(self.load_files()?.pop().unwrap_or_else(|| Scripted {
+            script: Script::new(self.length().unwrap_or(default)),
+            notes: Vec::new(),
+        }))
     }
 
     /// Fails now for an output that could not be written later, or that would overwrite another file in use.
-    pub fn check_outputs(&self, screenshot: Option<&Path>) -> Result<()> {
-        let mut used: Vec<_> = self
-            .load
-            .iter()
-            .filter_map(|path| path.canonicalize().ok())
-            .collect();
-        for output in self.csv.as_deref().into_iter().chain(screenshot) {
-            let real = writable(output)?;
-            ensure!(
-                !used.contains(&real),
-                BadInput(format!(
-                    "two options name the same file, {}",
-                    output.display()
-                ))
-            );
-            used.push(real);
-        }
-        Ok(())
+    pub fn check_outputs(&self, device: Option<&DeviceOptions>) -> Result<(), BadInput> {
+        let screenshot = device.and_then(|device| device.screenshot.as_ref());
+        let shader = device.and_then(|device| device.shader.as_ref());
+        self.outputs.check(
+            self.load.iter().chain(shader),
+            self.csv.iter().chain(screenshot),
+        )
     }
-}
 
-/// Tries `path` without changing what is there, and returns its real name.
-fn writable(path: &Path) -> Result<PathBuf, BadInput> {
-    let check = || {
-        let existing = path.symlink_metadata().ok();
-        // Opening and closing a pipe would end its reader.
-        if path
-            .metadata()
-            .is_ok_and(|found| !found.is_file() && !found.is_dir())
-        {
-            return Ok(path.to_owned());
+    pub fn files(&self) -> Files {
+        Files {
+            csv: self.csv.clone(),
+            loads: self.load.iter().map(|path| shown(path)).collect(),
+            ..self.outputs.files()
         }
-        OpenOptions::new().append(true).create(true).open(path)?;
-        let real = path.canonicalize();
-        if existing.is_none() {
-            std::fs::remove_file(path)?;
-        }
-        real
-    };
-    check().map_err(|error| BadInput(format!("cannot write {}: {error}", path.display())))
+    }
 }

@@ -1,7 +1,7 @@
 //! `inflight run`, and `inflight` alone.
 
 use super::device_options::DeviceOptions;
-use super::options::Options;
+use super::options::{Options, Scripted};
 use super::parse::one_of;
 use super::{HEADLESS_LENGTH, compare, finish};
 use crate::report::Run;
@@ -35,8 +35,8 @@ pub fn execute(
     }: Arguments,
     bare: bool,
 ) -> Result<()> {
-    options.check_outputs(device.screenshot.as_deref())?;
-    let (script, load_file) = options.script(if headless {
+    options.check_outputs(Some(&device))?;
+    let Scripted { script, notes } = options.script(if headless {
         HEADLESS_LENGTH
     } else {
         Length::Unlimited
@@ -75,10 +75,10 @@ pub fn execute(
     finish(
         &Run {
             validation_errors,
-            load_file,
+            notes,
             quit: run.quit && headless,
             ..run
         },
-        options.json,
+        &options.outputs,
     )
 }

@@ -1,6 +1,6 @@
 //! `inflight simulate`.
 
-use super::options::Options;
+use super::options::{Options, Scripted};
 use super::parse::one_of;
 use super::{HEADLESS_LENGTH, finish};
 use crate::report::Run;
@@ -22,13 +22,13 @@ pub struct Arguments {
 
 pub fn execute(Arguments { mode, options, .. }: Arguments) -> Result<()> {
     options.check_outputs(None)?;
-    let (script, load_file) = options.script(HEADLESS_LENGTH)?;
+    let Scripted { script, notes } = options.script(HEADLESS_LENGTH)?;
     let mut settings = options.settings(mode);
     options.note_unused(&settings);
     if !options.has_load() {
         // The model has no workload, so there would be nothing to see.
         (settings.load.cpu_ms, settings.load.gpu_ms) = (1.0, 4.0);
     }
-    let run = Simulation::new(options.csv.as_deref())?.run(settings, &script)?;
-    finish(&Run { load_file, ..run }, options.json)
+    let run = Simulation::carry_out(options.files(), |model| model.run(settings, &script))?;
+    finish(&Run { notes, ..run }, &options.outputs)
 }

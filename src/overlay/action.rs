@@ -42,6 +42,8 @@ pub enum Action {
     /// The overlay's next size.
     Resize,
     Help,
+    /// Starts or stops a capture.
+    Record,
     Screenshot,
     Fullscreen,
     Quit,

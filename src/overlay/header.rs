@@ -40,9 +40,11 @@ pub fn show(
         Size::Detailed => "scene only",
         Size::Minimal | Size::Off => "timeline",
     };
+    let record = if snapshot.capturing { "stop" } else { "record" };
     for (width, key, label, selected, action) in [
         (62.0, "H", "keys", help, Action::Help),
         (112.0, "Tab", next_size, false, Action::Resize),
+        (80.0, "R", record, snapshot.capturing, Action::Record),
     ] {
         if theme::button(ui, take_right(&mut tabs, width), key, label, selected) {
             actions.push(action);

@@ -39,6 +39,7 @@ const COLUMNS: [(&str, &[(&str, &str)]); 3] = [
             ("wheel", "zoom the timeline; drag it to look back"),
             ("hover", "a frame's numbers"),
             ("Tab", "details, scene only, and back"),
+            ("R", "start or stop recording a capture"),
             ("F12", "screenshot"),
             ("F11", "full screen"),
             ("H", "this list"),

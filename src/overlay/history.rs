@@ -37,6 +37,8 @@ pub struct History {
     pub(super) revision: u64,
     /// Whether a comparison chooses the settings, so that keys would change nothing.
     pub comparing: bool,
+    /// Whether the R key's capture is being written.
+    pub capturing: bool,
     setup: Option<Setup>,
     intervals: Intervals,
     detector: HitchDetector,

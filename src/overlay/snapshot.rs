@@ -28,6 +28,7 @@ pub struct Snapshot {
     pub summary: Summary,
     pub verdict: Option<Verdict>,
     pub comparing: bool,
+    pub capturing: bool,
     /// Oldest first.
     pub points: Vec<Point>,
     pub hitches: Vec<Hitch>,
@@ -99,6 +100,7 @@ impl Snapshot {
                 false => verdict,
             }),
             comparing: history.comparing,
+            capturing: history.capturing,
             summary,
             points: points.collect(),
             hitches: history.hitches.clone(),

@@ -2,11 +2,15 @@
 
 mod axis;
 mod bars;
+mod histogram;
 mod lines;
+mod timeline;
 
 pub use axis::Axis;
 pub use bars::{Bar, Bars};
+pub use histogram::Histogram;
 pub use lines::{Line, Lines};
+pub use timeline::Timeline;
 
 use super::printable;
 use anyhow::Result;

@@ -1,14 +1,14 @@
 //! The same work under several modes or pacers.
 
 mod conclusion;
+mod page;
 
-use super::Run;
-use super::table::table;
+use super::{Outcome, Page, Run, printable, table};
 use crate::timing::Mode;
 use crate::timing::figures::{UNKNOWN, fps, mean_ms, ms, percent, percent_finely};
 use conclusion::{Standing, conclude};
 use serde_json::{Value, json};
-use std::fmt::Write as _;
+use std::fmt;
 
 /// One strategy's repeats under one load.
 pub struct Entry {
@@ -124,8 +124,23 @@ impl Comparison {
         Some(entry.run.summary.fps? / unpaced.run.summary.fps?)
     }
 
+    fn load(&self) -> String {
+        self.entries
+            .first()
+            .map(|entry| entry.run.load())
+            .unwrap_or_default()
+    }
+
+    /// What was assumed of the load.
+    fn notes(&self) -> Vec<String> {
+        self.entries
+            .first()
+            .map(|entry| entry.run.notes())
+            .unwrap_or_default()
+    }
+
     /// Without the columns of which nothing is known.
-    fn table(&self) -> String {
+    fn rows(&self) -> Vec<Vec<String>> {
         let rows: Vec<_> = self.entries.iter().map(Entry::cells).collect();
         let known = |column: &usize| rows.iter().any(|row| row[*column].1 != UNKNOWN);
         let columns: Vec<_> = (0..rows.first().map_or(0, |row| row.len()))
@@ -141,93 +156,119 @@ impl Comparison {
                 .map(|&column| row[column].1.clone())
                 .collect()
         });
-        table(&[head].into_iter().chain(body).collect::<Vec<_>>())
+        [head].into_iter().chain(body).collect()
     }
 }
 
-pub fn json(comparisons: &[Comparison]) -> Value {
-    let mut all = Vec::new();
-    for comparison in comparisons {
-        for entry in &comparison.entries {
-            let summary = all.push_mut(entry.run.json());
-            summary["repeat_fps"] = json!(entry.rates);
-            summary["throughput"] = json!(comparison.throughput(entry));
-            summary["conclusion"] = json!(comparison.conclusion());
+/// Every load's comparison.
+pub struct Comparisons(pub Vec<Comparison>);
+
+impl Outcome for Comparisons {
+    fn json(&self) -> Value {
+        let mut all = Vec::new();
+        for comparison in &self.0 {
+            for entry in &comparison.entries {
+                let summary = all.push_mut(entry.run.json());
+                summary["repeat_fps"] = json!(entry.rates);
+                summary["throughput"] = json!(comparison.throughput(entry));
+                summary["conclusion"] = json!(comparison.conclusion());
+            }
         }
+        all.into()
     }
-    all.into()
+
+    fn notes(&self) -> Vec<String> {
+        self.0.iter().flat_map(Comparison::notes).collect()
+    }
+
+    fn page(&self) -> anyhow::Result<Page> {
+        page::page(self)
+    }
 }
 
-pub fn text(comparisons: &[Comparison]) -> Result<String, std::fmt::Error> {
-    let mut text = String::new();
-    let entries = comparisons
-        .first()
-        .map_or(&[][..], |comparison| &comparison.entries);
-    if let Some(Entry { run, rates }) = entries.first() {
-        write!(text, "{}\n{}", run.origin, run.work())?;
-        if rates.len() > 1 {
+impl fmt::Display for Comparisons {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.preamble().join("\n"))?;
+        for comparison in &self.0 {
+            writeln!(f, "\n\nWith {}:", comparison.load())?;
+            for note in comparison.notes() {
+                writeln!(f, "{}", printable(&note))?;
+            }
             write!(
-                text,
-                "\nA row is the median of {} interleaved runs; spread is the range of their rates.",
-                rates.len()
+                f,
+                "{}{}",
+                table(&comparison.rows()),
+                comparison.conclusion()
             )?;
         }
+        self.overall().map_or(Ok(()), |rows| {
+            write!(f, "\n\nOver all loads:\n{}", table(&rows).trim_end())
+        })
     }
-    let caveat = entries
-        .iter()
-        .find_map(|entry| entry.run.settings.active_pacer()?.caveat());
-    if let Some(caveat) = caveat {
-        write!(text, "\nEach pacer in brackets is {caveat}.")?;
-    }
-    for comparison in comparisons {
-        let load = comparison
-            .entries
-            .first()
-            .map(|entry| entry.run.load())
-            .unwrap_or_default();
-        write!(
-            text,
-            "\n\nWith {load}:\n{}{}",
-            comparison.table(),
-            comparison.conclusion()
-        )?;
-    }
-    if entries
-        .iter()
-        .any(|entry| entry.run.load_file.is_some() || caveat.is_some())
-    {
-        write!(
-            text,
-            "\n\nOver all loads:\n{}",
-            overall(comparisons, entries).trim_end()
-        )?;
-    }
-    Ok(text)
 }
 
-fn overall(comparisons: &[Comparison], entries: &[Entry]) -> String {
-    let mut rows = vec![
-        ["mode", "worst throughput against fences", "mean queued"]
-            .map(String::from)
-            .to_vec(),
-    ];
-    for (index, first) in entries.iter().enumerate() {
-        let each = || {
-            comparisons
-                .iter()
-                .filter_map(|comparison| Some((comparison, comparison.entries.get(index)?)))
-        };
-        let worst = each()
-            .filter_map(|(comparison, entry)| comparison.throughput(entry))
-            .reduce(f64::min);
-        let queued: Option<f64> = each()
-            .map(|(_, entry)| Some(entry.run.summary.queued_ms?.mean))
-            .sum();
-        rows.push(vec![
-            first.name(),
-            percent_finely(worst),
-            ms(queued.map(|sum| sum / each().count() as f64)),
-        ]);
+impl Comparisons {
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.0.iter().flat_map(|comparison| &comparison.entries)
     }
-    table(&rows)
+
+    fn caveat(&self) -> Option<&'static str> {
+        self.entries()
+            .find_map(|entry| entry.run.settings.active_pacer()?.caveat())
+    }
+
+    /// What ran where, and how to read the tables.
+    fn preamble(&self) -> Vec<String> {
+        let Some(Entry { run, rates }) = self.entries().next() else {
+            return Vec::new();
+        };
+        let repeats = format!(
+            "A row is the median of {} interleaved runs; spread is the range of their rates.",
+            rates.len()
+        );
+        let one_queue = self
+            .entries()
+            .map(|entry| &entry.run.settings)
+            .any(|settings| settings.mode == Mode::AsyncCompute && settings.one_queue);
+        let lines = [
+            Some(run.origin.to_string()),
+            Some(run.work()),
+            (rates.len() > 1).then_some(repeats),
+            self.caveat().map(|caveat| format!("Each pacer in brackets is {caveat}.")),
+            one_queue.then(|| "async-compute ties with timeline: this device has one queue, so step and draw take turns.".into()),
+        ];
+        lines.into_iter().flatten().collect()
+    }
+
+    /// Each strategy over all loads, if those are files or the pacers are rivals.
+    fn overall(&self) -> Option<Vec<Vec<String>>> {
+        let (comparisons, entries) = (&self.0, &self.0.first()?.entries);
+        if self.caveat().is_none() && entries.iter().all(|entry| entry.run.load_file.is_none()) {
+            return None;
+        }
+        let mut rows = vec![
+            ["mode", "worst throughput against fences", "mean queued"]
+                .map(String::from)
+                .to_vec(),
+        ];
+        for (index, first) in entries.iter().enumerate() {
+            let each = || {
+                comparisons
+                    .iter()
+                    .filter_map(|comparison| Some((comparison, comparison.entries.get(index)?)))
+            };
+            let worst = each()
+                .filter_map(|(comparison, entry)| comparison.throughput(entry))
+                .reduce(f64::min);
+            let queued: Option<f64> = each()
+                .map(|(_, entry)| Some(entry.run.summary.queued_ms?.mean))
+                .sum();
+            rows.push(vec![
+                first.name(),
+                percent_finely(worst),
+                ms(queued.map(|sum| sum / each().count() as f64)),
+            ]);
+        }
+        Some(rows)
+    }
 }

@@ -1,20 +1,32 @@
 //! Results as text, JSON, pictures and HTML pages.
-#![allow(dead_code, unused_imports, reason = "the pages' users follow")]
+#![allow(dead_code, reason = "the studies use the rest")]
 
+mod analyzed;
 pub mod chart;
 pub mod comparison;
+mod course;
 pub mod devices;
 mod origin;
 pub mod output;
 mod page;
 mod picture;
 mod run;
+mod summary;
 mod table;
 mod text;
 
+pub use analyzed::Analyzed;
 pub use origin::Origin;
 pub use page::Page;
 pub use picture::write_png;
 pub use run::{Drawn, Run};
 pub use table::table;
 pub use text::{printable, shortened};
+
+/// What a command comes to: as text, as JSON and as a report.
+pub trait Outcome: std::fmt::Display {
+    fn json(&self) -> serde_json::Value;
+    /// What was assumed or left out. The text and the page have these sentences in place.
+    fn notes(&self) -> Vec<String>;
+    fn page(&self) -> anyhow::Result<Page>;
+}

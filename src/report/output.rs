@@ -57,6 +57,11 @@ fn writable(path: &Path) -> io::Result<Option<PathBuf>> {
 
 /// Writes a whole file, or else leaves what was there.
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    write_if(true, path, bytes)
+}
+
+/// As [`write`], but the result of a run that was not `complete` goes beside an earlier file.
+pub fn write_if(complete: bool, path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     let (output, mut file) = Output::create(path)?;
     let written = file.write_all(bytes.as_ref());
     drop(file);
@@ -64,7 +69,7 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
         output.discard();
         return Err(error).with_context(|| cannot_write(path));
     }
-    output.keep()
+    output.close(complete)
 }
 
 pub fn cannot_write(path: &Path) -> String {
@@ -72,7 +77,7 @@ pub fn cannot_write(path: &Path) -> String {
 }
 
 /// A file that is being written. Where an earlier file has its name, it grows beside that one, as
-/// `NAME.partial.EXT`, until it is kept.
+/// `NAME.partial.EXT`, until it is complete.
 pub struct Output {
     path: PathBuf,
     /// The file beside the earlier one, and the earlier one's real name.
@@ -106,11 +111,24 @@ impl Output {
         ))
     }
 
-    /// Lets the new file take the earlier one's place.
-    pub fn keep(self) -> Result<()> {
-        self.beside.map_or(Ok(()), |(partial, real)| {
-            fs::rename(partial, real).with_context(|| cannot_write(&self.path))
-        })
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Lets a `complete` file take the earlier one's place. Otherwise both stay, and it says so.
+    pub fn close(self, complete: bool) -> Result<()> {
+        match self.beside {
+            Some((partial, real)) if complete => {
+                fs::rename(partial, real).with_context(|| cannot_write(&self.path))?;
+            }
+            Some((partial, _)) => eprintln!(
+                "note: the earlier {} is as it was; this run's is {}",
+                shown(&self.path),
+                shown(&partial)
+            ),
+            None => {}
+        }
+        Ok(())
     }
 
     fn discard(self) {
@@ -135,7 +153,7 @@ fn create_beside(path: &Path) -> io::Result<(PathBuf, File)> {
 }
 
 /// Makes the first file of `name(1)`, `name(2)` and so on that is not there yet.
-fn create_new(name: impl Fn(u32) -> PathBuf) -> io::Result<(PathBuf, File)> {
+pub fn create_new(name: impl Fn(u32) -> PathBuf) -> io::Result<(PathBuf, File)> {
     let mut number = 0;
     loop {
         number += 1;

@@ -41,6 +41,28 @@ impl Page {
         self.add(html! { p.note { (printable(text)) } })
     }
 
+    /// A few figures in large type, each under its name.
+    pub fn figures(&mut self, figures: &[(&str, String)]) -> &mut Self {
+        self.add(html! {
+            dl.figures { @for (name, value) in figures { div { dt { (name) } dd { (value) } } } }
+        })
+    }
+
+    /// Blocks that are shown when their title is clicked.
+    pub fn folded(
+        &mut self,
+        title: &str,
+        fill: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let first = self.blocks.len();
+        fill(self)?;
+        let inside = self.blocks.split_off(first);
+        self.add(
+            html! { details { summary { (printable(title)) } @for block in inside { (block) } } },
+        );
+        Ok(())
+    }
+
     /// The first row is the head.
     pub fn table(&mut self, rows: &[Vec<String>]) -> &mut Self {
         let Some((head, body)) = rows.split_first() else {
@@ -78,7 +100,12 @@ impl Page {
 
     /// Writes the file, or else leaves an earlier one whole.
     pub fn save(&self, path: &Path) -> Result<()> {
-        output::write(path, self.html())
+        self.save_if(true, path)
+    }
+
+    /// As [`Self::save`], but the report of a run that was not `complete` goes beside an earlier one.
+    pub fn save_if(&self, complete: bool, path: &Path) -> Result<()> {
+        output::write_if(complete, path, self.html())
     }
 
     fn add(&mut self, block: Markup) -> &mut Self {

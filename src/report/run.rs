@@ -1,9 +1,11 @@
 //! One run's summary.
 
-use super::Origin;
-use super::table::table;
+use super::summary::{self, joined, times_row};
+use super::text::count;
+use super::{Origin, Outcome, Page, course, printable, table};
 use crate::timing::figures::{UNKNOWN, fps, mean_ms, ms, percent, percent_finely};
-use crate::timing::{Distribution, Settings, Summary, Verdict};
+use crate::timing::{Profile, Queue, Settings, Summary, Verdict};
+use anyhow::Result;
 use ash::vk;
 use serde_json::{Value, json};
 use std::fmt;
@@ -23,7 +25,10 @@ pub struct Run {
     /// `None` for the simulator.
     pub drawn: Option<Drawn>,
     pub load_file: Option<String>,
+    /// What was assumed or left out, in sentences.
+    pub notes: Vec<String>,
     pub summary: Summary,
+    pub profile: Profile,
     pub checksum: Option<u64>,
     /// `None` without the validation layer.
     pub validation_errors: Option<u64>,
@@ -31,8 +36,52 @@ pub struct Run {
     pub quit: bool,
 }
 
+impl Outcome for Run {
+    fn json(&self) -> Value {
+        let known = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
+        let origin = json!({
+            "device": known(&self.origin.device),
+            "device_type": known(&self.origin.kind),
+            "driver": self.origin.driver,
+            "software": known(&self.origin.kind).map(|_| self.origin.software),
+        });
+        let verdict = self.verdict();
+        let findings = json!({
+            "verdict": verdict.as_ref().map(|verdict| &verdict.finding),
+            "tie": verdict.as_ref().and_then(|verdict| verdict.tie),
+            "checksum": self.checksum_text(),
+            "stale_uniform_reads": self.summary.stale_uniform_reads,
+            "validation_errors": self.validation_errors,
+            "notes": self.notes(),
+        });
+        let figures = summary::json(&self.summary, &self.profile);
+        joined([origin, self.settings_json(), figures, findings])
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let adds_workload = self.load_file.is_some() && self.settings.workload != "none";
+        let on_top = "The load file's costs come on top of the workload's; --workload none replays them alone.";
+        (self.notes.iter().cloned())
+            .chain(adds_workload.then(|| on_top.into()))
+            .collect()
+    }
+
+    fn page(&self) -> Result<Page> {
+        let command = if self.origin.is_simulator() {
+            "simulate"
+        } else {
+            "run"
+        };
+        let title = format!("inflight {command}: {}", self.settings.strategy_name());
+        let mut page = Page::new(&title, &self.conclusion());
+        self.describe(&mut page)?;
+        course::key(&mut page);
+        Ok(page)
+    }
+}
+
 impl Run {
-    pub fn json(&self) -> Value {
+    pub(super) fn settings_json(&self) -> Value {
         let (summary, settings) = (&self.summary, self.settings);
         // A setting that changed has no one value. The CSV has it for each frame.
         let fixed = |value: Value| {
@@ -42,14 +91,7 @@ impl Run {
                 value
             }
         };
-        let spread = |times: Option<Distribution>| {
-            json!(times.map(|times| json!({"mean": times.mean, "p50": times.p50, "p99": times.p99, "max": times.max})))
-        };
         json!({
-            "device": self.origin.device,
-            "device_type": self.origin.kind,
-            "driver": self.origin.driver,
-            "software": self.origin.software,
             "target": self.target(),
             "resolution": self.drawn.map(|drawn| [drawn.extent.width, drawn.extent.height]),
             "mode": if summary.mode_changed { "mixed" } else { settings.mode.name() },
@@ -58,6 +100,7 @@ impl Run {
             "present_mode": fixed(json!(settings.present_mode.map(|mode| mode.name()))),
             "workload": fixed(json!(settings.workload)),
             "size": fixed(json!(self.drawn.and_then(|drawn| drawn.workload_size))),
+            "steps": fixed(json!(settings.steps)),
             "asked_cpu_ms": fixed(json!(settings.load.cpu_ms)),
             "asked_gpu_ms": fixed(json!(settings.load.gpu_ms)),
             "jitter_percent": fixed(json!(settings.load.jitter_percent)),
@@ -67,36 +110,6 @@ impl Run {
             "budget_percent": fixed(json!(settings.active_budget_percent())),
             "fps_cap": fixed(json!(settings.fps_cap)),
             "refresh_hz": fixed(json!(settings.refresh_hz)),
-            "frames": summary.frames,
-            "warmup_frames": summary.warmup_frames,
-            "wall_ms": summary.wall_ms,
-            "fps": summary.fps,
-            "one_percent_low_fps": summary.one_percent_low_fps,
-            "frame_ms": spread(summary.frame_ms),
-            "frame_clock": summary.frame_clock.map(|clock| clock.name()),
-            "cpu_ms": spread(summary.cpu_ms),
-            "gpu_ms": spread(summary.gpu_ms),
-            "gpu_load_ms": spread(summary.gpu_load_ms),
-            "compose_ms": spread(summary.compose_ms),
-            "overlay_cpu_ms": spread(summary.overlay_cpu_ms),
-            "queued_ms": spread(summary.queued_ms),
-            "latency_ms": spread(summary.latency_ms),
-            "input_latency_ms": spread(summary.input_latency_ms),
-            "display_latency_ms": spread(summary.display_latency_ms),
-            "missed_refreshes": summary.missed_refreshes,
-            "mean_pace_wait_ms": summary.pace_wait_ms,
-            "mean_latch_wait_ms": summary.latch_wait_ms,
-            "forecast_error_ms": spread(summary.forecast_error_ms),
-            "budget_spent": summary.forecast.map(|forecast| forecast.spent),
-            "cpu_busy": summary.cpu_busy,
-            "gpu_idle": summary.gpu_idle,
-            "overlap": summary.overlap,
-            "clock_error_ms": summary.clock_error_ms,
-            "bottleneck": summary.bottleneck.map(|bottleneck| bottleneck.name()),
-            "verdict": self.verdict(),
-            "checksum": self.checksum_text(),
-            "stale_uniform_reads": summary.stale_uniform_reads,
-            "validation_errors": self.validation_errors,
         })
     }
 
@@ -112,11 +125,15 @@ impl Run {
             let size = workload_size
                 .map(|size| format!(" of {size}"))
                 .unwrap_or_default();
+            let workload = printable(settings.workload);
             parts.push(format!(
-                "workload {}{size}, {}x{}",
-                settings.workload, extent.width, extent.height
+                "workload {workload}{size}, {}x{}",
+                extent.width, extent.height
             ));
+        } else if !self.origin.is_simulator() {
+            parts.push(format!("workload {}", printable(settings.workload)));
         }
+        parts.extend((settings.steps > 1).then(|| format!("{} steps", settings.steps)));
         parts.push(format!("{} with {} images", self.target(), settings.images));
         parts.extend(settings.present_mode.map(|mode| mode.name().into()));
         parts.extend(settings.refresh_hz.map(|hz| format!("{hz} Hz")));
@@ -125,7 +142,7 @@ impl Run {
     }
 
     pub(super) fn load(&self) -> String {
-        match &self.load_file {
+        match self.load_file.as_deref().map(printable) {
             Some(file) if self.settings.load == Default::default() => format!("the load of {file}"),
             Some(file) => format!("the load of {file} and {}", self.settings.load),
             None => format!("{} added", self.settings.load),
@@ -144,125 +161,186 @@ impl Run {
         }
     }
 
-    fn write_pacing(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let summary = &self.summary;
-        if let Some(pacer) = self.settings.active_pacer() {
-            write!(f, "Pacing waits {} a frame", ms(summary.pace_wait_ms))?;
-            if let Some(caveat) = pacer.caveat() {
-                write!(f, "; {} is {caveat}", pacer.name())?;
-            }
-            if let Some(forecast) = summary.forecast {
-                let (error, spent) = (
-                    mean_ms(summary.forecast_error_ms),
-                    percent_finely(Some(forecast.spent)),
-                );
-                write!(
-                    f,
-                    "; its forecast is off by {error}; of late it spent {spent} of a {}% budget",
-                    self.settings.budget_percent
-                )?;
-            }
-            writeln!(f)?;
-        }
-        summary.missed_refreshes.map_or(Ok(()), |missed| {
-            writeln!(f, "Missed refreshes: {}", percent_finely(Some(missed)))
-        })
-    }
-
-    /// One verdict would be wrong for a run whose settings changed.
-    fn verdict(&self) -> Option<String> {
-        Verdict::of(&self.summary)
-            .filter(|_| !self.summary.settings_changed)
-            .map(|verdict| verdict.finding)
-    }
-}
-
-impl fmt::Display for Run {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (summary, settings) = (&self.summary, self.settings);
-        writeln!(f, "{}", self.origin)?;
-        if summary.settings_changed {
-            writeln!(
-                f,
-                "Settings changed during the run, and these figures mix them. The last were:"
-            )?;
-        }
+    /// The mode, its depth and the work.
+    pub(super) fn setting(&self) -> String {
+        let settings = &self.settings;
         let wrong = if settings.mode.is_correct() {
             ""
         } else {
             " (wrong on purpose)"
         };
-        writeln!(
-            f,
+        format!(
             "{}{wrong}, {} in flight; {}",
             settings.strategy_name(),
             settings.depth(),
             self.work()
-        )?;
-        writeln!(
-            f,
-            "{}; {} frames after {} of warm-up\n",
+        )
+    }
+
+    /// What ran, and where.
+    fn preamble(&self) -> Vec<String> {
+        let summary = &self.summary;
+        let mixed = "Settings changed during the run, and these figures mix them. The last were:";
+        let length = format!(
+            "{}; {} frames after {} of warm-up",
             self.load(),
             summary.frames,
             summary.warmup_frames
-        )?;
-        if let Some(verdict) = self.verdict() {
-            writeln!(f, "{verdict}")?;
+        );
+        [self.origin.to_string()]
+            .into_iter()
+            .chain(summary.settings_changed.then(|| mixed.into()))
+            .chain([self.setting(), length])
+            .collect()
+    }
+
+    fn pacing(&self) -> Vec<String> {
+        let (summary, mut lines) = (&self.summary, Vec::new());
+        if let Some(pacer) = self.settings.active_pacer() {
+            let line = lines.push_mut(format!("Pacing waits {} a frame", ms(summary.pace_wait_ms)));
+            if let Some(caveat) = pacer.caveat() {
+                *line += &format!("; {} is {caveat}", pacer.name());
+            }
+            if let Some(forecast) = summary.forecast {
+                *line += &format!(
+                    "; its forecast is off by {}; of late it spent {} of a {}% budget",
+                    mean_ms(summary.forecast_error_ms),
+                    percent_finely(Some(forecast.spent)),
+                    self.settings.budget_percent
+                );
+            }
         }
-        let (rate, low) = (fps(summary.fps), fps(summary.one_percent_low_fps));
-        writeln!(
-            f,
-            "{rate}, 1% low {low}; overlap {}, GPU idle {}",
-            percent(summary.overlap),
-            percent(summary.gpu_idle)
-        )?;
+        let missed = summary.missed_refreshes;
+        lines.extend(missed.map(|_| format!("Missed refreshes: {}", percent_finely(missed))));
+        lines
+    }
 
-        self.write_pacing(f)?;
-
+    fn times(&self) -> Vec<Vec<String>> {
+        let summary = &self.summary;
         let mut rows = vec![
             ["", "mean", "p50", "p99", "max", "measured on"]
                 .map(String::from)
                 .to_vec(),
         ];
-        for (name, times, clock) in [
-            (
-                "frame time",
-                summary.frame_ms,
-                summary.frame_clock.map_or("", |clock| clock.label()),
-            ),
-            ("CPU work", summary.cpu_ms, "CPU clock"),
-            ("GPU work", summary.gpu_ms, "GPU clock"),
-            ("  added load", summary.gpu_load_ms, "GPU clock"),
-            ("GPU compose", summary.compose_ms, "GPU clock"),
-            ("queued", summary.queued_ms, "both clocks"),
-            ("latency", summary.latency_ms, "both clocks"),
-            ("input latency", summary.input_latency_ms, "both clocks"),
-            ("display latency", summary.display_latency_ms, self.target()),
-        ] {
-            let clock = if self.drawn.is_some() {
-                clock
-            } else {
+        let mut add = |name: &str, times, clock: &str| {
+            let clock = if self.origin.is_simulator() {
                 "the model"
+            } else {
+                clock
             };
-            let figures = times.map_or([None; 4], |times| {
-                [times.mean, times.p50, times.p99, times.max].map(Some)
-            });
-            rows.push(
-                [name.into()]
-                    .into_iter()
-                    .chain(figures.map(ms))
-                    .chain(times.map(|_| clock.into()))
-                    .collect(),
-            );
+            rows.push_mut(times_row(name, times))
+                .extend(times.map(|_| clock.into()));
+        };
+        add(
+            "frame time",
+            summary.frame_ms,
+            summary.frame_clock.map_or("", |clock| clock.label()),
+        );
+        add("CPU work", summary.cpu_ms, "CPU clock");
+        add("GPU work", summary.gpu_ms, "GPU clock");
+        add("  added load", summary.gpu_load_ms, "GPU clock");
+        let stages = Queue::ALL.map(|queue| {
+            (
+                format!("  on the {} queue", queue.name()),
+                summary.stages_ms[queue as usize],
+            )
+        });
+        for (name, times) in [("  workload's steps".into(), summary.gpu_step_ms)]
+            .iter()
+            .chain(&stages)
+        {
+            if times.is_some() {
+                add(name, *times, "GPU clock");
+            }
         }
-        writeln!(f, "\n{}", table(&rows))?;
-        write!(
-            f,
+        add("GPU compose", summary.compose_ms, "GPU clock");
+        add("queued", summary.queued_ms, "both clocks");
+        add("latency", summary.latency_ms, "both clocks");
+        add("input latency", summary.input_latency_ms, "both clocks");
+        add("display latency", summary.display_latency_ms, self.target());
+        rows
+    }
+
+    fn checks(&self) -> String {
+        format!(
             "checksum {}, stale uniform reads {}, validation errors {}",
             self.checksum_text().unwrap_or(UNKNOWN.into()),
-            summary.stale_uniform_reads,
-            self.validation_errors
-                .map_or(UNKNOWN.into(), |count| count.to_string()),
+            self.summary.stale_uniform_reads,
+            count(self.validation_errors),
         )
+    }
+
+    /// One verdict would be wrong for a run whose settings changed.
+    pub(super) fn verdict(&self) -> Option<Verdict> {
+        Verdict::of(&self.summary).filter(|_| !self.summary.settings_changed)
+    }
+
+    /// The verdict, or why there is none.
+    pub(super) fn conclusion(&self) -> String {
+        match self.verdict() {
+            Some(verdict) => verdict.finding,
+            None if self.summary.settings_changed => {
+                "Settings changed during the run; `inflight analyze` of its capture judges each."
+                    .into()
+            }
+            None => "There are too few frames to judge.".into(),
+        }
+    }
+
+    /// A page's body.
+    pub(super) fn describe(&self, page: &mut Page) -> Result<()> {
+        page.figures(&summary::headline(&self.summary, &self.profile));
+        let tie = self
+            .verdict()
+            .and_then(|verdict| verdict.tie)
+            .map(String::from);
+        for line in self.preamble().into_iter().chain(self.pacing()).chain(tie) {
+            page.paragraph(&line);
+        }
+        for note in self.notes() {
+            page.note(&note);
+        }
+        page.table(&self.times());
+        page.note(&format!(
+            "Overlap {}, {}",
+            percent(self.summary.overlap),
+            self.checks()
+        ));
+        course::alone(page, &self.profile, course::FINE)?;
+        course::close_up(page, &self.profile)
+    }
+}
+
+impl fmt::Display for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let summary = &self.summary;
+        for line in self.preamble().iter().chain(&self.notes()) {
+            writeln!(f, "{}", printable(line))?;
+        }
+        writeln!(f)?;
+        if let Some(verdict) = self.verdict() {
+            writeln!(f, "{}", verdict.finding)?;
+            verdict.tie.map_or(Ok(()), |tie| writeln!(f, "{tie}"))?;
+        }
+        writeln!(
+            f,
+            "{}, 1% low {}; overlap {}, GPU idle {}",
+            fps(summary.fps),
+            fps(summary.one_percent_low_fps),
+            percent(summary.overlap),
+            percent(summary.gpu_idle)
+        )?;
+        for line in self.pacing() {
+            writeln!(f, "{line}")?;
+        }
+        writeln!(f, "\n{}", table(&self.times()))?;
+        if let count @ 1.. = self.profile.hitch_count {
+            writeln!(
+                f,
+                "Hitches: {count}. The worst:{}\n",
+                summary::hitch_lines(&self.profile)
+            )?;
+        }
+        f.write_str(&self.checks())
     }
 }

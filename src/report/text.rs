@@ -16,3 +16,10 @@ pub fn shortened(text: &str, most: usize) -> String {
     let parts = [&characters[..start], &['…'], &characters[end..]];
     parts.concat().into_iter().collect()
 }
+
+/// A whole number that may be unknown.
+pub fn count(count: Option<u64>) -> String {
+    count.map_or(crate::timing::figures::UNKNOWN.into(), |count| {
+        count.to_string()
+    })
+}

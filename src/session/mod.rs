@@ -2,9 +2,11 @@
 
 pub mod headless;
 mod recorder;
+mod recording;
 mod runner;
 mod simulation;
 
+pub use recording::{Files, Recording};
 pub use runner::{Job, Launch, Runner};
 pub use simulation::Simulation;
 
@@ -64,6 +66,8 @@ pub struct Session {
     mailbox: Mailbox,
     /// Frames recorded so far, and how many there will be if that is known.
     progress: [AtomicU64; 2],
+    /// Turned on and off by the R key.
+    wants_capture: AtomicBool,
 }
 
 impl Session {
@@ -89,6 +93,7 @@ impl Session {
             overlay: Mutex::new(Overlay::new(adapter, size, mailbox.clone())),
             mailbox,
             progress: Default::default(),
+            wants_capture: AtomicBool::new(false),
         }
     }
 
@@ -113,6 +118,7 @@ impl Session {
             (Action::Orbit(drag), _) => wishes.orbit.drag(drag),
             _ if comparing => {}
             (Action::Spike, _) => wishes.spike = true,
+            (Action::Record, _) => drop(self.wants_capture.fetch_not(Ordering::Relaxed)),
             (Action::Screenshot, _) => wishes.screenshot = true,
             (_, Some(setup)) => wishes.settings = action.apply(wishes.settings, &setup),
             (_, None) => {}
@@ -165,7 +171,8 @@ impl Session {
     /// Tells the user, on screen and on standard error.
     fn notify(&self, text: String) {
         eprintln!("{text}");
-        lock(&self.history).notify(text);
+        let headline = text.lines().next().unwrap_or_default();
+        lock(&self.history).notify(headline.into());
     }
 }
 

@@ -1,16 +1,16 @@
-//! Takes the engine's events off the frame thread: into statistics, the capture and the overlay.
+//! Takes the engine's events off the frame thread: into statistics, the captures and the overlay.
 
-use super::Session;
-use crate::capture::CsvWriter;
+use super::{Recording, Session};
 use crate::engine::Picture;
-use crate::engine::ports::{Event, Sink};
+use crate::engine::ports::{Event, Setup, Sink};
 use crate::lock;
-use crate::report::{Origin, write_png};
-use crate::timing::Statistics;
+use crate::report::output::{create_new, shown};
+use crate::report::write_png;
+use crate::timing::{Analysis, FrameRecord};
 use anyhow::{Context as _, Result};
 use std::fs::File;
-use std::io::{BufWriter, ErrorKind};
-use std::path::Path;
+use std::io::BufWriter;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;
@@ -31,93 +31,133 @@ impl Sink for Outbox {
 
 pub struct Recorder {
     events: Receiver<Event>,
-    pub csv: Option<CsvWriter<File>>,
+    /// The files that the command line asked for.
+    pub recording: Recording,
+    /// Whether the frames are left out of those.
+    pub probing: bool,
+    /// The capture that the R key started, and its name.
+    by_key: Option<(Recording, String)>,
     /// Whether the overlay will be drawn, and so needs the frames.
     keeps_history: bool,
 }
 
 impl Recorder {
-    pub fn new(keeps_history: bool) -> (Self, Outbox) {
+    pub fn new(recording: Recording, keeps_history: bool) -> (Self, Outbox) {
         let (sender, events) = sync_channel(CAPACITY);
         (
             Self {
                 events,
-                csv: None,
+                recording,
+                probing: false,
+                by_key: None,
                 keeps_history,
             },
             Outbox(sender),
         )
     }
 
-    /// Records until `done` is set and the thread unparked. A capture that fails ends the run.
-    pub fn record(&mut self, session: &Session, done: &AtomicBool) -> Result<Statistics> {
-        let (mut statistics, mut written) = (Statistics::default(), Ok(()));
+    /// Records until `done` is set and the thread unparked. A file of the command line's that
+    /// fails ends the run.
+    pub fn record(&mut self, session: &Session, done: &AtomicBool) -> Analysis {
+        let mut analysis = Analysis::default();
         loop {
             let last_round = done.load(Ordering::Acquire);
-            while let Ok(event) = self.events.try_recv() {
-                match event {
-                    Event::Frame(record) => {
-                        statistics.push(&record);
-                        if let Some(csv) = &mut self.csv {
-                            written = written.and_then(|()| csv.write(&record));
-                        }
-                        if self.keeps_history {
-                            lock(&session.history).push(&record);
-                        }
-                        session.progress[0].fetch_add(1, Ordering::Relaxed);
+            // No more than the queue holds, so that a round ends however fast frames come.
+            for _ in 0..CAPACITY {
+                match self.events.try_recv() {
+                    Ok(Event::Frame(record)) => {
+                        analysis.push(&record);
+                        self.take_frame(&record, session);
                     }
-                    Event::Configured(setup) => lock(&session.history).configured(setup),
-                    Event::Refused(why) => session.notify(why),
-                    Event::Screenshot(picture) => {
-                        session.notify(match save_under_new_name(&picture) {
+                    Ok(Event::Configured(setup)) => self.take_setup(setup, session),
+                    Ok(Event::Refused(why)) => session.notify(why),
+                    Ok(Event::Screenshot(picture)) => {
+                        session.notify(match save_picture(&picture) {
                             Ok(name) => format!("Saved {name}"),
                             Err(error) => format!("No screenshot: {error:#}"),
                         })
                     }
+                    Err(_) => break,
                 }
             }
-            if let Some(csv) = &mut self.csv {
-                written = written.and_then(|()| csv.flush());
+            self.recording.flush();
+            if let Some((capture, _)) = &mut self.by_key {
+                capture.flush();
+                if capture.has_failed() || last_round {
+                    session.wants_capture.store(false, Ordering::Relaxed);
+                }
+            }
+            if !session.wants_capture.load(Ordering::Relaxed) {
+                self.stop_capture(session);
             }
             if last_round {
-                return written
-                    .map(|()| statistics)
-                    .context("cannot write the CSV file");
+                return analysis;
             }
-            if written.is_err() {
+            if self.recording.has_failed() {
                 super::quit();
             }
             std::thread::park_timeout(POLL);
         }
     }
-}
 
-pub fn create_csv(path: &Path, origin: &Origin) -> Result<CsvWriter<File>> {
-    let facts = [
-        ("program", concat!("inflight ", env!("CARGO_PKG_VERSION"))),
-        ("device", &origin.device),
-        ("device_type", origin.kind),
-        ("driver", origin.driver.as_deref().unwrap_or_default()),
-    ];
-    File::create(path)
-        .and_then(|file| CsvWriter::new(file, &facts))
-        .with_context(|| format!("cannot write {}", path.display()))
-}
+    fn take_frame(&mut self, record: &FrameRecord, session: &Session) {
+        if !self.probing {
+            self.recording.write(record);
+        }
+        if self.by_key.is_none() && session.wants_capture.load(Ordering::Relaxed) {
+            self.start_capture(session);
+        }
+        if let Some((capture, _)) = &mut self.by_key {
+            capture.details = self.recording.details;
+            capture.write(record);
+        }
+        if self.keeps_history {
+            lock(&session.history).push(record);
+        }
+        session.progress[0].fetch_add(1, Ordering::Relaxed);
+    }
 
-fn save_under_new_name(picture: &Picture) -> Result<String> {
-    let mut number = 0;
-    loop {
-        number += 1;
-        let name = format!("inflight-{number:03}.png");
-        match File::create_new(&name) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-            file => {
-                write_png(
-                    picture,
-                    BufWriter::new(file.with_context(|| format!("cannot create {name}"))?),
-                )?;
-                return Ok(name);
+    fn take_setup(&mut self, setup: Setup, session: &Session) {
+        let details = &mut self.recording.details;
+        details.resolution = Some([setup.extent.width, setup.extent.height]);
+        details.size = setup.workload_size;
+        lock(&session.history).configured(setup);
+    }
+
+    fn start_capture(&mut self, session: &Session) {
+        match create_under_new_name("csv") {
+            Ok((path, _)) => {
+                let name = shown(&path);
+                lock(&session.history).capturing = true;
+                session.notify(format!("Recording to {name}; R stops"));
+                self.by_key = Some((self.recording.another(path), name));
+            }
+            Err(error) => {
+                session.wants_capture.store(false, Ordering::Relaxed);
+                session.notify(format!("No capture: {error:#}"));
             }
         }
     }
+
+    fn stop_capture(&mut self, session: &Session) {
+        if let Some((capture, name)) = self.by_key.take() {
+            lock(&session.history).capturing = false;
+            session.notify(match capture.finish(true) {
+                Ok(()) => format!("Saved {name}"),
+                Err(error) => format!("Recording stopped: {error:#}"),
+            });
+        }
+    }
+}
+
+/// `inflight-NNN` in the current folder.
+fn create_under_new_name(extension: &str) -> Result<(PathBuf, File)> {
+    create_new(|number| format!("inflight-{number:03}.{extension}").into())
+        .context("cannot create a file in the current folder")
+}
+
+fn save_picture(picture: &Picture) -> Result<String> {
+    let (path, file) = create_under_new_name("png")?;
+    write_png(picture, BufWriter::new(file))?;
+    Ok(shown(&path))
 }

@@ -1,12 +1,12 @@
 //! The frame thread: it owns the engine and carries out one command's runs.
 
-use super::recorder::{Outbox, Recorder, create_csv};
-use super::{Bench, Session};
+use super::recorder::{Outbox, Recorder};
+use super::{Bench, Files, Recording, Session, quitting};
 use crate::engine::vulkan::{Adapter, Extension, Gpu, Instance, Surface, ValidationErrors};
 use crate::engine::{Engine, PresentWatch};
 use crate::lock;
 use crate::overlay::{self, Painter};
-use crate::report::{Drawn, Origin, Run, write_png};
+use crate::report::{Drawn, Origin, Run, output, write_png};
 use crate::timing::{Load, Script, Settings};
 use crate::workloads;
 use anyhow::{Context as _, Result, anyhow};
@@ -29,7 +29,7 @@ pub struct Launch {
     pub resolution: Option<vk::Extent2D>,
     /// The overlay to draw on every frame. A window always has one.
     pub overlay: Option<overlay::Size>,
-    pub csv: Option<PathBuf>,
+    pub files: Files,
     pub screenshot: Option<PathBuf>,
 }
 
@@ -72,8 +72,10 @@ impl<R: Send + 'static> Job<R> {
             launch.overlay.unwrap_or_default(),
         ));
         let validation = instance.validation_errors();
-        let (recorder, outbox) =
-            Recorder::new(launch.overlay.is_some() || launch.screenshot.is_some());
+        let (recorder, outbox) = Recorder::new(
+            Recording::new(launch.files.clone(), &Origin::of(&gpu.adapter)),
+            launch.overlay.is_some() || launch.screenshot.is_some(),
+        );
         let (shared, errors) = (session.clone(), validation.clone());
         let thread = Builder::new().name("frames".into()).spawn(move || {
             let adapter = gpu.adapter.clone();
@@ -91,7 +93,14 @@ impl<R: Send + 'static> Job<R> {
                 outbox,
                 validation: errors,
             };
-            runner.carry_out(&launch, work)
+            let result = runner.carry_out(&launch, work);
+            // Quitting is how a window's run is meant to end, but not a comparison.
+            let ends_by_quit =
+                settings.present_mode.is_some() && !lock(&runner.session.history).comparing;
+            let complete = result.is_ok() && (ends_by_quit || !quitting());
+            // Before the device goes, which may take long if it has failed.
+            let finished = runner.recorder.recording.finish(complete);
+            result.and_then(|result| finished.map(|()| result))
         })?;
         Ok(Self {
             session,
@@ -135,7 +144,8 @@ impl Runner {
         };
         let errors_before = errors(&self.validation);
         let (session, done) = (&*self.session, AtomicBool::new(false));
-        let (outcome, statistics) = std::thread::scope(|scope| -> Result<_> {
+        self.recorder.recording.begin_run(script);
+        let (outcome, analysis) = std::thread::scope(|scope| -> Result<_> {
             let record = || self.recorder.record(session, &done);
             let recorder = Builder::new()
                 .name("recorder".into())
@@ -147,11 +157,15 @@ impl Runner {
                 });
                 self.engine.run(script, session, &self.outbox)
             };
-            let statistics = recorder
+            let analysis = recorder
                 .join()
                 .map_err(|_| anyhow!("the recorder thread panicked"))?;
-            Ok((outcome?, statistics?))
+            Ok((outcome, analysis))
         })?;
+        let checksum = outcome.as_ref().ok().and_then(|outcome| outcome.checksum);
+        let written = self.recorder.recording.end_run(checksum);
+        let (outcome, (summary, profile)) = (outcome?, analysis.finish());
+        written?;
         let setup = lock(&session.history)
             .setup()
             .cloned()
@@ -163,9 +177,11 @@ impl Runner {
                 extent: setup.extent,
                 workload_size: setup.workload_size,
             }),
-            load_file: None,
-            summary: statistics.summary(),
-            checksum: outcome.checksum,
+            load_file: script.name().map(Into::into),
+            notes: Vec::new(),
+            summary,
+            profile,
+            checksum,
             validation_errors: errors(&self.validation)
                 .zip(errors_before)
                 .map(|(after, before)| after - before),
@@ -175,9 +191,9 @@ impl Runner {
 
     /// As [`Bench::run`], but leaves no rows in the capture.
     pub fn probe(&mut self, settings: Settings, script: &Script) -> Result<Run> {
-        let csv = self.recorder.csv.take();
+        self.recorder.probing = true;
         let run = self.run(settings, script);
-        self.recorder.csv = csv;
+        self.recorder.probing = false;
         run
     }
 
@@ -189,11 +205,7 @@ impl Runner {
         if launch.overlay.is_some() {
             self.attach_overlay()?;
         }
-        // First, so that settings which cannot work leave an earlier capture whole.
         self.engine.prepare(&*self.session, &self.outbox)?;
-        if let Some(path) = &launch.csv {
-            self.recorder.csv = Some(create_csv(path, &Origin::of(&self.adapter))?);
-        }
         let result = work(self)?;
         if let Some(path) = &launch.screenshot {
             // After the run, so that asking for a picture does not change the figures in it.
@@ -201,8 +213,7 @@ impl Runner {
             self.session.build_overlay_unattended();
             let mut png = Vec::new();
             write_png(&self.engine.screenshot(&*self.session)?, &mut png)?;
-            std::fs::write(path, png)
-                .with_context(|| format!("cannot write {}", path.display()))?;
+            output::write(path, png)?;
         }
         Ok(result)
     }

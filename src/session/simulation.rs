@@ -1,54 +1,50 @@
 //! Runs on the simulator, with the same results as runs on a device.
 
-use super::recorder::create_csv;
-use super::{Bench, quitting};
-use crate::capture::CsvWriter;
+use super::{Bench, Files, Recording, quitting};
 use crate::pacing::simulate;
 use crate::report::{Origin, Run};
-use crate::timing::{Script, Settings, Statistics};
-use anyhow::{Context as _, Result};
-use std::fs::File;
+use crate::timing::{Analysis, Script, Settings};
+use anyhow::Result;
 use std::ops::ControlFlow;
-use std::path::Path;
 
 pub struct Simulation {
-    csv: Option<CsvWriter<File>>,
+    recording: Recording,
 }
 
 impl Simulation {
-    pub fn new(csv: Option<&Path>) -> Result<Self> {
-        Ok(Self {
-            csv: csv
-                .map(|path| create_csv(path, &Origin::simulator()))
-                .transpose()?,
-        })
+    /// Carries out one command's runs, and closes its files.
+    pub fn carry_out<R>(files: Files, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        let recording = Recording::new(files, &Origin::simulator());
+        let mut simulation = Self { recording };
+        let result = work(&mut simulation);
+        let finished = simulation.recording.finish(result.is_ok() && !quitting());
+        result.and_then(|result| finished.map(|()| result))
     }
 }
 
 impl Bench for Simulation {
     fn run(&mut self, settings: Settings, script: &Script) -> Result<Run> {
-        let (mut statistics, mut written) = (Statistics::default(), Ok(()));
+        let mut analysis = Analysis::default();
+        self.recording.begin_run(script);
         simulate(settings, script, |record| {
-            statistics.push(record);
-            written = self.csv.as_mut().map_or(Ok(()), |csv| csv.write(record));
-            if written.is_err() || quitting() {
+            analysis.push(record);
+            self.recording.write(record);
+            if self.recording.has_failed() || quitting() {
                 ControlFlow::Break(())
             } else {
                 ControlFlow::Continue(())
             }
         });
-        written
-            .and_then(|()| self.csv.as_mut().map_or(Ok(()), CsvWriter::flush))
-            .context("cannot write the CSV file")?;
+        self.recording.end_run(None)?;
+        let (summary, profile) = analysis.finish();
         Ok(Run {
             origin: Origin::simulator(),
-            settings: Settings {
-                one_queue: true,
-                ..settings
-            },
+            settings: summary.settings.unwrap_or(settings),
             drawn: None,
-            load_file: None,
-            summary: statistics.summary(),
+            load_file: script.name().map(Into::into),
+            notes: Vec::new(),
+            summary,
+            profile,
             checksum: None,
             validation_errors: None,
             quit: quitting(),

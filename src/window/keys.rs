@@ -5,12 +5,13 @@ use crate::timing::Mode;
 use winit::keyboard::{Key, KeyCode, NamedKey, PhysicalKey};
 
 /// Each letter, with its place on a US keyboard.
-const LETTERS: [(&str, KeyCode, Action); 6] = [
+const LETTERS: [(&str, KeyCode, Action); 7] = [
     ("c", KeyCode::KeyC, Action::Cap),
     ("v", KeyCode::KeyV, Action::PresentMode),
     ("w", KeyCode::KeyW, Action::Workload),
     ("j", KeyCode::KeyJ, Action::Jitter),
     ("s", KeyCode::KeyS, Action::Spike),
+    ("r", KeyCode::KeyR, Action::Record),
     ("h", KeyCode::KeyH, Action::Help),
 ];
 

@@ -59,6 +59,13 @@ impl Axis {
         }))
     }
 
+    /// As [`Self::across`], with no tick under 1.
+    pub(super) fn counts(&self, range: Range<f64>) -> Scale {
+        let mut scale = self.across(range);
+        scale.ticks.retain(|&(count, _)| count >= 1.0);
+        scale
+    }
+
     pub(super) fn across(&self, mut range: Range<f64>) -> Scale {
         // plotters looks for ticks for ever in a range too narrow for its numbers.
         if range.end - range.start <= range.end.abs().max(1e-3) * 1e-9 {

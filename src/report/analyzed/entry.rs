@@ -1,0 +1,241 @@
+//! One series of a capture, ours or another tool's.
+
+use crate::capture::{Capture, Format, Log, Series, Subject};
+use crate::report::summary::{self, distribution, joined, times_row};
+use crate::report::{Drawn, Origin, Outcome, Page, Run, course, printable, shortened};
+use crate::timing::figures::ms;
+use crate::timing::{Profile, Summary};
+use anyhow::Result;
+use ash::vk;
+use serde_json::{Value, json};
+use std::path::Path;
+
+pub struct Entry {
+    /// Its place among all entries, and that of the one that it is held against.
+    pub index: usize,
+    pub baseline: Option<usize>,
+    pub source: String,
+    pub format: Format,
+    /// For another tool's log, only the origin, the notes, the summary and the profile mean anything.
+    run: Run,
+    pub log: Option<Log>,
+}
+
+impl Entry {
+    /// The first gets the index `first`.
+    pub fn all(source: &str, mut capture: Capture, first: usize) -> Vec<Self> {
+        let entries = (first..).zip(std::mem::take(&mut capture.series));
+        let entry = |(
+            index,
+            Series {
+                subject,
+                summary,
+                profile,
+            },
+        )| {
+            let (details, log) = match subject {
+                Subject::Setting(details) => (details, None),
+                Subject::Swapchain(log) => (Default::default(), Some(log)),
+            };
+            let load_file = details
+                .load_file
+                .and_then(|number| capture.fact(&[&Origin::load_file_key(number)]));
+            let notes = log.iter().flat_map(|log| caveats(log, &summary));
+            let run = Run {
+                origin: Origin::of_capture(&capture),
+                settings: summary.settings.unwrap_or_default(),
+                drawn: details.resolution.map(|[width, height]| Drawn {
+                    extent: vk::Extent2D { width, height },
+                    workload_size: details.size,
+                }),
+                load_file: load_file.map(Into::into),
+                notes: capture.notes.iter().cloned().chain(notes).collect(),
+                summary,
+                profile,
+                checksum: details.checksum,
+                validation_errors: None,
+                quit: false,
+            };
+            Self {
+                index,
+                baseline: None,
+                source: source.into(),
+                format: capture.format,
+                run,
+                log,
+            }
+        };
+        entries.map(entry).collect()
+    }
+
+    pub fn is_ours(&self) -> bool {
+        self.log.is_none()
+    }
+
+    pub fn run(&self) -> Option<&Run> {
+        self.is_ours().then_some(&self.run)
+    }
+
+    pub fn summary(&self) -> &Summary {
+        &self.run.summary
+    }
+
+    pub fn profile(&self) -> &Profile {
+        &self.run.profile
+    }
+
+    pub fn notes(&self) -> &[String] {
+        &self.run.notes
+    }
+
+    /// How tables and charts refer to it.
+    pub fn tag(&self) -> String {
+        format!("[{}]", self.index + 1)
+    }
+
+    pub fn file_name(&self) -> String {
+        let name = Path::new(&self.source).file_name().unwrap_or_default();
+        shortened(&printable(&name.to_string_lossy()), 48)
+    }
+
+    /// Its program or its mode.
+    pub fn name(&self) -> String {
+        match &self.log {
+            Some(log) => (log.owner.application.as_deref())
+                .map_or_else(|| self.file_name(), |name| shortened(&printable(name), 48)),
+            None => self.run.settings.strategy_name(),
+        }
+    }
+
+    /// All that tells it from the other series of its file.
+    pub fn subject(&self) -> String {
+        match &self.log {
+            Some(log) if log.owner == Default::default() => "all rows".into(),
+            Some(log) => shortened(&printable(&log.owner.to_string()), 300),
+            None => format!("{}; {}", self.run.setting(), self.run.load()),
+        }
+    }
+
+    /// Its file, and where that was made.
+    pub fn about(&self) -> String {
+        let (source, format) = (printable(&self.source), self.format.label());
+        match &self.run.origin.device[..] {
+            "" => format!("{source}: {format}"),
+            _ => format!("{source}: {format}; {}", self.run.origin),
+        }
+    }
+
+    pub fn verdict(&self) -> String {
+        match &self.log {
+            Some(log) => log.verdict.clone(),
+            None => self.run.conclusion(),
+        }
+    }
+
+    /// The greatest of a file's series is what the file is about.
+    pub fn weight(&self) -> (bool, u64) {
+        let is_compositor = self
+            .log
+            .as_ref()
+            .is_some_and(|log| log.owner.is_compositor());
+        (!is_compositor, self.summary().frames)
+    }
+
+    /// Whether it is the same swapchain or setting, and the same program or mode.
+    pub fn likeness(&self, other: &Self) -> (bool, bool) {
+        match (&self.log, &other.log) {
+            (Some(a), Some(b)) => (
+                a.owner == b.owner,
+                a.owner.application == b.owner.application,
+            ),
+            (None, None) => {
+                let (a, b) = (self.run.settings, other.run.settings);
+                (a == b, a.mode == b.mode)
+            }
+            _ => (false, false),
+        }
+    }
+
+    /// A run's keys, with what is unknown of another tool's frames as `null`.
+    pub fn json(&self) -> Value {
+        let (log, mut run) = (self.log.as_ref(), self.run.json());
+        if let Some(log) = log {
+            let mut keys = self.run.settings_json();
+            keys.as_object_mut()
+                .into_iter()
+                .flatten()
+                .for_each(|(_, value)| *value = Value::Null);
+            let own = json!({"verdict": log.verdict, "stale_uniform_reads": null});
+            run = joined([run, keys, own]);
+        }
+        let version = match self.format {
+            Format::Inflight(version) => Some(version),
+            _ => None,
+        };
+        let head = json!({
+            "source": self.source,
+            "format": self.format.name(),
+            "format_version": version,
+            "application": log.and_then(|log| log.owner.application.as_ref()),
+            "process_id": log.and_then(|log| log.owner.process_id),
+            "swapchain": log.and_then(|log| log.owner.swapchain.as_ref()),
+        });
+        let tail = json!({
+            "cpu_busy_ms": distribution(log.and_then(|log| log.cpu_busy_ms)),
+            "in_present_ms": distribution(log.and_then(|log| log.in_present_ms)),
+            "dropped": log.and_then(|log| log.dropped),
+            "sampled": self.profile().sampled,
+            "one_percent_low_definition": summary::LOW_DEFINITION,
+        });
+        joined([head, run, tail])
+    }
+
+    /// A page's body, if it has no other series.
+    pub fn describe(&self, page: &mut Page) -> Result<()> {
+        let Some(log) = &self.log else {
+            return self.run.describe(page);
+        };
+        let (summary, profile) = (self.summary(), self.profile());
+        page.figures(&summary::headline(summary, profile));
+        page.paragraph(&self.about());
+        page.paragraph(&format!(
+            "{}; {} frames in {:.1} s",
+            self.subject(),
+            summary.frames,
+            summary.wall_ms / 1e3
+        ));
+        self.notes().iter().for_each(|note| _ = page.note(note));
+        let times = [
+            ("frame time", summary.frame_ms),
+            ("CPU busy, waits included", log.cpu_busy_ms),
+            ("in the present call", log.in_present_ms),
+            ("GPU work", summary.gpu_ms),
+            ("latency", summary.latency_ms),
+            ("display latency", summary.display_latency_ms),
+        ];
+        let known = times.into_iter().filter(|(_, times)| times.is_some());
+        let mut rows = vec![["", "mean", "p50", "p99", "max"].map(String::from).to_vec()];
+        rows.extend(known.map(|(name, times)| times_row(name, times)));
+        page.table(&rows);
+        course::alone(page, profile, course::FINE)?;
+        course::close_up(page, profile)
+    }
+}
+
+/// What has to be known to read a log's figures rightly.
+fn caveats(log: &Log, summary: &Summary) -> Vec<String> {
+    let caveats = [
+        log.sample_interval_ms.map(|interval_ms| {
+            format!(
+                "The rows are samples, one every {}, and not frames. The worst frames may fall between them, so \
+                 there are no lows and no hitches, and the rate is an estimate. Log with log_interval=0 for every frame.",
+                ms(Some(interval_ms))
+            )
+        }),
+        (summary.latency_ms.or(summary.display_latency_ms).or(log.cpu_busy_ms)).map(|_| {
+            "CPU busy is all the time outside the present call, waits included, so it is not CPU work. Latencies count from its start.".into()
+        }),
+        (log.generated_frames > 0).then(|| format!("The frames include {} generated ones.", log.generated_frames)),
+    ];
+    caveats.into_iter().flatten().collect()
+}
