@@ -1,0 +1,141 @@
+//! What has happened so far. A thread reads the plan and writes the report, both in the folder
+//! `FAULTY_LOADER_FOLDER`, so a test can change the plan during a run.
+
+use crate::lock;
+use crate::plan::{Fault, Plan};
+use ash::vk;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{LazyLock, Mutex, MutexGuard};
+use std::time::Duration;
+
+const POLL: Duration = Duration::from_millis(20);
+const STALL: Duration = Duration::from_millis(300);
+const CALLS_TRACED: usize = 2000;
+
+#[derive(Default)]
+pub struct State {
+    plan: Plan,
+    /// The calls of each site under this plan.
+    calls: BTreeMap<&'static str, u64>,
+    /// The faults caused under this plan.
+    pub fired: u64,
+    /// The first calls that could have failed.
+    trace: Vec<&'static str>,
+    /// Each kind of object, with its number.
+    pub live: BTreeMap<&'static str, i64>,
+    /// The size of each allocation.
+    pub memory: BTreeMap<vk::DeviceMemory, u64>,
+    /// Rules that the program broke and that the validation layer cannot see.
+    pub broken: Vec<&'static str>,
+}
+
+pub fn state() -> MutexGuard<'static, State> {
+    static STATE: LazyLock<Mutex<State>> = LazyLock::new(Mutex::default);
+    lock(&STATE)
+}
+
+pub fn quirk(name: &str) -> Option<String> {
+    state().plan.quirks.get(name).cloned()
+}
+
+pub fn has(name: &str) -> bool {
+    quirk(name).is_some()
+}
+
+pub fn number(name: &str) -> Option<f64> {
+    quirk(name).map(|value| value.parse().expect("a number"))
+}
+
+impl State {
+    fn count(&mut self, site: &'static str) -> Option<Fault> {
+        let calls = self.calls.entry(site).or_default();
+        *calls += 1;
+        let mut rules = self.plan.rules.iter();
+        let rule = rules.find(|rule| rule.site == site && rule.covers(*calls));
+        rule.map(|rule| rule.fault)
+    }
+}
+
+/// Counts a call and returns its fault. One that only takes time has taken it by then.
+pub fn strike(call: &'static str) -> Option<Fault> {
+    let mut now = state();
+    if now.trace.len() < CALLS_TRACED {
+        now.trace.push(call);
+    }
+    let makes = ["vkCreate", "vkAllocate", "vkBind", "vkMap"];
+    let makes = makes.iter().any(|verb| call.starts_with(verb));
+    let as_maker = makes.then(|| now.count("make")).flatten();
+    let fault = now.count(call).or(as_maker)?;
+    now.fired += 1;
+    let plan = now.plan.text.clone();
+    drop(now);
+    match fault {
+        Fault::Stall => std::thread::sleep(STALL),
+        Fault::Block => {
+            while state().plan.text == plan {
+                std::thread::sleep(POLL);
+            }
+        }
+        Fault::Hang => crate::queue::hang(),
+        Fault::Returns(vk::Result::ERROR_DEVICE_LOST) => crate::queue::lose_device(),
+        _ => {}
+    }
+    Some(fault)
+}
+
+/// Makes the real call, unless the plan has it return something else.
+pub fn attempt(call: &'static str, real: impl FnOnce() -> vk::Result) -> vk::Result {
+    match strike(call) {
+        Some(Fault::Returns(result)) => result,
+        _ => real(),
+    }
+}
+
+fn file(name: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("FAULTY_LOADER_FOLDER").expect("a folder for the plan"))
+        .join(name)
+}
+
+fn read_plan() {
+    let text = std::fs::read_to_string(file("plan"));
+    let mut state = state();
+    if let Some(text) = text.ok().filter(|text| *text != state.plan.text) {
+        (state.plan, state.fired) = (Plan::parse(&text), 0);
+        state.calls.clear();
+    }
+}
+
+extern "C" fn write_report() {
+    static WRITING: Mutex<()> = Mutex::new(());
+    let _writing = lock(&WRITING);
+    let mut state = state();
+    state.live.retain(|_, count| *count != 0);
+    let report = serde_json::json!({
+        "plan": state.plan.text,
+        "calls": state.calls,
+        "fired": state.fired,
+        "trace": state.trace.join(" "),
+        "live": state.live,
+        "bytes": state.memory.values().sum::<u64>(),
+        "broken": state.broken,
+    });
+    drop(state);
+    // The test may have removed the folder already.
+    let _ = std::fs::write(file("report.new"), report.to_string())
+        .and_then(|()| std::fs::rename(file("report.new"), file("report")));
+}
+
+/// # Safety
+/// The library is never unloaded.
+pub unsafe fn start() {
+    read_plan();
+    libc::atexit(write_report);
+    std::thread::spawn(|| {
+        loop {
+            std::thread::sleep(POLL);
+            read_plan();
+            write_report();
+        }
+    });
+}
