@@ -12,6 +12,15 @@
 // For the summary's `json!`.
 #![recursion_limit = "256"]
 
+/// In place of std's, which panics when standard error is a closed pipe or a full disk.
+#[cfg(feature = "app")]
+macro_rules! eprintln {
+    ($($message:tt)*) => {{
+        use std::io::Write as _;
+        let _ = writeln!(std::io::stderr(), $($message)*);
+    }};
+}
+
 pub mod pacing;
 pub mod timing;
 
