@@ -1,6 +1,7 @@
 //! The frame loop.
 
 mod configure;
+mod failure;
 mod frame;
 mod scene;
 
@@ -95,7 +96,7 @@ impl Engine {
             active: settings,
             ledger: Ledger::new(),
             schedule_is_stale: true,
-            sleeper: Sleeper::new(),
+            sleeper: Sleeper::default(),
             progress: Progress::default(),
         })
     }
@@ -116,8 +117,19 @@ impl Engine {
         self.configure(&controls.request(), sink).map(drop)
     }
 
-    /// Runs frames from the workload's seed. Every frame's record has reached `sink` on return.
+    /// Runs frames from the workload's seed. On return the record of every frame that finished has
+    /// reached `sink`, even after a failure.
     pub fn run(
+        &mut self,
+        script: &Script,
+        controls: &dyn Controls,
+        sink: &dyn Sink,
+    ) -> Result<Outcome> {
+        self.try_run(script, controls, sink)
+            .or_else(|error| self.wind_up(error, sink))
+    }
+
+    fn try_run(
         &mut self,
         script: &Script,
         controls: &dyn Controls,
@@ -187,6 +199,7 @@ impl Engine {
                 self.drain(sink)?;
                 sink.send(match self.screenshot(controls) {
                     Ok(picture) => Event::Screenshot(picture),
+                    Err(error) if failure::is_final(&error) => return Err(error),
                     Err(error) => Event::Refused(format!("No screenshot: {error:#}")),
                 });
             }

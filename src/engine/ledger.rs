@@ -193,6 +193,15 @@ impl Ledger {
         }
     }
 
+    /// Gives up on a present that has not ended too.
+    pub fn stop_presenting(&mut self) {
+        self.stop_watching();
+        self.collect_display_times(0);
+        for open in &mut self.open {
+            (open.presenting, open.watched) = (false, false);
+        }
+    }
+
     /// Notes the oldest frame's stage that a side ring had yet to finish.
     pub fn stage_finished(&mut self, queue: Queue, finished: &FinishedFrame) {
         let epoch = self.epoch;
@@ -235,7 +244,10 @@ impl Ledger {
         }
         self.collect_display_times(ring.finished_count());
         while let Some(open) = self.open.pop_front_if(|open| open.is_whole()) {
-            sink.send(Event::Frame(open.into_record()));
+            let record = open.into_record();
+            self.schedule
+                .set_lead(record.stage(Queue::Upload).map_or(0.0, |upload| upload.ms));
+            sink.send(Event::Frame(record));
         }
         Ok(())
     }

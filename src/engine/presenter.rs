@@ -3,16 +3,28 @@
 //! A software driver's present returns only when its "GPU" has finished the frame. On the frame
 //! thread that would make every mode `wait-idle`, so there the call gets a thread of its own. It
 //! still holds the queue, so the next frame's submit has to wait for it.
+//!
+//! On Wayland it gets one too, because it blocks for as long as the window is hidden. The frame
+//! thread waits for it at once there, but can leave it behind when the user quits.
 
 use super::vulkan::{Gpu, Role};
-use crate::frames::{Error, Swapchain};
+use crate::frames::{Context, Error, Swapchain};
 use crate::lock;
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::JoinHandle;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+/// How long a present may hold up quitting. The worker's wait for the GPU gives up sooner.
+const PATIENCE: Duration = Duration::from_millis(1300);
+const POLL: Duration = Duration::from_millis(50);
+
+/// The user has quit during a present that does not return. The device cannot be used any more.
+#[derive(Debug, thiserror::Error)]
+#[error("the window system is holding a present back, as it may for a hidden window")]
+pub struct PresentLeftBehind;
 
 /// Shows another thread whether a call that has no timeout is stuck in the window system.
 #[derive(Clone, Default)]
@@ -24,11 +36,16 @@ impl PresentWatch {
         Some(self.0.load(Ordering::Relaxed)).filter(|count| count % 2 == 1)
     }
 
-    fn during<R>(&self, call: impl FnOnce() -> R) -> R {
+    pub(super) fn during<R>(&self, call: impl FnOnce() -> R) -> R {
         self.0.fetch_add(1, Ordering::Relaxed);
         let result = call();
         self.0.fetch_add(1, Ordering::Relaxed);
         result
+    }
+
+    /// For a call that nobody waits for any more.
+    fn forget_call(&self) {
+        self.0.store(0, Ordering::Relaxed);
     }
 }
 
@@ -46,10 +63,13 @@ struct Worker {
 }
 
 pub struct Presenter {
-    /// `None` only while dropping.
+    /// `None` while dropping, and once a present has been left behind.
     swapchain: Option<Arc<Mutex<Swapchain>>>,
     worker: Option<Worker>,
-    watch: PresentWatch,
+    /// Whether the frame thread goes on while the worker presents.
+    beside: bool,
+    context: Context,
+    pub watch: PresentWatch,
     outstanding: bool,
     /// A copy of the swapchain's answer, which cannot be asked for while the worker has it.
     pub stale: bool,
@@ -58,12 +78,16 @@ pub struct Presenter {
 impl Presenter {
     pub fn new(gpu: &Gpu, swapchain: Swapchain, watch: PresentWatch) -> Result<Self> {
         let swapchain = Arc::new(Mutex::new(swapchain));
+        let beside = gpu.adapter.is_software();
         let spawn = || {
             let ((start, starts), (report, results)) = (sync_channel(1), sync_channel(1));
             let (swapchain, watch) = (swapchain.clone(), watch.clone());
             let work = move || {
                 // The GPU is waited for apart, so that a slow frame is not taken for a stuck present.
-                let wait_for_gpu = || lock(&swapchain).wait_for_queue();
+                let wait_for_gpu = || match beside {
+                    true => lock(&swapchain).wait_for_queue(),
+                    false => Ok(()),
+                };
                 while starts.recv().is_ok()
                     && report
                         .send(wait_for_gpu().and_then(|()| present(&swapchain, &watch)))
@@ -79,22 +103,23 @@ impl Presenter {
                 thread,
             })
         };
-        let worker = gpu
-            .adapter
-            .is_software()
+        let worker = (beside || gpu.present_may_block())
             .then(|| gpu.run_as(Role::Driver, spawn))
             .transpose()?;
         Ok(Self {
             swapchain: Some(swapchain),
             worker,
+            beside,
+            context: gpu.context.clone(),
             watch,
             outstanding: false,
             stale: true,
         })
     }
 
-    pub fn has_own_thread(&self) -> bool {
-        self.worker.is_some()
+    /// Whether a present is still in progress when [`Self::present`] returns.
+    pub fn runs_beside(&self) -> bool {
+        self.beside
     }
 
     /// Call [`Self::settle`] first, or this waits unseen.
@@ -112,7 +137,7 @@ impl Presenter {
                 .send(())
                 .context("the present thread has stopped")?;
             self.outstanding = true;
-            return Ok(None);
+            return if self.beside { Ok(None) } else { self.settle() };
         }
         let presented = present(
             self.swapchain.as_ref().context("the swapchain is gone")?,
@@ -131,10 +156,20 @@ impl Presenter {
         else {
             return Ok(None);
         };
-        let presented = worker
-            .results
-            .recv()
-            .context("the present thread has stopped")??;
+        let since = Instant::now();
+        let presented = loop {
+            match worker.results.recv_timeout(POLL) {
+                Err(RecvTimeoutError::Timeout) => {}
+                answer => break answer.context("the present thread has stopped")??,
+            }
+            if self.context.is_hurried() && since.elapsed() >= PATIENCE {
+                // The worker has the queue and the swapchain, and keeps them.
+                self.context.abandon();
+                self.watch.forget_call();
+                (self.worker, self.swapchain) = (None, None);
+                bail!(PresentLeftBehind);
+            }
+        };
         self.stale = presented.stale;
         Ok(Some(presented))
     }
@@ -142,6 +177,8 @@ impl Presenter {
 
 impl Drop for Presenter {
     fn drop(&mut self) {
+        // After a failure there may be a present that would make the join wait for ever.
+        let _ = self.settle();
         if let Some(Worker {
             start,
             results,

@@ -8,6 +8,7 @@ use super::vulkan::{Buffer, Commands, Gpu};
 use crate::frames::{Depth, Error, Frame, FrameRing, Mark};
 use crate::timing::{Completion, Queue};
 use anyhow::Result;
+use std::time::Duration;
 
 #[derive(Default)]
 pub struct SideRings {
@@ -49,6 +50,13 @@ impl SideRings {
             .iter_mut()
             .flatten()
             .try_for_each(FrameRing::drain)
+    }
+
+    /// Notes the stages that have finished, if the device still says.
+    pub fn poll(&mut self) {
+        for ring in self.rings.iter_mut().flatten() {
+            while ring.wait_timeout(Duration::ZERO).unwrap_or(false) {}
+        }
     }
 
     /// Tells the ledger of the stages that have been seen to finish.

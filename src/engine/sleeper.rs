@@ -1,34 +1,16 @@
-//! Waits for a deadline to the microsecond, without holding a core for the whole wait.
+//! Holds a frame until a deadline that may move, and keeps the ledger up to date meanwhile.
 
 use super::Slot;
 use super::ledger::Ledger;
-use super::load::work_until;
 use super::ports::{Controls, Sink};
-use crate::frames::Frame;
+use crate::frames::{self, Frame};
 use anyhow::Result;
-use std::ops::RangeInclusive;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-/// How long before a deadline to wake, at the least and at the most.
-const GUARD: RangeInclusive<Duration> = Duration::from_micros(200)..=Duration::from_millis(2);
-/// In this last stretch nothing but the clock is looked at.
-const FINAL_SPIN: Duration = Duration::from_micros(50);
-/// How often a long wait looks whether the user has quit.
-const LONGEST_SLEEP: Duration = Duration::from_millis(100);
-
-/// Sleeps until shortly before a deadline and spins for the rest. How shortly is learnt from how
-/// late this machine's sleeps end.
-pub struct Sleeper {
-    guard: Duration,
-}
+#[derive(Default)]
+pub struct Sleeper(frames::Sleeper);
 
 impl Sleeper {
-    pub fn new() -> Self {
-        Self {
-            guard: *GUARD.start(),
-        }
-    }
-
     /// Waits for `deadline_ms`, which is asked again, with the present time, whenever an earlier
     /// frame has finished. Returns when the wait ended, or `None` if there was none.
     pub fn wait<State>(
@@ -47,35 +29,10 @@ impl Sleeper {
                 return Ok(waited.then_some(now));
             }
             waited = true;
-            let deadline = ledger.instant(deadline_ms);
-            let left = deadline.saturating_duration_since(now);
-            if left <= FINAL_SPIN {
-                return Ok(Some(work_until(deadline)));
-            }
-            let sleep = left.saturating_sub(self.guard).min(LONGEST_SLEEP);
-            let timed_out = if frame.ring().in_flight() > 0 {
-                !frame.wait_for_earlier(sleep)?
-            } else {
-                std::thread::sleep(sleep);
-                true
-            };
-            if timed_out && !sleep.is_zero() {
-                self.learn(now.elapsed().saturating_sub(sleep));
+            if let Some(ended) = self.0.sleep_toward(frame, ledger.instant(deadline_ms))? {
+                return Ok(Some(ended));
             }
             ledger.collect(frame.ring(), sink)?;
         }
-    }
-
-    /// Grows fast and shrinks slowly, which settles where about 1 sleep in 400 comes close.
-    fn learn(&mut self, late: Duration) {
-        let factor = if late + FINAL_SPIN > self.guard {
-            1.5
-        } else {
-            0.999
-        };
-        self.guard = self
-            .guard
-            .mul_f64(factor)
-            .clamp(*GUARD.start(), *GUARD.end());
     }
 }

@@ -6,16 +6,22 @@ use super::presenter::{PresentWatch, Presented, Presenter};
 use super::renderer::OFFSCREEN_FORMAT;
 use super::vulkan::{Canvas, Framebuffer, Gpu, RenderPass, Role};
 use super::{BadInput, Slot};
-use crate::frames::{DisplayTimes, Frame, ImageIndex, InFlight, Swapchain, SwapchainDesc};
+use crate::frames::{DisplayTimes, Error, Frame, ImageIndex, InFlight, Swapchain, SwapchainDesc};
 use crate::timing::{PresentMode, Settings};
 use anyhow::{Context as _, Result, bail};
 use ash::vk;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How often a wait for an image looks whether the user has quit.
 const ACQUIRE_TIMEOUT: Duration = Duration::from_millis(100);
+/// A frame that has had no image for this long goes unshown, so that new settings get their turn.
+const NO_IMAGE: Duration = Duration::from_secs(1);
+/// The rest after an acquire that gave up before its timeout.
+const ACQUIRE_PAUSE: Duration = Duration::from_millis(2);
+/// The rests before each further try at a surface that is lost or refuses a swapchain.
+const RETRY_MS: [u64; 7] = [0, 10, 20, 40, 80, 160, 320];
 
 /// The part of a request that shapes the target.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,7 +59,7 @@ impl Target {
                 Images::Offscreen(Vec::new()),
                 RenderPass::new(gpu, OFFSCREEN_FORMAT, vk::ImageLayout::GENERAL)?,
             ),
-            Some((swapchain, watch)) => {
+            Some((mut swapchain, watch)) => {
                 // The overlay blends in gamma space, so an sRGB format would brighten it.
                 let plain = |format: &vk::SurfaceFormatKHR| {
                     matches!(
@@ -61,7 +67,8 @@ impl Target {
                         vk::Format::B8G8R8A8_UNORM | vk::Format::R8G8B8A8_UNORM
                     ) && format.color_space == vk::ColorSpaceKHR::SRGB_NONLINEAR
                 };
-                let format = swapchain.support()?.formats.into_iter().find(plain);
+                let support = persist(gpu, &mut swapchain, |swapchain| swapchain.support())?;
+                let format = support.formats.into_iter().find(plain);
                 let format = format.context("the display offers no 8-bit UNORM format")?;
                 let presenter = Presenter::new(gpu, swapchain, watch)?;
                 let pass = RenderPass::new(gpu, format.format, vk::ImageLayout::PRESENT_SRC_KHR)?;
@@ -92,7 +99,7 @@ impl Target {
     }
 
     pub fn present_holds_queue(&self) -> bool {
-        matches!(&self.images, Images::Window { presenter, .. } if presenter.has_own_thread())
+        matches!(&self.images, Images::Window { presenter, .. } if presenter.runs_beside())
     }
 
     pub fn image_count(&self) -> u32 {
@@ -109,7 +116,6 @@ impl Target {
 
     /// Replaces the images; no frame may be in flight. `false` while the window has no area.
     pub fn rebuild(&mut self, gpu: &Arc<Gpu>, shape: Shape) -> Result<bool> {
-        self.shape = None;
         match &mut self.images {
             Images::Offscreen(canvases) => {
                 let canvas = |_| Canvas::new(gpu, "the target", &self.pass, shape.extent);
@@ -121,8 +127,10 @@ impl Target {
                 presenter,
                 format,
             } => {
+                // Even a rebuild that fails is the end of the old swapchain.
+                self.shape = None;
                 let mut swapchain = presenter.swapchain()?;
-                let support = swapchain.support()?;
+                let support = persist(gpu, &mut swapchain, |swapchain| swapchain.support())?;
                 let present_mode = shape.present_mode.unwrap_or(PresentMode::Fifo);
                 if !support.present_modes.contains(&present_mode) {
                     let names: Vec<_> = support
@@ -149,7 +157,12 @@ impl Target {
                     format: *format,
                 };
                 // A swapchain may start threads, and they belong on the driver's cores.
-                if !gpu.run_as(Role::Driver, || swapchain.rebuild(desc))? {
+                let rebuild = |swapchain: &mut Swapchain| {
+                    gpu.run_as(Role::Driver, || {
+                        presenter.watch.during(|| swapchain.rebuild(desc))
+                    })
+                };
+                if !persist(gpu, &mut swapchain, rebuild)? {
                     return Ok(false);
                 }
                 *framebuffers = Framebuffer::for_swapchain(gpu, &self.pass, &swapchain)?;
@@ -162,36 +175,38 @@ impl Target {
         Ok(true)
     }
 
-    /// Waits for an image, unless the swapchain goes stale or the user quits.
+    /// Waits for an image, unless the swapchain goes stale, the user quits or none comes.
     pub fn acquire<State>(
         &mut self,
         frame: &mut Frame<Slot, State>,
         controls: &dyn Controls,
-    ) -> Result<Option<ImageIndex>> {
+    ) -> Result<Option<usize>> {
         match &mut self.images {
             // The GPU runs frames in order, so reusing an offscreen image needs no wait.
-            Images::Offscreen(canvases) => Ok(Some(ImageIndex(
-                (frame.id().0 % canvases.len() as u64) as u32,
-            ))),
-            Images::Window { presenter, .. } => loop {
-                let mut swapchain = presenter.swapchain()?;
-                let image = frame.acquire(&mut swapchain, ACQUIRE_TIMEOUT)?;
+            Images::Offscreen(canvases) => Ok(Some(frame.id().0 as usize % canvases.len())),
+            Images::Window { presenter, .. } => {
+                let (mut swapchain, since) = (presenter.swapchain()?, Instant::now());
+                let image = loop {
+                    let acquire = || frame.acquire(&mut swapchain, ACQUIRE_TIMEOUT);
+                    let image = presenter.watch.during(acquire)?;
+                    let give_up = || controls.quitting() || since.elapsed() >= NO_IMAGE;
+                    if image.is_some() || swapchain.is_stale() || give_up() {
+                        break image;
+                    }
+                    std::thread::sleep(ACQUIRE_PAUSE);
+                };
                 let stale = swapchain.is_stale();
                 drop(swapchain);
                 presenter.stale = stale;
-                if image.is_some() || stale || controls.quitting() {
-                    return Ok(image);
-                }
-            },
+                Ok(image.map(ImageIndex::get))
+            }
         }
     }
 
-    pub fn framebuffer(&self, image: ImageIndex) -> Result<&Framebuffer> {
+    pub fn framebuffer(&self, image: usize) -> Result<&Framebuffer> {
         let framebuffer = match &self.images {
-            Images::Offscreen(canvases) => {
-                canvases.get(image.get()).map(|canvas| &canvas.framebuffer)
-            }
-            Images::Window { framebuffers, .. } => framebuffers.get(image.get()),
+            Images::Offscreen(canvases) => canvases.get(image).map(|canvas| &canvas.framebuffer),
+            Images::Window { framebuffers, .. } => framebuffers.get(image),
         };
         framebuffer.context("the driver returned an image that the swapchain does not have")
     }
@@ -219,6 +234,29 @@ impl Target {
         match &mut self.images {
             Images::Offscreen(_) => None,
             Images::Window { presenter, .. } => Some(presenter),
+        }
+    }
+}
+
+/// Tries `attempt` until the surface obliges, and replaces one that is lost. Drivers refuse for a
+/// moment during a resize or a change of monitor.
+fn persist<R>(
+    gpu: &Gpu,
+    swapchain: &mut Swapchain,
+    attempt: impl Fn(&mut Swapchain) -> Result<R, Error>,
+) -> Result<R> {
+    let mut rests = RETRY_MS.into_iter().map(Duration::from_millis);
+    loop {
+        let error = match attempt(swapchain) {
+            Err(error @ Error::Vulkan { .. }) if !error.is_fatal() => error,
+            done => return Ok(done?),
+        };
+        let Some(rest) = rests.next() else {
+            bail!(error);
+        };
+        std::thread::sleep(rest);
+        if error.is_surface_lost() {
+            gpu.renew_surface(swapchain)?;
         }
     }
 }

@@ -148,7 +148,7 @@ impl Signals {
         unsafe {
             context
                 .device()
-                .queue_submit(*context.queue(), &[info], fence)
+                .queue_submit(*context.queue()?, &[info], fence)
         }
         .during("vkQueueSubmit")
     }

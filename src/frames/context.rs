@@ -1,10 +1,12 @@
 //! The caller's device and queue, as the ring sees them.
 
 use super::error::{During, Error};
+use super::owned::Owned;
+use super::waiting::until_hung;
 use crate::lock;
 use ash::vk;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 /// The optional features that the caller enabled on the device.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,6 +69,7 @@ struct Shared {
     device: ash::Device,
     features: Features,
     hung: AtomicBool,
+    quitting: OnceLock<fn() -> bool>,
     _owner: Option<Box<dyn Send + Sync>>,
 }
 
@@ -86,6 +89,7 @@ impl Context {
                 device: desc.device.clone(),
                 features: desc.features,
                 hung: AtomicBool::new(false),
+                quitting: OnceLock::new(),
                 _owner: desc.owner,
             }),
             Queue::new(desc.queue_family, desc.queue),
@@ -116,9 +120,31 @@ impl Context {
         self.0.hung.load(Ordering::Relaxed)
     }
 
-    pub(super) fn mark_hung(&self) {
+    /// Makes it count as [hung](Self::is_hung), for when a call on another thread never returns.
+    /// Nothing more is submitted or waited for.
+    pub fn abandon(&self) {
         self.0.hung.store(true, Ordering::Relaxed);
         std::mem::forget(self.clone());
+    }
+
+    /// While `quitting` says so, a wait for the GPU gives up after 1.2 s instead of 10 s. Only
+    /// the first call counts.
+    pub fn hurry_when(&self, quitting: fn() -> bool) {
+        self.0.quitting.get_or_init(|| quitting);
+    }
+
+    /// What the function that was given to [`Self::hurry_when`] says.
+    pub fn is_hurried(&self) -> bool {
+        self.0.quitting.get().is_some_and(|quitting| quitting())
+    }
+
+    /// Fails once it counts as hung.
+    pub(super) fn check(&self) -> Result<(), Error> {
+        match self.is_hung() {
+            false => Ok(()),
+            true if self.is_hurried() => Err(Error::Hurried),
+            true => Err(Error::Timeout),
+        }
     }
 
     pub(super) fn entry(&self) -> &ash::Entry {
@@ -164,18 +190,28 @@ impl Context {
     }
 
     /// Vulkan wants a queue used by one thread at a time.
-    pub(super) fn queue(&self) -> MutexGuard<'_, vk::Queue> {
-        lock(&self.1.raw)
+    pub(super) fn queue(&self) -> Result<MutexGuard<'_, vk::Queue>, Error> {
+        // A call that was left behind holds the lock for good.
+        self.check()?;
+        Ok(lock(&self.1.raw))
     }
 
     pub(super) fn device_wait_idle(&self) -> Result<(), Error> {
-        let _queue = self.queue();
+        let _queue = self.queue()?;
         // SAFETY: our queue is locked, and `new` makes the caller answer for any other.
         unsafe { self.device().device_wait_idle() }.during("vkDeviceWaitIdle")
     }
 
     pub(super) fn queue_wait_idle(&self) -> Result<(), Error> {
+        // The idle call has no timeout, so a fence goes first. If that fails for want of memory,
+        // the queue still has to be waited for; any other failure comes again.
+        let fence = Owned::fence(self);
+        if let Ok(fence) = &fence {
+            // SAFETY: the queue is locked, and the new fence is kept until the queue is idle.
+            let submitted = unsafe { self.device().queue_submit(*self.queue()?, &[], **fence) };
+            let _ = submitted.map(|()| until_hung(self, |slice| fence.wait(slice)));
+        }
         // SAFETY: the queue is locked for the length of the call.
-        unsafe { self.device().queue_wait_idle(*self.queue()) }.during("vkQueueWaitIdle")
+        unsafe { self.device().queue_wait_idle(*self.queue()?) }.during("vkQueueWaitIdle")
     }
 }

@@ -8,8 +8,12 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-/// The longest single wait, and so the longest that a rebuild waits for the thread to park.
+/// The longest single wait.
 const SLICE: Duration = Duration::from_millis(20);
+/// A wait that takes this long has ignored its timeout, so its end tells nothing.
+const STALLED: Duration = Duration::from_millis(100);
+/// A wait that is shorter may have found its image on the display already.
+const AT_ONCE: Duration = Duration::from_micros(500);
 /// A hidden window's images may never be shown. This is longer than any one frame should take.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(2);
 const RESULTS_KEPT: usize = 256;
@@ -23,6 +27,9 @@ struct Present {
 struct State {
     presents: VecDeque<Present>,
     results: VecDeque<(FrameId, Option<Instant>)>,
+    /// Set from a stall until the thread really has to wait again. Until then, an image that it
+    /// hears of has been on the display for who knows how long.
+    behind: bool,
     in_call: bool,
     stopped: bool,
 }
@@ -57,44 +64,37 @@ impl DisplayTimes {
         self.state().results.pop_front()
     }
 
-    /// Answers `None` for every frame still waited for, and returns once the thread is parked.
+    /// Answers `None` for every frame still waited for.
     pub fn cancel(&self) {
-        let mut state = self.state();
-        state.give_up();
-        drop(self.wait_while(state, |state| state.in_call));
+        self.state().give_up();
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.0.0)
     }
 
-    fn wait_while<'a>(
-        &self,
-        state: MutexGuard<'a, State>,
-        busy: fn(&mut State) -> bool,
-    ) -> MutexGuard<'a, State> {
-        self.0
-            .1
-            .wait_while(state, busy)
-            .unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn serve(&self, wait: impl Fn(vk::SwapchainKHR, FrameId, Duration) -> VkResult<()>) {
         let (mut state, mut waited) = (self.state(), Duration::ZERO);
         loop {
-            state = self.wait_while(state, |state| state.presents.is_empty() && !state.stopped);
+            state = (self.0.1)
+                .wait_while(state, |state| state.presents.is_empty() && !state.stopped)
+                .unwrap_or_else(PoisonError::into_inner);
             let Some(&present) = state.presents.front().filter(|_| !state.stopped) else {
                 return;
             };
             state.in_call = true;
             drop(state);
-            let (result, now) = (
+            let (before, result, now) = (
+                Instant::now(),
                 wait(present.swapchain, present.frame, SLICE),
                 Instant::now(),
             );
             state = self.state();
             state.in_call = false;
             self.0.1.notify_all();
+            let took = now - before;
+            state.behind = took > STALLED || (state.behind && took < AT_ONCE);
+            let displayed = (!state.behind).then_some(now);
             let cancelled = state
                 .presents
                 .front()
@@ -106,7 +106,7 @@ impl DisplayTimes {
             };
             match result {
                 _ if cancelled => {}
-                Ok(()) | Err(vk::Result::SUBOPTIMAL_KHR) => state.settle_oldest(Some(now)),
+                Ok(()) | Err(vk::Result::SUBOPTIMAL_KHR) => state.settle_oldest(displayed),
                 Err(vk::Result::TIMEOUT) if waited < GIVE_UP_AFTER => {}
                 Err(vk::Result::TIMEOUT) => {
                     state.give_up();
@@ -121,17 +121,20 @@ impl DisplayTimes {
 /// Owns the thread.
 pub(super) struct Watcher {
     pub times: DisplayTimes,
+    images: usize,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Watcher {
-    /// `wait` is `vkWaitForPresentKHR`.
+    /// `wait` is `vkWaitForPresentKHR`, on a swapchain of this many `images`.
     pub fn new(
+        images: usize,
         wait: impl Fn(vk::SwapchainKHR, FrameId, Duration) -> VkResult<()> + Send + 'static,
     ) -> std::io::Result<Self> {
         let state = State {
             presents: VecDeque::with_capacity(RESULTS_KEPT),
             results: VecDeque::with_capacity(RESULTS_KEPT),
+            behind: false,
             in_call: false,
             stopped: false,
         };
@@ -142,25 +145,47 @@ impl Watcher {
             .spawn(move || shared.serve(wait))?;
         Ok(Self {
             times,
+            images,
             thread: Some(thread),
         })
     }
 
     pub fn watch(&self, swapchain: vk::SwapchainKHR, frame: FrameId) {
-        self.times
-            .state()
-            .presents
-            .push_back(Present { swapchain, frame });
+        let mut state = self.times.state();
+        // The oldest image has been used again, so its moment went by unseen.
+        if state.presents.len() > self.images {
+            state.settle_oldest(None);
+            state.behind = true;
+        }
+        state.presents.push_back(Present { swapchain, frame });
         self.times.0.1.notify_all();
+    }
+
+    /// Ends the thread. `false` if it is still in a wait, so that the swapchain has to stay.
+    pub fn stop(&mut self) -> bool {
+        let mut state = self.times.state();
+        let patience = if state.stopped {
+            Duration::ZERO
+        } else {
+            4 * STALLED
+        };
+        state.stopped = true;
+        state.give_up();
+        self.times.0.1.notify_all();
+        let (state, _) = (self.times.0.1)
+            .wait_timeout_while(state, patience, |state| state.in_call)
+            .unwrap_or_else(PoisonError::into_inner);
+        let parked = !state.in_call;
+        drop(state);
+        // A panic there has already been printed.
+        let _ = self.thread.take_if(|_| parked).map(JoinHandle::join);
+        parked
     }
 }
 
 impl Drop for Watcher {
     fn drop(&mut self) {
-        self.times.state().stopped = true;
-        self.times.0.1.notify_all();
-        // A panic there has already been printed.
-        let _ = self.thread.take().map(JoinHandle::join);
+        self.stop();
     }
 }
 
@@ -181,18 +206,18 @@ mod tests {
     #[test]
     fn each_frame_gets_its_answer_in_order() -> std::io::Result<()> {
         let (answer, answers) = channel();
-        let watcher = Watcher::new(move |_, _, _| {
-            answers.recv().unwrap_or(Err(vk::Result::ERROR_DEVICE_LOST))
-        })?;
-        (0..3).for_each(|frame| watcher.watch(vk::SwapchainKHR::null(), FrameId(frame)));
-        let before = Instant::now();
         for result in [
             Ok(()),
             Err(vk::Result::ERROR_OUT_OF_DATE_KHR),
             Err(vk::Result::SUBOPTIMAL_KHR),
         ] {
-            answer.send(result).expect("the thread is alive");
+            answer.send(result).expect("the receiver is here");
         }
+        let before = Instant::now();
+        let watcher = Watcher::new(3, move |_, _, _| {
+            answers.recv().unwrap_or(Err(vk::Result::ERROR_DEVICE_LOST))
+        })?;
+        (0..3).for_each(|frame| watcher.watch(vk::SwapchainKHR::null(), FrameId(frame)));
         let seen = [(); 3]
             .map(|()| next(&watcher.times))
             .map(|(frame, at)| (frame.0, at.map(|at| at >= before)));
@@ -203,7 +228,7 @@ mod tests {
     #[test]
     fn a_frame_that_is_never_shown_is_given_up_or_cancelled() -> std::io::Result<()> {
         static IN_CALL: AtomicBool = AtomicBool::new(false);
-        let watcher = Watcher::new(|_, _, timeout| {
+        let mut watcher = Watcher::new(3, |_, _, timeout| {
             IN_CALL.store(true, SeqCst);
             std::thread::sleep(timeout);
             IN_CALL.store(false, SeqCst);
@@ -216,15 +241,32 @@ mod tests {
 
         watcher.watch(vk::SwapchainKHR::null(), FrameId(1));
         std::thread::sleep(SLICE / 2);
-        watcher.times.cancel();
         assert!(
-            !IN_CALL.load(SeqCst),
+            watcher.stop() && !IN_CALL.load(SeqCst),
             "the swapchain would be destroyed under the wait"
         );
         assert_eq!(
             (watcher.times.pop(), watcher.times.pop()),
             (Some((FrameId(1), None)), None)
         );
+        Ok(())
+    }
+
+    #[test]
+    fn a_stalled_wait_holds_no_answer_back_and_makes_none_up() -> std::io::Result<()> {
+        let ((entered, entries), (release, releases)) = (channel(), channel::<()>());
+        let mut watcher = Watcher::new(3, move |_, _, _| {
+            let _ = (entered.send(()), releases.recv());
+            Ok(())
+        })?;
+        (0..10).for_each(|frame| watcher.watch(vk::SwapchainKHR::null(), FrameId(frame)));
+        entries.recv().expect("the thread waits");
+        (0..6).for_each(|frame| assert_eq!(watcher.times.pop(), Some((FrameId(frame), None))));
+        assert!(!watcher.stop(), "the swapchain is still in use");
+        (6..10).for_each(|frame| assert_eq!(watcher.times.pop(), Some((FrameId(frame), None))));
+        drop(release);
+        while !watcher.stop() {}
+        assert_eq!(watcher.times.pop(), None);
         Ok(())
     }
 }

@@ -17,6 +17,12 @@ pub enum Error {
     /// The GPU did not finish a frame in time.
     #[error("the GPU did not finish a frame within {:?}", super::GPU_TIMEOUT)]
     Timeout,
+    /// The same, with less time because of [`super::Context::hurry_when`].
+    #[error(
+        "the GPU did not finish a frame within {:?}, and quitting waits no longer",
+        super::HURRIED_TIMEOUT
+    )]
+    Hurried,
     /// The number of slots is out of range.
     #[error("{asked} frames in flight is not in the range 1 to {max}")]
     Depth {
@@ -31,6 +37,22 @@ pub enum Error {
     /// Calls came in an order that cannot work.
     #[error("{0}")]
     Misuse(&'static str),
+}
+
+impl Error {
+    /// Whether the device is lost or hung, so that nothing on it is worth trying again.
+    pub fn is_fatal(&self) -> bool {
+        matches!(self, Self::Timeout | Self::Hurried) || self.is(vk::Result::ERROR_DEVICE_LOST)
+    }
+
+    /// Whether the window needs a new surface: see [`super::Swapchain::set_surface`].
+    pub fn is_surface_lost(&self) -> bool {
+        self.is(vk::Result::ERROR_SURFACE_LOST_KHR)
+    }
+
+    fn is(&self, wanted: vk::Result) -> bool {
+        matches!(self, Self::Vulkan { result, .. } if *result == wanted)
+    }
 }
 
 /// Turns the result of a call of your own to `ash` into an [`Error`].

@@ -57,6 +57,8 @@ pub use swapchain::{ImageIndex, SurfaceSupport, Swapchain, SwapchainDesc};
 
 /// How long any wait for the GPU may take before it counts as hung.
 const GPU_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
+/// The same while the user is quitting.
+const HURRIED_TIMEOUT: std::time::Duration = std::time::Duration::from_millis(1200);
 
 fn nanos(timeout: std::time::Duration) -> u64 {
     // Vulkan reads `u64::MAX` as "for ever".

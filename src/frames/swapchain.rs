@@ -1,38 +1,34 @@
 //! The swapchain, and the semaphores that its presents wait for.
 
+mod fit;
+mod support;
+
+pub use support::SurfaceSupport;
+
 use super::display_times::{DisplayTimes, Watcher};
 use super::error::{During, Error};
 use super::owned::Owned;
 use super::{Context, SlotIndex, nanos};
-use crate::timing::{FrameId, PresentMode};
+use crate::timing::{FrameId, MAX_FRAMES_IN_FLIGHT, PresentMode};
 use ash::{khr, vk};
-use std::ops::RangeInclusive;
-use std::time::Duration;
+use fit::Fit;
+use std::time::{Duration, Instant};
+use support::{extent_within, raw_mode};
 
 /// The fence of a present that failed may never signal, so destruction waits no longer than this.
 const PRESENT_FENCE_TIMEOUT: Duration = Duration::from_millis(100);
+/// A present fence that keeps its slot from an image for this long is given up, with its swapchain.
+const PRESENT_FENCE_LOST: Duration = Duration::from_secs(1);
 
 /// One of a swapchain's images. They come in any order, unrelated to [`SlotIndex`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ImageIndex(pub(crate) u32);
+pub struct ImageIndex(u32);
 
 impl ImageIndex {
     /// The position in [`Swapchain::images`].
     pub fn get(self) -> usize {
         self.0 as usize
     }
-}
-
-/// What a surface allows.
-#[derive(Clone, Debug)]
-pub struct SurfaceSupport {
-    /// The image counts that can be asked for.
-    pub images: RangeInclusive<u32>,
-    /// The present modes.
-    pub present_modes: Vec<PresentMode>,
-    /// The formats.
-    pub formats: Vec<vk::SurfaceFormatKHR>,
-    capabilities: vk::SurfaceCapabilitiesKHR,
 }
 
 /// The swapchain that is wanted.
@@ -58,6 +54,8 @@ struct PresentSync {
     rendered: Owned<vk::Semaphore>,
     fence: Option<Owned<vk::Fence>>,
     fence_pending: bool,
+    /// Since when an acquire has been waiting for the fence.
+    awaited: Option<Instant>,
 }
 
 /// An image between acquire and present.
@@ -72,7 +70,6 @@ struct Held {
 /// A surface's swapchain. It starts out stale: call [`Swapchain::rebuild`].
 pub struct Swapchain {
     context: Context,
-    surfaces: khr::surface::Instance,
     functions: khr::swapchain::Device,
     surface: vk::SurfaceKHR,
     handle: vk::SwapchainKHR,
@@ -82,8 +79,9 @@ pub struct Swapchain {
     held: Option<Held>,
     /// Only under FIFO. Other modes drop or tear images without saying which.
     watcher: Option<Watcher>,
-    out_of_date: bool,
-    suboptimal: bool,
+    /// An earlier swapchain, with the present wait on it that has not returned.
+    stalled: Option<(vk::SwapchainKHR, Watcher)>,
+    fit: Fit,
 }
 
 impl Swapchain {
@@ -93,7 +91,6 @@ impl Swapchain {
     pub unsafe fn new(context: &Context, surface: vk::SurfaceKHR) -> Self {
         Self {
             context: context.clone(),
-            surfaces: khr::surface::Instance::new(context.entry(), context.instance()),
             functions: khr::swapchain::Device::new(context.instance(), context.device()),
             surface,
             handle: vk::SwapchainKHR::null(),
@@ -102,41 +99,31 @@ impl Swapchain {
             syncs: Vec::new(),
             held: None,
             watcher: None,
-            out_of_date: true,
-            suboptimal: false,
+            stalled: None,
+            fit: Fit::new(),
         }
+    }
+
+    /// Moves to a new surface, after one [was lost](Error::is_surface_lost). It is stale then, and
+    /// if this succeeds the old surface may be destroyed.
+    ///
+    /// # Safety
+    /// As for [`Self::new`].
+    pub unsafe fn set_surface(&mut self, surface: vk::SurfaceKHR) -> Result<(), Error> {
+        self.fit.out_of_date = true;
+        self.wait_for_presents()?;
+        self.destroy();
+        if self.stalled.is_some() {
+            return Err(Error::Unavailable("a new surface during a present wait"));
+        }
+        self.surface = surface;
+        Ok(())
     }
 
     /// What the surface allows at present.
     pub fn support(&self) -> Result<SurfaceSupport, Error> {
-        let (physical, surface) = (self.context.physical_device(), self.surface);
-        // SAFETY: both handles are of this instance, as promised to `new`.
-        let (capabilities, modes, formats) = unsafe {
-            (
-                self.surfaces
-                    .get_physical_device_surface_capabilities(physical, surface),
-                self.surfaces
-                    .get_physical_device_surface_present_modes(physical, surface),
-                self.surfaces
-                    .get_physical_device_surface_formats(physical, surface),
-            )
-        };
-        let capabilities = capabilities.during("vkGetPhysicalDeviceSurfaceCapabilitiesKHR")?;
-        let modes = modes.during("vkGetPhysicalDeviceSurfacePresentModesKHR")?;
-        let most = if capabilities.max_image_count == 0 {
-            u32::MAX
-        } else {
-            capabilities.max_image_count
-        };
-        Ok(SurfaceSupport {
-            images: capabilities.min_image_count..=most.max(capabilities.min_image_count),
-            present_modes: PresentMode::ALL
-                .into_iter()
-                .filter(|&mode| modes.contains(&raw_mode(mode)))
-                .collect(),
-            formats: formats.during("vkGetPhysicalDeviceSurfaceFormatsKHR")?,
-            capabilities,
-        })
+        // SAFETY: the surface is of the context's instance, as promised to `new`.
+        unsafe { SurfaceSupport::query(&self.context, self.surface) }
     }
 
     /// The images, which may be used as colour attachments. They change with each rebuild.
@@ -157,12 +144,13 @@ impl Swapchain {
 
     /// Whether it should be rebuilt before the next frame.
     pub fn is_stale(&self) -> bool {
-        self.out_of_date || self.suboptimal
+        self.fit.is_stale()
     }
 
     /// Waits for the queue and replaces the swapchain. Returns `false`, and stays stale, while
-    /// the surface has no area.
+    /// the surface has no area. After a failure it can be tried again.
     pub fn rebuild(&mut self, desc: SwapchainDesc) -> Result<bool, Error> {
+        std::thread::sleep(self.fit.pause());
         let support = self.support()?;
         if !support.present_modes.contains(&desc.present_mode) {
             return Err(Error::Unavailable("that present mode"));
@@ -170,7 +158,7 @@ impl Swapchain {
         if !support.formats.contains(&desc.format) {
             return Err(Error::Unavailable("that surface format"));
         }
-        self.out_of_date = true;
+        self.fit.out_of_date = true;
         let Some(extent) = extent_within(&support.capabilities, desc.extent) else {
             return Ok(false);
         };
@@ -203,24 +191,29 @@ impl Swapchain {
         // SAFETY: the swapchain was just made.
         self.images = unsafe { self.functions.get_swapchain_images(self.handle) }
             .during("vkGetSwapchainImagesKHR")?;
-        if self.context.features().present_wait && desc.present_mode == PresentMode::Fifo {
+        // Now, so that running out of memory fails this call and not a frame.
+        self.sync(MAX_FRAMES_IN_FLIGHT as usize - 1)?;
+        let watchable = desc.present_mode == PresentMode::Fifo && self.stalled.is_none();
+        if self.context.features().present_wait && watchable {
             let functions =
                 khr::present_wait::Device::new(self.context.instance(), self.context.device());
-            // SAFETY: the watcher is dropped before the swapchain is retired, and the specification
+            // SAFETY: the watcher is stopped before the swapchain is retired, and the specification
             // lets this call run beside all others on it.
             let wait = move |swapchain, frame: FrameId, timeout| unsafe {
                 functions.wait_for_present(swapchain, frame.0 + 1, nanos(timeout))
             };
             self.watcher = Some(
-                Watcher::new(wait).map_err(|_| Error::Unavailable("a thread for present waits"))?,
+                Watcher::new(self.images.len(), wait)
+                    .map_err(|_| Error::Unavailable("a thread for present waits"))?,
             );
         }
-        (self.extent, self.out_of_date, self.suboptimal) = (extent, false, false);
+        self.extent = extent;
+        self.fit.rebuilt();
         Ok(true)
     }
 
     /// Presents the image that [`super::Frame::finish_for`] made ready. Returns `false` if the
-    /// swapchain was out of date, so that nothing was shown.
+    /// swapchain was out of date or its surface lost, so that nothing was shown.
     pub fn present(&mut self) -> Result<bool, Error> {
         let held = self
             .held
@@ -249,14 +242,15 @@ impl Swapchain {
             info = info.push_next(&mut id_info);
         }
         // SAFETY: the queue is locked, the image is acquired, and a submit signals the semaphore.
-        let result = unsafe { self.functions.queue_present(*self.context.queue(), &info) };
+        let result = unsafe { self.functions.queue_present(*self.context.queue()?, &info) };
         if let (Some(watcher), Ok(_)) = (&self.watcher, result) {
             watcher.watch(self.handle, held.frame);
         }
-        self.out_of_date |= result.is_err();
-        self.suboptimal |= result == Ok(true);
+        self.fit.out_of_date |= result.is_err();
+        self.fit.suboptimal |= result == Ok(true);
+        self.fit.presented();
         match result {
-            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => Ok(false),
+            Err(result) if needs_rebuild(result) => Ok(false),
             other => other.map(|_| true).during("vkQueuePresentKHR"),
         }
     }
@@ -271,9 +265,9 @@ impl Swapchain {
         timeout: Duration,
     ) -> Result<Option<ImageIndex>, Error> {
         // Only a rebuild takes back an image that an abandoned frame left behind.
-        self.out_of_date |= self.held.is_some();
+        self.fit.out_of_date |= self.held.is_some();
         let per_slot = self.context.features().swapchain_maintenance1;
-        if self.out_of_date || (per_slot && !self.sync(slot.0)?.wait_until_free(timeout)?) {
+        if self.fit.out_of_date || (per_slot && !self.wait_for_sync(slot, timeout)?) {
             return Ok(None);
         }
         // SAFETY: the swapchain is not retired, and the caller vouches for the semaphore.
@@ -288,7 +282,7 @@ impl Swapchain {
             Ok((index, suboptimal)) => {
                 let image = ImageIndex(index);
                 let sync = if per_slot { slot.0 } else { image.get() };
-                self.suboptimal |= suboptimal;
+                self.fit.suboptimal |= suboptimal;
                 self.held = Some(Held {
                     frame,
                     image,
@@ -298,8 +292,8 @@ impl Swapchain {
                 Ok(Some(image))
             }
             Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => Ok(None),
-            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => {
-                self.out_of_date = true;
+            Err(result) if needs_rebuild(result) => {
+                self.fit.out_of_date = true;
                 Ok(None)
             }
             Err(result) => Err(Error::Vulkan {
@@ -325,6 +319,17 @@ impl Swapchain {
         Ok(())
     }
 
+    fn wait_for_sync(&mut self, slot: SlotIndex, timeout: Duration) -> Result<bool, Error> {
+        let sync = self.sync(slot.0)?;
+        let since = sync.awaited.take().unwrap_or_else(Instant::now);
+        if sync.wait_until_free(timeout.min(PRESENT_FENCE_LOST))? {
+            return Ok(true);
+        }
+        sync.awaited = Some(since);
+        self.fit.out_of_date = since.elapsed() >= PRESENT_FENCE_LOST;
+        Ok(false)
+    }
+
     fn sync(&mut self, index: usize) -> Result<&mut PresentSync, Error> {
         while self.syncs.len() <= index.max(self.images.len().saturating_sub(1)) {
             let fenced = self.context.features().swapchain_maintenance1;
@@ -332,37 +337,43 @@ impl Swapchain {
                 rendered: Owned::semaphore(&self.context, vk::SemaphoreType::BINARY)?,
                 fence: fenced.then(|| Owned::fence(&self.context)).transpose()?,
                 fence_pending: false,
+                awaited: None,
             });
         }
         Ok(&mut self.syncs[index])
     }
 
-    /// Without present fences, an idle queue is the best sign there is that presents are over.
+    /// Where there is no present fence, or one that never signals, an idle queue is the best sign
+    /// there is that presents are over.
     fn wait_for_presents(&mut self) -> Result<(), Error> {
-        if let Some(watcher) = self.watcher.take() {
-            watcher.times.cancel();
+        if let Some(watcher) = &mut self.watcher {
+            watcher.stop();
         }
         self.wait_for_queue()?;
-        for mut sync in self.syncs.drain(..) {
-            if !sync.wait_until_free(PRESENT_FENCE_TIMEOUT)? {
-                // The window system may still be using it.
-                std::mem::forget(sync);
-            }
+        let deadline = Instant::now() + PRESENT_FENCE_TIMEOUT;
+        for sync in &mut self.syncs {
+            sync.wait_until_free(deadline - Instant::now())?;
         }
         Ok(())
     }
 
-    /// Waits until all that has been submitted has finished.
-    pub(crate) fn wait_for_queue(&self) -> Result<(), Error> {
+    /// Waits until all that has been submitted to the context's queue has finished.
+    pub fn wait_for_queue(&self) -> Result<(), Error> {
         self.context.queue_wait_idle()
     }
 
     fn destroy(&mut self) {
-        // SAFETY: both callers have waited for the presents, or the device is lost. Null is allowed.
-        unsafe {
-            self.functions
-                .destroy_swapchain(std::mem::take(&mut self.handle), None)
-        };
+        let current = (std::mem::take(&mut self.handle), self.watcher.take());
+        let earlier = self.stalled.take();
+        let earlier = earlier.map(|(handle, watcher)| (handle, Some(watcher)));
+        for (handle, mut watcher) in earlier.into_iter().chain([current]) {
+            match watcher.take_if(|watcher| !watcher.stop()) {
+                Some(watcher) => self.stalled = Some((handle, watcher)),
+                // SAFETY: every caller has waited for the presents, or the device is lost, and no
+                // present wait is in progress. Null is allowed.
+                None => unsafe { self.functions.destroy_swapchain(handle, None) },
+            }
+        }
         self.images.clear();
         self.syncs.clear();
         self.held = None;
@@ -371,10 +382,13 @@ impl Swapchain {
 
 impl Drop for Swapchain {
     fn drop(&mut self) {
+        // Unless the device has hung, this fails only if it is lost, and then it uses nothing.
+        let _ = self.wait_for_presents();
         if !self.context.is_hung() {
-            // This fails only if the device is lost, and then it uses nothing.
-            let _ = self.wait_for_presents();
             self.destroy();
+        }
+        if self.stalled.is_some() {
+            self.context.abandon();
         }
     }
 }
@@ -388,30 +402,10 @@ impl PresentSync {
     }
 }
 
-fn raw_mode(mode: PresentMode) -> vk::PresentModeKHR {
-    match mode {
-        PresentMode::Fifo => vk::PresentModeKHR::FIFO,
-        PresentMode::FifoRelaxed => vk::PresentModeKHR::FIFO_RELAXED,
-        PresentMode::Mailbox => vk::PresentModeKHR::MAILBOX,
-        PresentMode::Immediate => vk::PresentModeKHR::IMMEDIATE,
-    }
-}
-
-/// `None` if the window or its surface has no area.
-fn extent_within(
-    surface: &vk::SurfaceCapabilitiesKHR,
-    window: vk::Extent2D,
-) -> Option<vk::Extent2D> {
-    let (min, max) = (surface.min_image_extent, surface.max_image_extent);
-    let extent = match surface.current_extent.width {
-        u32::MAX => vk::Extent2D {
-            width: window.width.max(min.width).min(max.width),
-            height: window.height.max(min.height).min(max.height),
-        },
-        _ => surface.current_extent,
-    };
-    [window, extent]
-        .iter()
-        .all(|size| size.width > 0 && size.height > 0)
-        .then_some(extent)
+/// A lost surface shows itself again in the rebuild, where it can be replaced.
+fn needs_rebuild(result: vk::Result) -> bool {
+    matches!(
+        result,
+        vk::Result::ERROR_OUT_OF_DATE_KHR | vk::Result::ERROR_SURFACE_LOST_KHR
+    )
 }

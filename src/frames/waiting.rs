@@ -1,7 +1,7 @@
 //! How the CPU waits for the GPU. Each function takes `wait`, which asks the driver to wait for at
 //! most the given time and says whether the GPU is done.
 
-use super::{Context, Error, GPU_TIMEOUT};
+use super::{Context, Error, GPU_TIMEOUT, HURRIED_TIMEOUT};
 use std::time::{Duration, Instant};
 
 /// Waking a thread takes tens of microseconds, which only matters to waits shorter than this.
@@ -16,17 +16,18 @@ pub(super) fn until_hung(
     mut wait: impl FnMut(Duration) -> Result<bool, Error>,
 ) -> Result<(), Error> {
     // Many short waits, so that time spent suspended is not held against the GPU.
-    const SLICES: u32 = 100;
-    for _ in 0..SLICES {
-        if context.is_hung() {
-            break;
-        }
-        if wait(GPU_TIMEOUT / SLICES)? {
+    const SLICE: Duration = Duration::from_millis(100);
+    let mut waited = Duration::ZERO;
+    loop {
+        context.check()?;
+        if wait(SLICE)? {
             return Ok(());
         }
+        waited += SLICE;
+        if waited >= GPU_TIMEOUT || (waited >= HURRIED_TIMEOUT && context.is_hurried()) {
+            context.abandon();
+        }
     }
-    context.mark_hung();
-    Err(Error::Timeout)
 }
 
 /// Waits for no longer than `timeout`, as exactly as a thread can sleep.

@@ -20,8 +20,9 @@ use winit::window::{Fullscreen, Window, WindowId};
 const INPUT_REBUILD: Duration = Duration::from_millis(16);
 /// How often to look whether the overlay is due or the frame thread has ended.
 const POLL: Duration = Duration::from_millis(50);
-/// How long a present may hold up quitting. A hidden Wayland window's can block for ever.
-const STUCK_PRESENT: Duration = Duration::from_secs(1);
+/// How long a call into the window system may hold up quitting. Where the frame thread can give
+/// such a call up, and so still report the run, it does that sooner.
+const STUCK_CALL: Duration = Duration::from_millis(1600);
 
 type Work<R> = Box<dyn FnOnce(&mut Runner) -> Result<R> + Send>;
 
@@ -41,7 +42,7 @@ struct Open<R> {
     /// Whether input has come since then.
     touched: bool,
     watch: PresentWatch,
-    /// The present call that was in progress when last seen after a quit, and since when.
+    /// The call that was in progress when last seen after a quit, and since when.
     stuck: Option<(u64, Instant)>,
 }
 
@@ -249,10 +250,10 @@ impl<R: Send + 'static> Open<R> {
         });
         if self
             .stuck
-            .is_some_and(|(_, since)| since.elapsed() > STUCK_PRESENT)
+            .is_some_and(|(_, since)| since.elapsed() > STUCK_CALL)
         {
             eprintln!(
-                "error: the window system never returned from a present; a capture lacks only the frames in flight"
+                "error: the driver or the window system has stopped answering; a capture lacks only the frames in flight"
             );
             std::process::exit(1);
         }

@@ -38,7 +38,7 @@ impl Display {
         work: impl FnOnce(&mut Runner) -> Result<R> + Send + 'static,
     ) -> Result<(R, Option<u64>)> {
         let mut app = app::App::new(launch, Box::new(work));
-        let ended = catch_winit_panic(|| self.0.run_app(&mut app));
+        let ended = catch_winit_panic(|| self.run_app(&mut app));
         if !matches!(ended, Some(Ok(()))) {
             crate::session::quit();
         }
@@ -48,13 +48,33 @@ impl Display {
         result
     }
 
+    /// winit's own `run_app` ends with a round trip, which a server that has stopped never answers.
+    #[cfg(target_os = "linux")]
+    fn run_app(mut self, app: &mut impl ApplicationHandler) -> Result<()> {
+        use winit::platform::pump_events::{EventLoopExtPumpEvents as _, PumpStatus};
+        loop {
+            match self.0.pump_app_events(None, app) {
+                PumpStatus::Continue => {}
+                PumpStatus::Exit(0) => return Ok(()),
+                PumpStatus::Exit(_) => {
+                    anyhow::bail!("the connection to the window system was lost")
+                }
+            }
+        }
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn run_app(self, app: &mut impl ApplicationHandler) -> Result<()> {
+        Ok(self.0.run_app(app)?)
+    }
+
     /// Every device, asked about a hidden window.
     pub fn adapters(self, disabled: &[Extension]) -> Result<Vec<Adapter>> {
         let mut probe = Probe {
             disabled,
             adapters: None,
         };
-        self.0.run_app(&mut probe)?;
+        self.run_app(&mut probe)?;
         probe.adapters.context("the window system gave no window")?
     }
 }

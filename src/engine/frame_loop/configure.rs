@@ -1,6 +1,7 @@
 //! Changing settings between two frames. Each part is rebuilt only if it has to be.
 
 use super::Engine;
+use super::failure::is_final;
 use crate::engine::BadInput;
 use crate::engine::ports::{Controls, Event, Request, Setup, Sink};
 use crate::engine::side_rings::SideRings;
@@ -82,7 +83,7 @@ impl Engine {
         sink: &dyn Sink,
     ) -> Result<bool> {
         match self.configure(request, sink) {
-            Err(error) if request.settings != self.asked => {
+            Err(error) if request.settings != self.asked && !is_final(&error) => {
                 sink.send(Event::Refused(format!("Not changed: {error:#}")));
                 controls.revert(self.asked);
                 self.configure(
@@ -142,39 +143,11 @@ impl Engine {
         if let Some(old) = self.renderer.resize(self.target.extent)? {
             self.ring.retire(old);
         }
-        if settings.workload != self.workload_name {
-            self.drain(sink)?;
-            let workload =
-                self.workloads
-                    .make(settings.workload, &gpu, &self.renderer.scene_pass)?;
-            (self.work, self.workload_name) = (Work::new(&gpu, workload)?, settings.workload);
-            // The new workload has yet to be given its slots.
-            self.ring_shape = None;
-        }
-        self.work.steps = settings.steps;
         if settings.load.gpu_ms > 0.0 {
             self.calibrate_load(sink)?;
         }
-        let transfers = self.work.transfers().is_some() && gpu.adapter.features.timeline_semaphore;
-        let (shape, with_overlay) = (
-            RingShape::of(&settings, transfers),
-            self.renderer.overlay.is_some(),
-        );
-        if self.ring_shape != Some(shape) {
-            self.drain(sink)?;
-            // Until all has worked, so that a failure is followed by a whole rebuild.
-            self.ring_shape = None;
-            self.work.set_slots(settings.depth() as usize)?;
-            self.side = SideRings::new(&gpu, shape.depth, |queue| shape.has_side_ring(queue))?;
-            let shared = shape
-                .shared_uniform
-                .then(|| SharedUniform::new(&gpu))
-                .transpose()?;
-            self.ring.reconfigure(shape.depth, shape.completion, |_| {
-                Slot::new(&gpu, shared.clone(), with_overlay)
-            })?;
-            self.ring_shape = Some(shape);
-        }
+        self.replace_work_and_rings(&settings, sink)?;
+        self.work.steps = settings.steps;
         // A pacer has to cope with new work by itself, as it would in a game.
         let same_rules = Settings {
             load: settings.load,
@@ -187,6 +160,46 @@ impl Engine {
         }
         self.send_setup(sink);
         Ok(true)
+    }
+
+    /// Makes all that is new before it lets go of anything, so a failure leaves the old in working order.
+    fn replace_work_and_rings(&mut self, settings: &Settings, sink: &dyn Sink) -> Result<()> {
+        let gpu = self.gpu.clone();
+        let mut new_work = None;
+        if settings.workload != self.workload_name {
+            self.drain(sink)?;
+            let pass = &self.renderer.scene_pass;
+            let workload = self.workloads.make(settings.workload, &gpu, pass)?;
+            new_work = Some(Work::new(&gpu, workload)?);
+        }
+        let transfers = new_work
+            .as_ref()
+            .unwrap_or(&self.work)
+            .transfers()
+            .is_some();
+        let shape = RingShape::of(
+            settings,
+            transfers && gpu.adapter.features.timeline_semaphore,
+        );
+        if new_work.is_some() || self.ring_shape != Some(shape) {
+            self.drain(sink)?;
+            let work = new_work.as_mut().unwrap_or(&mut self.work);
+            work.set_slots(settings.depth() as usize)?;
+            let side = SideRings::new(&gpu, shape.depth, |queue| shape.has_side_ring(queue))?;
+            let shared = shape
+                .shared_uniform
+                .then(|| SharedUniform::new(&gpu))
+                .transpose()?;
+            let with_overlay = self.renderer.overlay.is_some();
+            self.ring.reconfigure(shape.depth, shape.completion, |_| {
+                Slot::new(&gpu, shared.clone(), with_overlay)
+            })?;
+            (self.side, self.ring_shape) = (side, Some(shape));
+        }
+        if let Some(work) = new_work {
+            (self.work, self.workload_name) = (work, settings.workload);
+        }
+        Ok(())
     }
 
     pub(super) fn send_setup(&self, sink: &dyn Sink) {

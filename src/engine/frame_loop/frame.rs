@@ -148,7 +148,7 @@ impl Engine {
             ledger.end_phase(&mut record, Phase::PresentWait);
         }
 
-        record.image = image.map(|image| image.get() as u32);
+        record.image = image.map(|image| image as u32);
         record.overlay_cpu_ms = millis(renderer.take_overlay_time());
         ledger.open(record, layout, presenting);
         ledger.presented(presented);

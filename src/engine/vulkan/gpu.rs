@@ -24,6 +24,7 @@ pub struct Gpu {
     /// The families of them all.
     pub(super) families: Vec<u32>,
     pub(super) instance: Arc<Instance>,
+    pub(super) surface: Option<Arc<Surface>>,
     pub adapter: Adapter,
     cores: Option<CoreSplit>,
 }
@@ -97,7 +98,7 @@ impl Gpu {
             buffer_device_address: false,
             allocation_sizes: AllocationSizes::new(DEVICE_BLOCK, HOST_BLOCK),
         })?;
-        let swapchain = surface.map(|surface| surface.swapchain(&context));
+        let swapchain = surface.as_ref().map(|surface| surface.swapchain(&context));
         Ok((
             Arc::new(Self {
                 allocator: Mutex::new(allocator),
@@ -105,6 +106,7 @@ impl Gpu {
                 queues,
                 families,
                 instance: instance.clone(),
+                surface,
                 adapter,
                 cores,
             }),
@@ -239,7 +241,9 @@ fn create_device(
         .collect();
     let mut host_reset = vk::PhysicalDeviceHostQueryResetFeatures::default()
         .host_query_reset(adapter.features.host_query_reset);
-    let features = vk::PhysicalDeviceFeatures::default().large_points(adapter.large_points);
+    let features = vk::PhysicalDeviceFeatures::default()
+        .large_points(adapter.large_points)
+        .robust_buffer_access(adapter.robust_access);
     let mut timeline = vk::PhysicalDeviceTimelineSemaphoreFeatures::default()
         .timeline_semaphore(adapter.features.timeline_semaphore);
     let mut maintenance =

@@ -1,18 +1,31 @@
 //! A window's surface.
 
-use super::Instance;
-use crate::frames::Swapchain;
-use anyhow::{Context as _, Result};
+use super::{Gpu, Instance};
+use crate::frames::{During, Swapchain};
+use crate::lock;
+use anyhow::{Context as _, Result, ensure};
 use ash::{khr, vk};
-use std::sync::Arc;
-use winit::raw_window_handle::{HasDisplayHandle, HasWindowHandle};
+use std::sync::{Arc, Mutex};
+use winit::raw_window_handle::{
+    HasDisplayHandle, HasWindowHandle, RawDisplayHandle, RawWindowHandle,
+};
 
 pub struct Surface {
-    handle: vk::SurfaceKHR,
+    /// It changes when a lost one is replaced.
+    handle: Mutex<vk::SurfaceKHR>,
     functions: khr::surface::Instance,
-    _instance: Arc<Instance>,
+    native: Native,
+    instance: Arc<Instance>,
     _window: Arc<dyn Send + Sync>,
 }
+
+struct Native(RawDisplayHandle, RawWindowHandle);
+
+// SAFETY: the handles are only passed to Vulkan, which takes them on any thread. macOS is the
+// exception, and there only `Surface::new` uses them.
+unsafe impl Send for Native {}
+// SAFETY: as above.
+unsafe impl Sync for Native {}
 
 impl Surface {
     /// Call it on the window's thread: some systems give no window handle elsewhere.
@@ -20,43 +33,91 @@ impl Surface {
     where
         W: HasDisplayHandle + HasWindowHandle + Send + Sync + 'static,
     {
-        let (display, handle) = (
-            window.display_handle()?.as_raw(),
-            window.window_handle()?.as_raw(),
-        );
-        // SAFETY: the surface keeps both the window and the instance alive.
-        let handle = unsafe {
-            ash_window::create_surface(&instance.entry, &instance.raw, display, handle, None)
-        }
-        .context("cannot make a Vulkan surface for the window")?;
-        let functions = khr::surface::Instance::new(&instance.entry, &instance.raw);
-        Ok(Self {
-            handle,
-            functions,
-            _instance: instance.clone(),
+        let surface = Self {
+            handle: Mutex::default(),
+            functions: khr::surface::Instance::new(&instance.entry, &instance.raw),
+            native: Native(
+                window.display_handle()?.as_raw(),
+                window.window_handle()?.as_raw(),
+            ),
+            instance: instance.clone(),
             _window: window,
-        })
+        };
+        *lock(&surface.handle) = surface.create()?;
+        Ok(surface)
     }
 
     pub(super) fn accepts(&self, device: vk::PhysicalDevice, family: u32) -> bool {
-        // SAFETY: the device and its family come from this surface's instance.
-        unsafe {
-            self.functions
-                .get_physical_device_surface_support(device, family, self.handle)
-        }
-        .unwrap_or(false)
+        self.supports(*lock(&self.handle), device, family)
+            .unwrap_or(false)
     }
 
     pub(super) fn swapchain(&self, context: &crate::frames::Context) -> Swapchain {
         // SAFETY: the only caller, `Gpu::new`, calls once, on a device that it chose for this
         // surface and whose context keeps the surface alive.
-        unsafe { Swapchain::new(context, self.handle) }
+        unsafe { Swapchain::new(context, *lock(&self.handle)) }
+    }
+
+    fn create(&self) -> Result<vk::SurfaceKHR> {
+        let (instance, Native(display, window)) = (&self.instance, &self.native);
+        // SAFETY: the surface keeps both the window and the instance alive.
+        unsafe {
+            ash_window::create_surface(&instance.entry, &instance.raw, *display, *window, None)
+        }
+        .context("cannot make a Vulkan surface for the window")
+    }
+
+    fn supports(
+        &self,
+        handle: vk::SurfaceKHR,
+        device: vk::PhysicalDevice,
+        family: u32,
+    ) -> Result<bool> {
+        // SAFETY: the handle, the device and its family come from this surface's instance.
+        let supported = unsafe {
+            self.functions
+                .get_physical_device_surface_support(device, family, handle)
+        };
+        Ok(supported.during("vkGetPhysicalDeviceSurfaceSupportKHR")?)
     }
 }
 
 impl Drop for Surface {
     fn drop(&mut self) {
         // SAFETY: its swapchain's context owns the surface, so the swapchain is gone.
-        unsafe { self.functions.destroy_surface(self.handle, None) }
+        unsafe { self.functions.destroy_surface(*lock(&self.handle), None) }
+    }
+}
+
+impl Gpu {
+    /// Whether a present can block for ever, as it does while a Wayland window is hidden.
+    pub fn present_may_block(&self) -> bool {
+        let wayland = |surface: &Surface| matches!(surface.native.0, RawDisplayHandle::Wayland(_));
+        self.surface.as_deref().is_some_and(wayland)
+    }
+
+    /// Gives the swapchain that came with this device a new surface, on the same window.
+    pub fn renew_surface(&self, swapchain: &mut Swapchain) -> Result<()> {
+        let surface = self.surface.as_ref().filter(|_| !cfg!(target_os = "macos"));
+        let (surface, family) = surface
+            .zip(self.adapter.family)
+            .context("the window's surface was lost")?;
+        let mut spare = surface.create()?;
+        let mut change = || {
+            ensure!(
+                surface.supports(spare, self.adapter.raw, family)?,
+                "{} can no longer present to the window",
+                self.adapter.name
+            );
+            // SAFETY: the new surface is of the same instance, is kept as the old one was, and
+            // has just been found to suit the queue.
+            unsafe { swapchain.set_surface(spare) }?;
+            std::mem::swap(&mut *lock(&surface.handle), &mut spare);
+            Ok(())
+        };
+        let changed = change();
+        // SAFETY: it is the one of the two that has no swapchain.
+        unsafe { surface.functions.destroy_surface(spare, None) };
+        changed
     }
 }
