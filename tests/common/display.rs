@@ -1,6 +1,7 @@
-//! An X server of the test's own.
+//! An X server or a Wayland compositor of the test's own.
 
-use super::Running;
+use super::{Running, eventually, scratch};
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader};
 use std::process::Command;
 
@@ -22,6 +23,18 @@ impl Xvfb {
             server,
             display: format!(":{}", number.trim()),
         }
+    }
+
+    pub fn variables(&self) -> Vec<(&'static str, OsString)> {
+        vec![("DISPLAY", self.display.clone().into())]
+    }
+
+    /// Gives the keyboard to the window whose title or class matches, once there is one. Returns its id.
+    pub fn focus(&self, pattern: &str) -> String {
+        let search = format!("search --onlyvisible --name --class {pattern}");
+        let window = eventually("the window", || self.try_xdotool(&search));
+        self.xdotool(&format!("windowfocus --sync {window}"));
+        window
     }
 
     /// What xdotool prints, if it succeeds.
@@ -50,5 +63,54 @@ impl Drop for Xvfb {
         // Killed outright, it would leave its socket behind.
         self.server.signal("TERM");
         let _ = self.server.0.wait();
+    }
+}
+
+pub struct Weston {
+    pub server: Running,
+    folder: tempfile::TempDir,
+}
+
+impl Weston {
+    /// It has no keyboard, and without one this shell never shows a window.
+    pub fn hiding() -> Self {
+        Self::start("headless", "kiosk", Vec::new())
+    }
+
+    /// It has no keyboard and its output has a fixed size.
+    pub fn headless() -> Self {
+        Self::start("headless", "desktop", Vec::new())
+    }
+
+    /// Its output is a window of `x`, and takes its keys and its size from there. A window
+    /// fills it.
+    pub fn within(x: &Xvfb) -> Self {
+        Self::start("x11", "kiosk", x.variables())
+    }
+
+    fn start(backend: &str, shell: &str, variables: Vec<(&str, OsString)>) -> Self {
+        let folder = scratch();
+        let arguments = format!(
+            "--backend={backend}-backend.so --use-pixman --shell={shell}-shell.so --no-config \
+             --socket=socket --log=log --idle-time=0 --width=320 --height=200"
+        );
+        let server = Running::start(
+            Command::new("weston")
+                .args(arguments.split(' '))
+                .envs(variables)
+                .env("XDG_RUNTIME_DIR", folder.path())
+                .current_dir(folder.path()),
+        );
+        eventually("Weston's socket", || {
+            folder.path().join("socket").exists().then_some(())
+        });
+        Self { server, folder }
+    }
+
+    pub fn variables(&self) -> Vec<(&'static str, OsString)> {
+        vec![
+            ("XDG_RUNTIME_DIR", self.folder.path().into()),
+            ("WAYLAND_DISPLAY", "socket".into()),
+        ]
     }
 }

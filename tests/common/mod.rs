@@ -2,9 +2,12 @@
 #![allow(dead_code, reason = "each test file uses its own part")]
 
 pub mod display;
+#[cfg(target_os = "linux")]
+pub mod faults;
 
 use serde_json::Value;
 use std::collections::HashMap;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
@@ -95,6 +98,26 @@ impl Row {
         &self.0[column]
     }
 
+    /// `None` if the cell is empty.
+    pub fn known(&self, column: &str) -> Option<f64> {
+        (!self.text(column).is_empty()).then(|| self.number(column))
+    }
+
+    /// Whether those of its instants that are known come in the only possible order.
+    pub fn is_in_order(&self) -> bool {
+        let order = [
+            "start_ms",
+            "submit_ms",
+            "gpu_begin_ms",
+            "gpu_end_ms",
+            "done_ms",
+        ];
+        // What the clock allows for: its error, and its drift since the calibration.
+        let slack = self.known("clock_error_ms").unwrap_or(0.0) + 0.2;
+        let known = order.into_iter().filter_map(|column| self.known(column));
+        known.is_sorted_by(|earlier, later| *earlier <= later + slack)
+    }
+
     pub fn number(&self, column: &str) -> f64 {
         self.text(column)
             .parse()
@@ -106,13 +129,15 @@ impl Row {
 pub fn rows(path: &Path) -> Vec<Row> {
     let text = std::fs::read_to_string(path).unwrap_or_default();
     let whole = &text[..text.rfind('\n').unwrap_or(0)];
-    let mut reader = csv::ReaderBuilder::new()
+    read_rows(whole.as_bytes()).collect()
+}
+
+pub fn read_rows(capture: impl std::io::Read) -> impl Iterator<Item = Row> {
+    csv::ReaderBuilder::new()
         .comment(Some(b'#'))
-        .from_reader(whole.as_bytes());
-    reader
-        .deserialize()
+        .from_reader(capture)
+        .into_deserialize()
         .map(|row| Row(row.expect("a valid row")))
-        .collect()
 }
 
 /// The size and the RGB bytes of a PNG.
@@ -132,7 +157,7 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
             return answer;
         }
         assert!(Instant::now() < deadline, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(50));
+        std::thread::sleep(Duration::from_millis(25));
     }
 }
 
@@ -157,11 +182,13 @@ impl Running {
 
     /// Its exit code, and its output as JSON.
     pub fn finish(&mut self) -> (Option<i32>, Value) {
+        let output = BufReader::new(self.0.stdout.take().expect("its output is piped"));
+        // Read meanwhile, or a long summary would fill the pipe.
+        let reader = std::thread::spawn(|| serde_json::from_reader(output).unwrap_or_default());
         let status = eventually("the program to end", || {
             self.0.try_wait().expect("it can be waited for")
         });
-        let output = serde_json::from_reader(self.0.stdout.take().expect("its output is piped"));
-        (status.code(), output.unwrap_or_default())
+        (status.code(), reader.join().expect("the output is read"))
     }
 }
 
