@@ -3,9 +3,10 @@
 use super::{parse, print};
 use crate::engine::vulkan::{Extension, Gpu, Instance};
 use crate::report::{self, Origin};
+use crate::session;
 use crate::studies::output::{self, Conditions};
 use crate::studies::{self, Interrupted, Lab};
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::builder::PossibleValuesParser;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::path::PathBuf;
@@ -55,6 +56,7 @@ pub fn execute(arguments: Arguments) -> Result<()> {
     report::output::check([], &arguments.report)?;
     let instance = Instance::new(None, arguments.validate, &arguments.disable)?;
     let (gpu, _) = Gpu::new(&instance, None, arguments.device.as_deref())?;
+    gpu.context.hurry_when(session::quitting);
     let conditions = Conditions {
         origin: Origin::of(&gpu.adapter),
         quick: arguments.quick,
@@ -111,11 +113,11 @@ pub fn execute(arguments: Arguments) -> Result<()> {
         .map_or(Ok(()), print)?;
     }
     if let Some(path) = arguments.report.filter(|_| !answers.is_empty()) {
-        output::page(&answers, &conditions)?.save(&path)?;
+        output::page(&answers, &conditions)?.save_if(failure.is_none(), &path)?;
     }
     match failure {
         Some(error) if error.is::<Interrupted>() => {
-            anyhow::bail!(
+            bail!(
                 "interrupted; {} of {} studies finished",
                 answers.len(),
                 chosen.len()

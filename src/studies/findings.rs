@@ -1,6 +1,6 @@
 //! What a study found, before it becomes text, JSON or a page.
 
-use super::spread::Spread;
+use super::spread::{Spread, median};
 use crate::timing::figures::{fps, ms, percent_finely};
 use anyhow::{Context as _, Result};
 use serde_json::{Map, Value};
@@ -160,6 +160,8 @@ pub struct Axis {
 pub struct Series {
     pub name: String,
     pub points: Vec<(f64, f64)>,
+    /// The low and the high end at each x, for points that are medians.
+    pub ranges: Vec<(f64, f64, f64)>,
 }
 
 impl Chart {
@@ -195,10 +197,12 @@ impl Series {
         rows: impl IntoIterator<Item = &'a Row>,
         column: Column,
     ) -> Self {
-        let point = |(x, row): (f64, &Row)| Some((x, row.get(column)?.median));
+        let known = |(x, row): (f64, &'a Row)| Some((x, row.get(column)?));
+        let spreads: Vec<_> = xs.into_iter().zip(rows).filter_map(known).collect();
         Self {
             name: name.into(),
-            points: xs.into_iter().zip(rows).filter_map(point).collect(),
+            points: spreads.iter().map(|&(x, y)| (x, y.median)).collect(),
+            ranges: spreads.iter().map(|&(x, y)| (x, y.low, y.high)).collect(),
         }
     }
 }
@@ -220,6 +224,30 @@ impl Findings {
         self.conclusion.push(paragraph.into());
     }
 
+    /// Says so if the repeats are so uneven that "no clear difference" means little.
+    pub fn admit_noise(&mut self) {
+        /// Shorter times are uneven on any machine.
+        const SHORT_MS: f64 = 0.1;
+        const NOISY: f64 = 0.15;
+        let cells = self
+            .tables
+            .iter()
+            .flat_map(|table| &table.rows)
+            .flat_map(|row| &row.cells);
+        let times = cells
+            .filter(|(column, _)| column.unit == Unit::Ms)
+            .filter_map(|(_, cell)| cell.as_ref());
+        let margins = times
+            .filter(|time| time.median > SHORT_MS)
+            .map(|time| time.margin() / time.median);
+        if let Some(typical) = median(margins).filter(|&typical| typical > NOISY) {
+            self.say(format!(
+                "The times vary by ±{:.0}% between repeats, which can hide real differences. If other programs were running, try again without them.",
+                typical * 100.0
+            ));
+        }
+    }
+
     pub fn derive(&mut self, key: &str, value: impl Into<Value>) {
         self.derived.insert(key.into(), value.into());
     }
@@ -238,5 +266,23 @@ pub fn made_up<const N: usize>(columns: [Column; N], rows: &[(&str, [f64; N])]) 
         cases: "",
         legend: "",
         rows: rows.iter().map(row).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn uneven_repeats_are_admitted() {
+        let mut findings = Findings {
+            tables: vec![made_up([Column::ms("", "")], &[("", [5.0])])],
+            ..Findings::default()
+        };
+        findings.admit_noise();
+        assert!(findings.conclusion.is_empty());
+        findings.tables[0].rows[0].cells[0].1 = Spread::of([4.0, 5.0, 9.0]);
+        findings.admit_noise();
+        assert!(findings.conclusion[0].contains("±50%"));
     }
 }

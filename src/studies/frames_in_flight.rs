@@ -189,8 +189,8 @@ impl Bench<'_> {
 
     /// A program with one uniform buffer, and nothing but acquire to hold it back.
     fn trusting_acquire(&mut self, base: Settings) -> Result<Table> {
-        let cases = [("display", SLOW_HZ), ("GPU", FAST_HZ)].map(|(limit, hz)| Case {
-            name: format!("the {limit} ({hz} Hz)"),
+        let cases = [SLOW_HZ, FAST_HZ].map(|hz| Case {
+            name: format!("{hz} Hz"),
             settings: Settings {
                 mode: Mode::SharedUniform,
                 frames_in_flight: 4,
@@ -228,7 +228,7 @@ impl Bench<'_> {
             title:
                 "One uniform buffer for all frames, trusting acquire: 3 images on a virtual display"
                     .into(),
-            cases: "the limit is",
+            cases: "display",
             legend: "\"still running\" is the share of frames whose acquire returned before the GPU had finished the one before.",
             rows,
         })
@@ -268,10 +268,7 @@ fn run(lab: &Lab) -> Result<Findings> {
         bench.grid(format!("Balanced: {}", balanced.load), balanced)?,
         bench.grid(format!("GPU-bound: {}", light.load), light)?,
         bench.grid(
-            format!(
-                "Display-bound: {} on a virtual {SLOW_HZ} Hz display",
-                light.load
-            ),
+            format!("On a virtual {SLOW_HZ} Hz display: {}", light.load),
             Settings {
                 refresh_hz: Some(SLOW_HZ),
                 ..light
@@ -365,12 +362,12 @@ fn conclude(findings: &mut Findings, tables: &[Table]) -> Result<()> {
     let latency_with = |images| anyhow::Ok(find(displayed, Mode::Fences, images)?.get(LATENCY));
     if let Some((few, many)) = latency_with(2)?.zip(latency_with(MOST_IMAGES)?) {
         let effect = if few.is_below(many) {
-            "finished images queue for the display"
+            "more images make a longer queue"
         } else {
             "the image count makes no clear difference"
         };
         findings.say(format!(
-            "On the virtual display {effect}: with 2 in flight the latency is {} with 2 images and {} with {MOST_IMAGES}.",
+            "On the virtual display, {effect}: with 2 in flight the latency is {} with 2 images and {} with {MOST_IMAGES}.",
             time(few), time(many)
         ));
     }
@@ -383,8 +380,8 @@ fn conclude(findings: &mut Findings, tables: &[Table]) -> Result<()> {
         STALE.unit.show(slow.median),
         STALE.unit.show(fast.median)
     );
-    let lesson = if slow.is_below(fast) {
-        "so the bug hides while the display is the limit"
+    let lesson = if slow.median == 0.0 && fast.median > 0.0 {
+        "so the bug hides as long as the display is slower than the GPU"
     } else if slow.median.max(fast.median) > 0.0 {
         "so the bug shows here"
     } else {

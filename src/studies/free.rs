@@ -58,8 +58,8 @@ impl Drop for Watched {
 
 fn run(lab: &Lab) -> Result<Findings> {
     // Larger than the allocator's blocks, so that a free reaches the driver.
-    let size = lab.room_for(64 * MIB);
-    let kernel_ms = lab.pick(20.0, 50.0);
+    let size = lab.room_for(64 * MIB).min(40 * MIB);
+    let kernel_ms = lab.pick(30.0, 50.0);
     let task = Duration::from_secs_f64(kernel_ms / 1e3);
     let adder = Adder::new(lab)?;
     let adds = {
@@ -176,7 +176,7 @@ fn conclude(findings: &mut Findings, table: &Table) -> Result<()> {
         )
     };
     findings.say(format!(
-        "A deferred free (`FrameRing::retire`) returns in {}. {gain}",
+        "A deferred free (FrameRing::retire) returns in {}. {gain}",
         time(deferred.at(CALL)?)
     ));
     let spread_out = uncontended.at(WAITING)?;

@@ -54,9 +54,11 @@ impl Study {
     pub fn answer(self, lab: &Lab) -> Result<Answer> {
         let start = Instant::now();
         let findings = lab.gpu.run_as(Role::Frame, || (self.run)(lab));
+        let mut findings = findings.with_context(|| format!("study {}", self.name))?;
+        findings.admit_noise();
         Ok(Answer {
             study: self,
-            findings: findings.with_context(|| format!("study {}", self.name))?,
+            findings,
             seconds: start.elapsed().as_secs_f64(),
         })
     }

@@ -89,7 +89,7 @@ fn cell(unit: Unit, spread: &Spread) -> String {
         Unit::Share => format!("{median} ±{:.1}", margin * 100.0),
         Unit::Count => format!("{median} ±{}", margin.ceil()),
         _ if percent(margin) < 50.0 => format!("{median} ±{:.0}%", percent(margin)),
-        Unit::Ms | Unit::Fps if spread.median > 0.0 => {
+        Unit::Ms | Unit::Fps | Unit::GigabytesPerSecond if spread.median > 0.0 => {
             let (above, below) = (spread.high - spread.median, spread.median - spread.low);
             format!("{median} +{:.0}/-{:.0}%", percent(above), percent(below))
         }
@@ -186,6 +186,11 @@ impl Chart {
                     chart::Line::new(
                         &line.name,
                         line.points.iter().map(|(x, y)| (x * x_scale, y * scale)),
+                    )
+                    .spread(
+                        line.ranges
+                            .iter()
+                            .map(|(x, low, high)| (x * x_scale, low * scale, high * scale)),
                     )
                 });
                 let (x, y) = if *logarithmic {
@@ -298,9 +303,17 @@ pub fn page(answers: &[Answer], conditions: &Conditions) -> Result<Page> {
             chart.add_to(&mut page)?;
         }
         for table in &findings.tables {
-            page.paragraph(&table.title).table(&table.cells());
-            if !table.legend.is_empty() {
-                page.note(table.legend);
+            let fill = |page: &mut Page| {
+                page.table(&table.cells());
+                if !table.legend.is_empty() {
+                    page.note(table.legend);
+                }
+                Ok(())
+            };
+            if answers.len() == 1 {
+                fill(page.heading(&table.title))?;
+            } else {
+                page.folded(&table.title, fill)?;
             }
         }
     }

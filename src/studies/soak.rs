@@ -243,6 +243,7 @@ fn run(lab: &Lab) -> Result<Findings> {
             .fold(f64::INFINITY, f64::min);
         Series {
             name: gauge.heading.into(),
+            ranges: Vec::new(),
             points: readings
                 .iter()
                 .map(|&(ms, bytes)| (ms, bytes - lowest))

@@ -363,7 +363,7 @@ fn conclude(findings: &mut Findings, model: Model, test: &Table) -> Result<()> {
     findings.say(match gap {
         Some(gap) => format!(
             "{} {chosen} the two finish {} of the job apart in the median run, and from {} to {} over the repeats.",
-            if gap.median <= TOGETHER { "Yes." } else { "Only roughly, here." },
+            if gap.median <= TOGETHER { "Yes." } else { "Not closely, here." },
             percent(gap.median), percent(gap.low), percent(gap.high)
         ),
         None => format!("Not here. {chosen} one side has nothing to do."),

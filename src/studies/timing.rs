@@ -203,7 +203,7 @@ fn conclude(findings: &mut Findings, timers: &Table, completions: &Table) -> Res
         ))
     };
     findings.say(if grows(WAIT)? && grows(NEXT_READBACK)? {
-        let copy = if grows(READBACK)? { "changes only" } else { "is no slower:" };
+        let copy = if grows(READBACK)? { "goes" } else { "is not clearly slower:" };
         format!(
             "The grid changes the kernel's time, and the copy gets the blame because it is the first call that has to wait. Going from {} to {} elements a thread takes the next readback {}. The copy by itself {copy} {}.",
             fastest.case, slowest.case, change(NEXT_READBACK)?, change(READBACK)?
@@ -267,7 +267,10 @@ mod tests {
     #[test]
     fn the_copy_is_blamed_only_if_the_grid_matters() -> Result<()> {
         let matters = conclusion([0.02, 6.0, 5.0, 1.0])?;
-        assert!(matters.contains("from 1.10 ms to 6.00 ms") && matters.contains("is no slower"));
+        assert!(
+            matters.contains("from 1.10 ms to 6.00 ms")
+                && matters.contains("is not clearly slower")
+        );
         assert!(conclusion([0.02, 1.1, 0.101, 1.0])?.contains("makes no clear difference"));
         assert!(conclusion([5.0, 1.0, 5.0, 1.0])?.starts_with("No difference on this device"));
         Ok(())

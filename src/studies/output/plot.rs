@@ -171,6 +171,7 @@ mod tests {
             x,
             vec![Series {
                 name: "a".into(),
+                ranges: Vec::new(),
                 points,
             }],
         )
