@@ -1,7 +1,9 @@
 //! Compiles GLSL to SPIR-V with shaderc.
 
 use anyhow::{Context as _, Result, anyhow};
-use shaderc::{CompileOptions, Compiler, EnvVersion, ResolvedInclude, ShaderKind, TargetEnv};
+use shaderc::{
+    CompileOptions, Compiler, EnvVersion, GlslProfile, ResolvedInclude, ShaderKind, TargetEnv,
+};
 use std::path::Path;
 
 /// Compiles each `.comp`, `.vert` and `.frag` file in `folder`. Returns the names of their
@@ -43,6 +45,10 @@ pub(crate) fn compile(
     const DEEPEST: usize = 32;
     let mut options = CompileOptions::new()?;
     options.set_target_env(TargetEnv::Vulkan, EnvVersion::Vulkan1_2 as u32);
+    if !source.contains("#version 450") {
+        // Under an old version, or none, the compiler prints all its built-ins and names no file.
+        options.set_forced_version_profile(460, GlslProfile::Core);
+    }
     options.set_include_callback(|name, _, from, depth| {
         if depth > DEEPEST {
             return Err(format!("includes nest more than {DEEPEST} deep"));

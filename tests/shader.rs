@@ -81,6 +81,7 @@ fn a_shader_that_does_not_fit_is_refused_with_the_cause() -> std::io::Result<()>
         ),
         (painting("#include \"a.comp\"", "vec4(1)"), "a.comp"),
         (String::new(), "a.comp"),
+        ("not a shader".into(), "a.comp:1: error"),
         (bare(""), "no buffer `next`"),
         (
             painting(
@@ -114,7 +115,7 @@ fn a_shader_that_does_not_fit_is_refused_with_the_cause() -> std::io::Result<()>
         ),
         (
             painting("layout(local_size_x = 4096) in;", "vec4(1)"),
-            "maxComputeWorkGroupSize",
+            "ComputeWorkGroupSize",
         ),
         (
             painting("layout(local_size_z = 2) in;", "vec4(1)"),
