@@ -103,6 +103,7 @@ impl DeviceOptions {
             disabled: self.disable.clone(),
             settings,
             demo_load: false,
+            tour: None,
             workloads: workloads::Options {
                 size: self.size,
                 contention_percent: self.contention.unwrap_or(0.0),

@@ -2,13 +2,14 @@
 
 use super::device_options::DeviceOptions;
 use super::options::{Options, Scripted};
-use super::parse::one_of;
+use super::parse::{one_of, within};
 use super::{HEADLESS_LENGTH, compare, finish};
 use crate::report::Run;
 use crate::session::{Bench, Launch, Runner, headless};
 use crate::timing::{Length, Mode};
 use crate::window::Display;
 use anyhow::{Result, bail};
+use std::time::Duration;
 
 #[derive(clap::Args)]
 #[group(id = "run")]
@@ -19,6 +20,10 @@ pub struct Arguments {
     /// How the CPU waits for the GPU [default: fences, or paced with --pacer or --budget]
     #[arg(long, help_heading = "Synchronization", value_name = "M", value_parser = one_of(Mode::ALL, Mode::name))]
     mode: Option<Mode>,
+    /// Go to the next mode this often, and to the next workload after each round
+    #[arg(long, help_heading = "Synchronization", value_name = "SECONDS", allow_hyphen_values = true,
+        value_parser = within(0.01..=3600.0))]
+    tour: Option<f64>,
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
@@ -30,6 +35,7 @@ pub fn execute(
     Arguments {
         headless,
         mode,
+        tour,
         options,
         device,
     }: Arguments,
@@ -43,7 +49,7 @@ pub fn execute(
     })?;
     let display = match (!headless).then(Display::open).transpose() {
         Ok(display) => display,
-        Err(why) if bare && mode.is_none() => {
+        Err(why) if bare && mode.is_none() && tour.is_none() => {
             eprintln!(
                 "There is no display for the demo window, so this runs `inflight compare`. ({why})"
             );
@@ -53,8 +59,11 @@ pub fn execute(
             bail!("there is no display for a window; `inflight run --headless` needs none. ({why})")
         }
     };
-    let launch = device.launch(&options, mode, !headless)?;
-    if headless {
+    let launch = Launch {
+        tour: tour.map(Duration::from_secs_f64),
+        ..device.launch(&options, mode, !headless)?
+    };
+    if headless && tour.is_none() {
         options.note_unused(&launch.settings);
     }
     let work = move |runner: &mut Runner| {

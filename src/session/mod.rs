@@ -5,6 +5,7 @@ mod recorder;
 mod recording;
 mod runner;
 mod simulation;
+mod tour;
 
 pub use recording::{Files, Recording};
 pub use runner::{Job, Launch, Runner};

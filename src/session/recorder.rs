@@ -1,5 +1,6 @@
 //! Takes the engine's events off the frame thread: into statistics, the captures and the overlay.
 
+use super::tour::Tour;
 use super::{Recording, Session};
 use crate::engine::Picture;
 use crate::engine::ports::{Event, Setup, Sink};
@@ -39,10 +40,11 @@ pub struct Recorder {
     by_key: Option<(Recording, String)>,
     /// Whether the overlay will be drawn, and so needs the frames.
     keeps_history: bool,
+    pub tour: Option<Tour>,
 }
 
 impl Recorder {
-    pub fn new(recording: Recording, keeps_history: bool) -> (Self, Outbox) {
+    pub fn new(recording: Recording, keeps_history: bool, tour: Option<Tour>) -> (Self, Outbox) {
         let (sender, events) = sync_channel(CAPACITY);
         (
             Self {
@@ -51,6 +53,7 @@ impl Recorder {
                 probing: false,
                 by_key: None,
                 keeps_history,
+                tour,
             },
             Outbox(sender),
         )
@@ -93,6 +96,9 @@ impl Recorder {
             if last_round {
                 return analysis;
             }
+            if let Some(tour) = &mut self.tour {
+                tour.go_on(session);
+            }
             if self.recording.has_failed() {
                 super::quit();
             }
@@ -122,6 +128,7 @@ impl Recorder {
         details.resolution = Some([setup.extent.width, setup.extent.height]);
         details.size = setup.workload_size;
         lock(&session.history).configured(setup);
+        self.tour.iter_mut().for_each(Tour::arrive);
     }
 
     fn start_capture(&mut self, session: &Session) {

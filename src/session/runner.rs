@@ -1,6 +1,7 @@
 //! The frame thread: it owns the engine and carries out one command's runs.
 
 use super::recorder::{Outbox, Recorder};
+use super::tour::Tour;
 use super::{Bench, Files, Recording, Session, quitting};
 use crate::engine::vulkan::{Adapter, Extension, Gpu, Instance, Surface, ValidationErrors};
 use crate::engine::{Engine, PresentWatch};
@@ -15,6 +16,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{Builder, JoinHandle};
+use std::time::Duration;
 
 /// How to set a session up.
 #[derive(Clone)]
@@ -25,6 +27,8 @@ pub struct Launch {
     pub settings: Settings,
     /// Whether to add a load that makes overlap easy to see on the chosen device.
     pub demo_load: bool,
+    /// How long to stay in each mode, if the run is to go through them all.
+    pub tour: Option<Duration>,
     pub workloads: workloads::Options,
     pub resolution: Option<vk::Extent2D>,
     /// The overlay to draw on every frame. A window always has one.
@@ -51,6 +55,7 @@ impl<R: Send + 'static> Job<R> {
     ) -> Result<Self> {
         let (surface, watch) = window.unzip();
         let (gpu, swapchain) = Gpu::new(&instance, surface, launch.device.as_deref())?;
+        gpu.context.hurry_when(quitting);
         let mut settings = launch.settings;
         if launch.demo_load {
             // A software device needs no added GPU load: the scene alone keeps it busy.
@@ -75,6 +80,7 @@ impl<R: Send + 'static> Job<R> {
         let (recorder, outbox) = Recorder::new(
             Recording::new(launch.files.clone(), &Origin::of(&gpu.adapter)),
             launch.overlay.is_some() || launch.screenshot.is_some(),
+            launch.tour.map(|stay| Tour::new(stay, settings.mode)),
         );
         let (shared, errors) = (session.clone(), validation.clone());
         let thread = Builder::new().name("frames".into()).spawn(move || {
@@ -163,6 +169,8 @@ impl Runner {
             Ok((outcome, analysis))
         })?;
         let checksum = outcome.as_ref().ok().and_then(|outcome| outcome.checksum);
+        // Where a tour has got to depends on timing.
+        let checksum = checksum.filter(|_| self.recorder.tour.is_none());
         let written = self.recorder.recording.end_run(checksum);
         let (outcome, (summary, profile)) = (outcome?, analysis.finish());
         written?;
