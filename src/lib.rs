@@ -5,6 +5,7 @@
 //! | [`timing`] | none | Modes, frame records, statistics and the verdict |
 //! | [`pacing`] | none | The pacer, its rivals, the frame cap, a virtual display and the simulator |
 //! | `frames` | `vulkan` | The frame ring, GPU clock and swapchain, on your own `ash` device |
+//! | `paced` | `vulkan` | The pacer, joined to a ring |
 //! | `capture` | `capture` | Frame records as CSV |
 //! | `custom` | `app` | The whole program, around a workload of your own |
 //!
@@ -26,6 +27,8 @@ pub mod timing;
 
 #[cfg(feature = "vulkan")]
 pub mod frames;
+#[cfg(feature = "vulkan")]
+pub mod paced;
 
 #[cfg(feature = "capture")]
 pub mod capture;

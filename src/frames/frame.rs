@@ -20,14 +20,17 @@ pub enum InFlight {}
 /// The only way to write a slot's data. It exists only after the wait for that slot.
 ///
 /// The first submit takes the write access away:
-/// ```no_run
-/// # use inflight::frames::{Error, FrameRing};
+/// ```
+/// # mod doctest { include!("../../examples/common/doctest.rs"); pub fn context() -> inflight::frames::Context { Gpu::headless().unwrap().context } }
+/// # use inflight::{frames::{Depth, Error, FrameRing}, timing::Completion};
 /// fn draw(ring: &mut FrameRing<f32>) -> Result<(), Error> {
 ///     let mut frame = ring.begin()?;
 ///     *frame.data_mut() = 1.0;
 ///     let frame = frame.submit()?;
 ///     frame.finish()
 /// }
+/// # fn main() -> Result<(), Error> {
+/// # draw(&mut FrameRing::new(&doctest::context(), Depth::Frames(2), Completion::Fences, |_| Ok::<_, Error>(0.0))?) }
 /// ```
 /// So writing a buffer that is in flight does not compile:
 /// ```compile_fail,E0599
@@ -148,6 +151,20 @@ impl<'ring, T, State> Frame<'ring, T, State> {
     /// slot may have its next frame: have the GPU put results where only the callback looks.
     ///
     /// This allocates, which a frame otherwise does not.
+    ///
+    /// ```
+    /// # include!("../../examples/common/doctest.rs");
+    /// # fn main() -> Result<()> {
+    /// # let (gpu, step, mut ring) = ready()?;
+    /// let (sender, receiver) = std::sync::mpsc::channel();
+    /// let mut frame = ring.begin()?;
+    /// let id = frame.id();
+    /// step.record(frame.commands()?, frame.data());
+    /// frame.on_finished(move |result| drop(sender.send(result.map(|()| id))))?;
+    /// frame.finish()?;
+    /// assert_eq!(receiver.recv()??, id);
+    /// # Ok(()) }
+    /// ```
     pub fn on_finished(
         &mut self,
         callback: impl FnOnce(Result<(), Error>) + Send + 'static,
@@ -262,7 +279,7 @@ impl<T> Open<'_, T> {
 
     fn next_buffer(&mut self) -> Result<vk::CommandBuffer, Error> {
         self.buffers_used += 1;
-        // SAFETY: each index is used once a frame, and the pool was reset when the frame began.
+        // SAFETY: each index is used once a frame, and the slot was made ready when the frame began.
         unsafe { self.slot().begin(self.buffers_used - 1) }
     }
 
@@ -413,6 +430,7 @@ impl<T> Drop for Open<'_, T> {
     fn drop(&mut self) {
         if !self.closed {
             (self.recording, self.spans_begun) = (None, self.spans_submitted);
+            self.ring.slots[self.slot.0].abandoned = true;
             // A failure leaves the frame open for good, which the ring's next call reports.
             let _ = self.close(None);
         }

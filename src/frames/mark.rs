@@ -11,7 +11,30 @@ pub const MAX_MARKS: usize = 4;
 /// The end of a submit. It exists only once that submit has been made, so a wait for it always ends.
 ///
 /// [`super::Frame::mark_next_submit`] asks for one, [`super::FrameRing::latest_mark`] gives it,
-/// and [`super::Frame::after`] waits for it on the GPU.
+/// and [`super::Frame::after`] waits for it on the GPU. The second ring is usually on
+/// [another queue](Context::with_queue).
+///
+/// ```
+/// # include!("../../examples/common/doctest.rs");
+/// # fn main() -> Result<()> {
+/// # let (gpu, step, mut compute) = ready()?;
+/// # use inflight::{frames::{Depth, FrameRing}, timing::Completion};
+/// # let mut graphics = FrameRing::new(&gpu.context, Depth::Frames(2), Completion::Fences, |_| step.uniforms(&gpu))?;
+/// let mut first = compute.begin()?;
+/// step.record(first.commands()?, first.data());
+/// first.mark_next_submit()?;
+/// first.finish()?;
+///
+/// let mut second = graphics.begin()?;
+/// if let Some(mark) = compute.latest_mark() {
+///     second.after(mark)?;
+/// }
+/// step.record(second.commands()?, second.data());
+/// second.finish()?;
+/// # graphics.drain()?;
+/// # assert_eq!(step.state.read(), expected([0, 0]));
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Mark {
     timeline: Arc<Owned<vk::Semaphore>>,

@@ -1,26 +1,31 @@
 //! The frame ring, the GPU clock and the swapchain, on your own `ash` device.
 //!
-//! ```no_run
-//! use inflight::frames::{Context, Depth, Error, FrameRing};
+//! `docs/guide.md` leads here from the Vulkan tutorial's loop. Below, `step` is the program's own
+//! pipeline, and its `uniforms` are a mapped buffer with a descriptor set.
+//!
+//! ```
+//! # include!("../../examples/common/doctest.rs");
+//! # fn main() -> Result<()> {
+//! # let gpu = Gpu::headless()?;
+//! # let (context, step) = (&gpu.context, Step::new(&gpu)?);
+//! use inflight::frames::{Depth, FrameRing};
 //! use inflight::timing::Completion;
 //!
-//! # #[derive(Default)] struct Uniforms { time: f32 }
-//! # fn record(_: ash::vk::CommandBuffer, _: &Uniforms) {}
-//! fn render(context: &Context) -> Result<(), Error> {
-//!     let mut ring = FrameRing::new(context, Depth::Frames(2), Completion::Fences, |_slot| {
-//!         Ok::<_, Error>(Uniforms::default())
-//!     })?;
-//!     for step in 0..600 {
-//!         let mut frame = ring.begin()?; // Waits until the GPU is done with this slot.
-//!         frame.data_mut().time = step as f32 / 60.0;
-//!         record(frame.commands()?, frame.data());
-//!         frame.finish()?;
-//!         while let Some(finished) = ring.pop_finished() {
-//!             println!("frame {}: {:?}", finished.id, finished.spans());
-//!         }
+//! let mut ring = FrameRing::new(context, Depth::Frames(2), Completion::Fences, |_slot| {
+//!     step.uniforms(&gpu)
+//! })?;
+//! for seed in 0..600 {
+//!     let mut frame = ring.begin()?; // Waits until the GPU is done with this slot.
+//!     frame.data_mut().seed.write(seed);
+//!     step.record(frame.commands()?, frame.data());
+//!     frame.finish()?;
+//!     while let Some(finished) = ring.pop_finished() {
+//!         println!("frame {}: {:?}", finished.id, finished.spans());
 //!     }
-//!     Ok(())
 //! }
+//! ring.drain()?;
+//! assert_eq!(step.state.read(), expected(0..600));
+//! # Ok(()) }
 //! ```
 #![allow(unsafe_code)]
 
@@ -54,6 +59,10 @@ pub use sleeper::Sleeper;
 pub use slot::SlotIndex;
 pub use stamps::MAX_SPANS;
 pub use swapchain::{ImageIndex, SurfaceSupport, Swapchain, SwapchainDesc};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/guide.md")]
+struct Guide;
 
 /// How long any wait for the GPU may take before it counts as hung.
 const GPU_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);

@@ -7,6 +7,28 @@ use super::{Context, MAX_MARKS, Mark};
 use ash::vk;
 
 /// A position in the ring. It has nothing to do with an [`super::ImageIndex`].
+///
+/// A slot's data is found by its slot:
+/// ```
+/// # use inflight::frames::{FrameRing, SlotIndex};
+/// fn uniforms(ring: &FrameRing<f32>, slot: SlotIndex) -> Option<&f32> {
+///     ring.idle_data(slot)
+/// }
+/// ```
+/// Looking it up by the image does not compile:
+/// ```compile_fail,E0308
+/// # use inflight::frames::{FrameRing, ImageIndex};
+/// fn uniforms(ring: &FrameRing<f32>, image: ImageIndex) -> Option<&f32> {
+///     ring.idle_data(image)
+/// }
+/// ```
+/// Nor does comparing the two:
+/// ```compile_fail,E0308
+/// # use inflight::frames::{ImageIndex, SlotIndex};
+/// fn same(slot: SlotIndex, image: ImageIndex) -> bool {
+///     slot == image
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SlotIndex(pub(super) usize);
 
@@ -26,6 +48,8 @@ pub(super) struct Slot<T> {
     pub stamps: Option<Stamps>,
     /// What the slot's frame waits for, kept alive until it has finished.
     pub marks: Vec<Mark>,
+    /// Whether its frame was dropped, and so may have left a command buffer recording.
+    pub abandoned: bool,
     /// One for each submit, and one to close a frame that has nothing left to submit.
     commands: Vec<vk::CommandBuffer>,
     pool: Owned<vk::CommandPool>,
@@ -34,8 +58,11 @@ pub(super) struct Slot<T> {
 impl<T> Slot<T> {
     pub fn new(context: &Context, timed: bool, data: T) -> Result<Self, Error> {
         let device = context.device();
+        // Beginning a command buffer then resets it, which is cheaper than a call for the pool.
+        let flags = vk::CommandPoolCreateFlags::TRANSIENT
+            | vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER;
         let pool_info = vk::CommandPoolCreateInfo::default()
-            .flags(vk::CommandPoolCreateFlags::TRANSIENT)
+            .flags(flags)
             .queue_family_index(context.queue_family());
         // SAFETY: the create infos are complete, and the ring waits before it drops a slot.
         let (pool, commands) = unsafe {
@@ -58,26 +85,33 @@ impl<T> Slot<T> {
             acquired: Owned::semaphore(context, vk::SemaphoreType::BINARY)?,
             stamps: timed.then(|| Stamps::new(context)).transpose()?,
             marks: Vec::with_capacity(MAX_MARKS),
+            abandoned: false,
             commands,
             pool,
         })
     }
 
+    /// Makes it ready for another frame.
+    ///
     /// # Safety
     /// The slot's previous frame has finished.
     pub unsafe fn reset(&mut self) -> Result<(), Error> {
         self.marks.clear();
-        // SAFETY: so none of the pool's command buffers is pending.
-        unsafe {
-            self.pool
-                .device()
-                .reset_command_pool(*self.pool, Default::default())
+        if self.abandoned {
+            // SAFETY: so none of the pool's command buffers is pending.
+            unsafe {
+                self.pool
+                    .device()
+                    .reset_command_pool(*self.pool, Default::default())
+            }
+            .during("vkResetCommandPool")?;
+            self.abandoned = false;
         }
-        .during("vkResetCommandPool")
+        Ok(())
     }
 
     /// # Safety
-    /// Command buffer `index` has not been begun since the reset.
+    /// Command buffer `index` has not been begun since [`Self::reset`].
     pub unsafe fn begin(&self, index: usize) -> Result<vk::CommandBuffer, Error> {
         let info = vk::CommandBufferBeginInfo::default()
             .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);

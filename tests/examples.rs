@@ -1,0 +1,79 @@
+//! Runs the examples. A plain `cargo test` builds them; with `--test examples`, build them first.
+#![cfg(feature = "app")]
+
+mod common;
+mod validated;
+
+use common::display::Xvfb;
+use common::{Stack, eventually};
+use std::path::Path;
+use std::process::Command;
+use validated::Validated;
+
+fn example(stack: Stack, name: &str) -> Command {
+    let program = Path::new(env!("CARGO_BIN_EXE_inflight")).with_file_name("examples");
+    stack.command(program.join(name), "")
+}
+
+/// Asserts that the output has a line with a frame rate and a latency for each mode.
+fn assert_measured(output: &str, modes: &[&str]) {
+    for mode in modes {
+        let line = output
+            .lines()
+            .find_map(|line| line.strip_prefix(&format!("{mode}: ")));
+        let words = line.unwrap_or_default().split(' ');
+        let figures = words.filter(|word| word.parse().is_ok_and(|figure: f64| figure > 0.0));
+        assert_eq!(figures.count(), 2, "{mode}: {output}");
+    }
+}
+
+#[test]
+fn the_compute_loop_gets_the_right_result() {
+    let output = Validated::start(&mut example(Stack::NewerLayer, "compute")).finish();
+    assert!(
+        output.contains("frame 800 took") && output.contains("the result is right"),
+        "{output}"
+    );
+}
+
+#[test]
+fn the_paced_loop_measures_each_mode() {
+    let output = example(Stack::System, "paced")
+        .output()
+        .expect("the example is built");
+    assert!(output.status.success(), "{output:?}");
+    assert_measured(
+        &String::from_utf8_lossy(&output.stdout),
+        &["fences", "paced", "late-latch"],
+    );
+}
+
+#[test]
+fn the_pacer_runs_with_no_vulkan() {
+    let output = example(Stack::System, "pacer_alone")
+        .output()
+        .expect("the example is built");
+    assert!(output.status.success(), "{output:?}");
+    assert_measured(
+        &String::from_utf8_lossy(&output.stdout),
+        &["fences", "paced"],
+    );
+}
+
+#[test]
+fn the_triangle_follows_its_window_and_quits_cleanly() {
+    for stack in [Stack::System, Stack::Newer] {
+        let x = Xvfb::start();
+        let triangle = Validated::start(example(stack, "triangle").envs(x.variables()));
+        let window = x.focus("triangle");
+        for (width, height) in [(320, 200), (90, 400), (500, 500)] {
+            x.xdotool(&format!("windowsize {window} {width} {height}"));
+            let drawing = format!("drawing at {width}x{height}");
+            eventually(&drawing, || {
+                triangle.output().contains(&drawing).then_some(())
+            });
+        }
+        x.xdotool("key Escape");
+        triangle.finish();
+    }
+}

@@ -1,0 +1,425 @@
+//! The ring as a library: its callbacks, its pacer, and misuse, which gives an error or just works.
+#![cfg(feature = "app")]
+#![allow(unsafe_code, reason = "the tests call Vulkan as a user would")]
+
+mod common;
+#[path = "../examples/common/mod.rs"]
+mod user;
+mod validated;
+
+use ash::vk;
+use common::Stack;
+use inflight::frames::{
+    Context, ContextDesc, Depth, Error, Features, FrameRing, MAX_MARKS, MAX_SPANS, Owned,
+};
+use inflight::paced::Pacer;
+use inflight::timing::{Completion, MAX_FRAMES_IN_FLIGHT, Mode, Settings};
+use std::sync::mpsc::{Receiver, channel};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use user::step::{Step, Uniforms, expected};
+use user::{Result, gpu::Gpu};
+use validated::Validated;
+
+/// It only turns a hang into a failure.
+const PATIENCE: Duration = Duration::from_secs(60);
+/// Long enough for something that should not happen to happen.
+const A_WHILE: Duration = Duration::from_millis(50);
+
+/// Runs `test` with a ring of two slots, once for each kind of completion.
+fn with_each_ring(test: impl Fn(&Gpu, &Step, FrameRing<Uniforms>) -> Result<()>) -> Result<()> {
+    let gpu = Gpu::headless()?;
+    for completion in [Completion::Fences, Completion::Timeline] {
+        let step = Step::new(&gpu)?;
+        let ring = FrameRing::new(&gpu.context, Depth::Frames(2), completion, |_| {
+            step.uniforms(&gpu)
+        })?;
+        test(&gpu, &step, ring)?;
+    }
+    Ok(())
+}
+
+fn run(ring: &mut FrameRing<Uniforms>, step: &Step, seed: u32) -> Result<()> {
+    let mut frame = ring.begin()?;
+    frame.data_mut().seed.write(seed);
+    step.record(frame.commands()?, frame.data());
+    Ok(frame.finish()?)
+}
+
+/// Keeps all later submits in flight until it is dropped.
+struct Gate(Arc<Owned<vk::Semaphore>>);
+
+impl Gate {
+    /// The semaphore that it also returns has to outlive the frames.
+    fn close(gpu: &Gpu) -> Result<(Self, impl Sized + use<>)> {
+        let mut kind =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let mut values = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&[1]);
+        // SAFETY: the device has timeline semaphores, and no other thread uses the queue.
+        unsafe {
+            let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+            let semaphore = Arc::new(Owned::new(
+                &gpu.context,
+                gpu.device().create_semaphore(&info, None)?,
+            ));
+            let wait = vk::SubmitInfo::default()
+                .wait_semaphores(std::slice::from_ref(&semaphore))
+                .wait_dst_stage_mask(&[vk::PipelineStageFlags::ALL_COMMANDS])
+                .push_next(&mut values);
+            gpu.device()
+                .queue_submit(gpu.queue, &[wait], vk::Fence::null())?;
+            Ok((Self(semaphore.clone()), semaphore))
+        }
+    }
+}
+
+impl Drop for Gate {
+    fn drop(&mut self) {
+        let info = vk::SemaphoreSignalInfo::default()
+            .semaphore(**self.0)
+            .value(1);
+        // SAFETY: nothing else signals it.
+        unsafe { self.0.device().signal_semaphore(&info) }.expect("the gate opens");
+    }
+}
+
+/// A value whose drop can be seen: the receiver is then disconnected.
+fn witness() -> (impl Send + 'static, Receiver<()>) {
+    channel()
+}
+
+fn is_dropped(witness: &Receiver<()>) -> bool {
+    witness.try_recv() == Err(std::sync::mpsc::TryRecvError::Disconnected)
+}
+
+#[test]
+fn every_case_is_clean_under_validation() {
+    let tests = std::env::current_exe().expect("this program has a path");
+    for stack in [Stack::System, Stack::Newer] {
+        let mut command = stack.command(&tests, "--skip under_validation --test-threads=1");
+        Validated::start(&mut command).finish();
+    }
+}
+
+#[test]
+fn a_depth_out_of_range_is_an_error_and_the_ring_survives_it() -> Result<()> {
+    with_each_ring(|gpu, step, mut ring| {
+        run(&mut ring, step, 1)?;
+        let too_many = Depth::Frames(MAX_FRAMES_IN_FLIGHT + 1);
+        for depth in [
+            Depth::Frames(0),
+            too_many,
+            Depth::PerImage(0),
+            Depth::PerImage(u32::MAX),
+        ] {
+            let made = FrameRing::new(&gpu.context, depth, Completion::Fences, |_| {
+                Ok::<_, Error>(())
+            });
+            assert!(matches!(made, Err(Error::Depth { .. })), "{depth:?}");
+            assert!(
+                ring.reconfigure(depth, Completion::Fences, |_| step.uniforms(gpu))
+                    .is_err()
+            );
+        }
+        run(&mut ring, step, 2)?;
+        ring.drain()?;
+        assert_eq!((ring.depth(), step.state.read()), (2, expected([1, 2])));
+        Ok(())
+    })
+}
+
+#[test]
+fn a_feature_that_was_not_declared_is_an_error_or_unknown() -> Result<()> {
+    let gpu = Gpu::headless()?;
+    // SAFETY: `gpu` outlives it, and its own context stays unused.
+    let bare = unsafe {
+        Context::new(ContextDesc {
+            entry: &gpu.entry,
+            instance: &gpu.instance,
+            physical_device: gpu.physical_device,
+            device: gpu.device(),
+            queue_family: gpu.queue_family,
+            queue: gpu.queue,
+            features: Features::default(),
+            owner: None,
+        })
+    };
+    let ring =
+        |completion| FrameRing::new(&bare, Depth::Frames(2), completion, |_| Ok::<_, Error>(()));
+    assert!(matches!(
+        ring(Completion::Timeline),
+        Err(Error::Unavailable(_))
+    ));
+
+    let mut ring = ring(Completion::Fences)?;
+    let mut frame = ring.begin()?;
+    assert!(matches!(
+        frame.mark_next_submit(),
+        Err(Error::Unavailable(_))
+    ));
+    frame.commands()?;
+    frame.finish()?;
+    ring.drain()?;
+    let finished = ring.pop_finished().ok_or("the frame finished")?;
+    assert!(matches!(finished.spans(), [span] if span.begin.is_none()));
+    Ok(())
+}
+
+#[test]
+fn a_frame_dropped_half_way_keeps_only_what_it_submitted() -> Result<()> {
+    with_each_ring(|_, step, mut ring| {
+        // Enough rounds for each slot to use up its queries and reset them, in a dropped frame too.
+        for round in 0..70 {
+            drop(ring.begin()?);
+
+            let mut recorded = ring.begin()?;
+            step.record(recorded.commands()?, recorded.data());
+            recorded.split_span()?;
+            drop(recorded);
+
+            let mut frame = ring.begin()?;
+            frame.data_mut().seed.write(round);
+            step.record(frame.commands()?, frame.data());
+            let mut submitted = frame.submit()?;
+            step.record(submitted.commands()?, submitted.data());
+            drop(submitted);
+        }
+        run(&mut ring, step, 70)?;
+        ring.drain()?;
+        let finished = std::iter::from_fn(|| ring.pop_finished());
+        let spans: Vec<_> = finished.map(|frame| frame.spans().len()).collect();
+        assert!(spans.ends_with(&[0, 0, 1, 1]), "{spans:?}");
+        assert_eq!(step.state.read(), expected(0..=70));
+        Ok(())
+    })
+}
+
+#[test]
+fn every_frame_gets_its_own_times() -> Result<()> {
+    with_each_ring(|_, step, mut ring| {
+        let mut previous = None;
+        for seed in 0..300 {
+            ring.set_barriers(seed % 2 == 0);
+            run(&mut ring, step, seed)?;
+            ring.drain()?;
+            let finished = ring.pop_finished().ok_or("the frame finished")?;
+            // The ring gives no instant that lies outside the frame's own time in flight.
+            let begin = finished.spans().first().and_then(|span| span.begin);
+            assert!(begin > previous, "frame {seed}: {finished:?}");
+            previous = begin;
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn too_many_submits_or_marks_are_an_error_and_the_frame_completes() -> Result<()> {
+    with_each_ring(|_, step, mut ring| {
+        let mut frame = ring.begin()?;
+        frame.mark_next_submit()?;
+        let mut frame = frame.submit()?;
+        let mark = frame.ring().latest_mark().ok_or("there is a mark")?.clone();
+        (0..MAX_MARKS).try_for_each(|_| frame.after(&mark))?;
+        assert!(matches!(frame.after(&mark), Err(Error::Misuse(_))));
+        for _ in 1..MAX_SPANS {
+            frame = frame.submit()?;
+        }
+        assert!(matches!(frame.submit(), Err(Error::Misuse(_))));
+        run(&mut ring, step, 1)?;
+        ring.drain()?;
+        assert_eq!(
+            (ring.finished_count(), step.state.read()),
+            (2, expected([1]))
+        );
+        Ok(())
+    })
+}
+
+#[test]
+fn a_forgotten_frame_stops_the_ring_and_its_callback_hears_of_it() -> Result<()> {
+    with_each_ring(|_, step, mut ring| {
+        let (sender, outcome) = channel();
+        let mut frame = ring.begin()?;
+        frame.on_finished(move |result| drop(sender.send(result)))?;
+        step.record(frame.commands()?, frame.data());
+        std::mem::forget(frame.submit()?);
+        assert!(matches!(ring.begin(), Err(Error::Misuse(_))));
+        drop(ring);
+        assert!(matches!(outcome.try_recv()?, Err(Error::Misuse(_))));
+        assert_eq!(step.state.read(), expected([0]));
+        Ok(())
+    })
+}
+
+#[test]
+fn a_ring_dropped_with_frames_in_flight_frees_nothing_until_they_finish() -> Result<()> {
+    with_each_ring(|gpu, step, mut ring| {
+        let (gate, _semaphore) = Gate::close(gpu)?;
+        run(&mut ring, step, 1)?;
+        run(&mut ring, step, 2)?;
+        let (value, retired) = witness();
+        ring.retire(value);
+        assert!(!ring.wait_timeout(Duration::from_millis(1))?);
+
+        let dropping = std::thread::spawn(move || drop(ring));
+        std::thread::sleep(A_WHILE);
+        assert!(!dropping.is_finished() && !is_dropped(&retired));
+        drop(gate);
+        dropping.join().map_err(|_| "the drop panicked")?;
+        assert!(is_dropped(&retired));
+        assert_eq!(step.state.read(), expected([1, 2]));
+        Ok(())
+    })
+}
+
+#[test]
+fn a_callback_comes_when_the_gpu_is_done_without_a_call_on_the_ring() -> Result<()> {
+    with_each_ring(|gpu, step, mut ring| {
+        let (gate, _semaphore) = Gate::close(gpu)?;
+        let (sender, outcome) = channel();
+        let mut frame = ring.begin()?;
+        frame.data_mut().seed.write(7);
+        step.record(frame.commands()?, frame.data());
+        frame.on_finished(move |result| drop(sender.send(result)))?;
+        frame.finish()?;
+        assert!(outcome.recv_timeout(A_WHILE).is_err());
+        drop(gate);
+        outcome.recv_timeout(PATIENCE)??;
+        assert_eq!(step.state.read(), expected([7]));
+        drop(ring);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_stuck_or_panicking_callback_holds_up_no_frame_and_loses_no_call() -> Result<()> {
+    with_each_ring(|gpu, step, mut ring| {
+        let (release, stuck) = channel::<()>();
+        let mut frame = ring.begin()?;
+        frame.on_finished(move |_| {
+            let _ = stuck.recv();
+            panic!("on purpose");
+        })?;
+        drop(frame);
+
+        let (sender, calls) = channel();
+        for seed in 0..20 {
+            if seed == 10 {
+                ring.reconfigure(Depth::Frames(3), Completion::Fences, |_| step.uniforms(gpu))?;
+            }
+            let (mut frame, sender) = (ring.begin()?, sender.clone());
+            frame.on_finished(move |result| drop(sender.send(result.map(|()| seed))))?;
+            frame.finish()?;
+        }
+        ring.drain()?;
+        assert!(calls.try_recv().is_err());
+        drop((release, ring));
+        let calls: Vec<u32> = calls.try_iter().collect::<std::result::Result<_, _>>()?;
+        assert!(calls.into_iter().eq(0..20));
+        Ok(())
+    })
+}
+
+#[test]
+fn a_callback_may_drop_its_own_ring() -> Result<()> {
+    with_each_ring(|_, _, ring| {
+        let (shared, (sender, dropped)) = (Arc::new(Mutex::new(Some(ring))), channel());
+        let (mut held, in_callback) = (shared.lock().expect("it is new"), shared.clone());
+        let mut frame = held.as_mut().ok_or("the ring is there")?.begin()?;
+        frame.on_finished(move |_| {
+            *in_callback.lock().expect("nothing panicked") = None;
+            sender.send(()).expect("the test waits");
+        })?;
+        frame.finish()?;
+        drop(held);
+        Ok(dropped.recv_timeout(PATIENCE)?)
+    })
+}
+
+#[test]
+fn a_pacer_keeps_its_cap_and_makes_a_whole_record_of_every_frame() -> Result<()> {
+    with_each_ring(|_, step, mut ring| {
+        let settings = Settings {
+            mode: Mode::LateLatch,
+            fps_cap: Some(500.0),
+            ..Settings::default()
+        };
+        let (mut pacer, began) = (Pacer::new(settings)?, Instant::now());
+        for seed in 0..40 {
+            let mut frame = pacer.begin(&mut ring)?;
+            step.record(frame.commands()?, frame.data());
+            pacer.latch(&mut frame)?;
+            frame.data_mut().seed.write(seed);
+            frame.finish()?;
+        }
+        ring.drain()?;
+        assert!(began.elapsed() >= 39 * Duration::from_millis(2));
+        assert_eq!(step.state.read(), expected(0..40));
+
+        let records: Vec<_> = std::iter::from_fn(|| pacer.pop_record(&ring)).collect();
+        assert!(records.iter().map(|record| record.frame.0).eq(0..40));
+        for record in &records {
+            let (error_ms, scene) = record
+                .clock_error_ms
+                .zip(record.scene())
+                .ok_or("no GPU time")?;
+            let slack_ms = error_ms + 1.0;
+            assert!(
+                record.start_ms() < record.input_ms && record.input_ms < record.submit_ms(),
+                "{record:?}"
+            );
+            assert!(
+                record.submit_ms() < scene.begin_ms + slack_ms
+                    && scene.end_ms < record.done_ms + slack_ms,
+                "{record:?}"
+            );
+        }
+        assert!(records[39].forecast.is_some());
+        Ok(())
+    })
+}
+
+#[test]
+fn a_pacer_refuses_bad_settings_and_survives_frames_behind_its_back() -> Result<()> {
+    let paced = Settings {
+        mode: Mode::Paced,
+        ..Settings::default()
+    };
+    for bad in [
+        Settings {
+            fps_cap: Some(0.0),
+            ..paced
+        },
+        Settings {
+            refresh_hz: Some(f64::NAN),
+            ..paced
+        },
+        Settings {
+            budget_percent: -1.0,
+            ..paced
+        },
+    ] {
+        assert!(matches!(Pacer::new(bad), Err(Error::Misuse(_))), "{bad:?}");
+    }
+    with_each_ring(|gpu, step, mut ring| {
+        let mut pacer = Pacer::new(paced)?;
+        for round in 0..30 {
+            drop(pacer.begin(&mut ring)?);
+            run(&mut ring, step, round)?;
+            let mut frame = pacer.begin(&mut ring)?;
+            frame.commands()?;
+            frame.finish()?;
+            if round % 10 == 5 {
+                ring.reconfigure(Depth::Frames(1 + round / 10), Completion::Fences, |_| {
+                    step.uniforms(gpu)
+                })?;
+                while ring.pop_finished().is_some() {}
+            }
+        }
+        ring.drain()?;
+        let last = std::iter::from_fn(|| pacer.pop_record(&ring)).last();
+        assert_eq!(last.map(|record| record.frame.0), Some(89));
+        assert_eq!(step.state.read(), expected(0..30));
+        Ok(())
+    })
+}
