@@ -1,6 +1,6 @@
 //! Submits and waits, on a device that may be lost or hung.
 
-use crate::state::{attempt, has};
+use crate::state::{attempt, has, state};
 use crate::{Hook, clock, hooks, lock, next};
 use ash::vk::{self, Handle as _};
 use std::collections::BTreeSet;
@@ -87,6 +87,7 @@ unsafe extern "system" fn submit(
     infos: *const vk::SubmitInfo,
     fence: vk::Fence,
 ) -> vk::Result {
+    state().note_levels();
     attempt("vkQueueSubmit", || {
         let _turn = turn();
         if is_lost() {

@@ -26,6 +26,8 @@ pub struct State {
     pub live: BTreeMap<&'static str, i64>,
     /// The size of each allocation.
     pub memory: BTreeMap<vk::DeviceMemory, u64>,
+    /// The fewest objects and bytes at any submit under this plan.
+    floor: Option<(i64, u64)>,
     /// Rules that the program broke and that the validation layer cannot see.
     pub broken: Vec<&'static str>,
 }
@@ -48,6 +50,12 @@ pub fn number(name: &str) -> Option<f64> {
 }
 
 impl State {
+    pub fn note_levels(&mut self) {
+        let now = (self.live.values().sum(), self.memory.values().sum());
+        let (objects, bytes) = self.floor.unwrap_or(now);
+        self.floor = Some((objects.min(now.0), bytes.min(now.1)));
+    }
+
     fn count(&mut self, site: &'static str) -> Option<Fault> {
         let calls = self.calls.entry(site).or_default();
         *calls += 1;
@@ -101,7 +109,7 @@ fn read_plan() {
     let text = std::fs::read_to_string(file("plan"));
     let mut state = state();
     if let Some(text) = text.ok().filter(|text| *text != state.plan.text) {
-        (state.plan, state.fired) = (Plan::parse(&text), 0);
+        (state.plan, state.fired, state.floor) = (Plan::parse(&text), 0, None);
         state.calls.clear();
     }
 }
@@ -117,7 +125,7 @@ extern "C" fn write_report() {
         "fired": state.fired,
         "trace": state.trace.join(" "),
         "live": state.live,
-        "bytes": state.memory.values().sum::<u64>(),
+        "floor": state.floor,
         "broken": state.broken,
     });
     drop(state);
