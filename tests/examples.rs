@@ -2,10 +2,12 @@
 #![cfg(feature = "app")]
 
 mod common;
+#[path = "../examples/common/mod.rs"]
+mod user;
 mod validated;
 
 use common::display::Xvfb;
-use common::{Stack, eventually};
+use common::{Stack, eventually, json_of};
 use std::path::Path;
 use std::process::Command;
 use validated::Validated;
@@ -75,5 +77,25 @@ fn the_triangle_follows_its_window_and_quits_cleanly() {
         }
         x.xdotool("key Escape");
         triangle.finish();
+    }
+}
+
+#[test]
+fn a_workload_of_ones_own_gets_the_right_result_in_every_mode() {
+    let arguments = "compare --json --validate --cpu-ms 0 --gpu-ms 0 --frames 12 --repeats 1 --resolution 64x48";
+    let output = example(Stack::NewerLayer, "own_workload")
+        .args(arguments.split(' '))
+        .output();
+    let runs = json_of(&output.expect("the example is built"));
+    let runs = runs.as_array().expect("one for each mode");
+    assert!(runs.len() >= 7, "{runs:?}");
+    for run in runs {
+        let frames = common::number(&run["warmup_frames"]) + common::number(&run["frames"]);
+        let hash = user::step::hash(&user::step::expected(0..frames as u32));
+        assert_eq!(run["checksum"], format!("{hash:016x}"), "{run}");
+        assert_eq!(
+            (&run["workload"], &run["validation_errors"]),
+            (&"generators".into(), &0.into())
+        );
     }
 }

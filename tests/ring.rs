@@ -95,7 +95,8 @@ fn is_dropped(witness: &Receiver<()>) -> bool {
 #[test]
 fn every_case_is_clean_under_validation() {
     let tests = std::env::current_exe().expect("this program has a path");
-    for stack in [Stack::System, Stack::Newer] {
+    // Debian's older layer loses track of semaphores that the host signals.
+    for stack in [Stack::NewerLayer, Stack::Newer] {
         let mut command = stack.command(&tests, "--skip under_validation --test-threads=1");
         Validated::start(&mut command).finish();
     }
@@ -420,6 +421,31 @@ fn a_pacer_refuses_bad_settings_and_survives_frames_behind_its_back() -> Result<
         let last = std::iter::from_fn(|| pacer.pop_record(&ring)).last();
         assert_eq!(last.map(|record| record.frame.0), Some(89));
         assert_eq!(step.state.read(), expected(0..30));
+        Ok(())
+    })
+}
+
+#[test]
+fn rings_joined_by_marks_can_be_dropped_the_moment_that_they_finish() -> Result<()> {
+    // Lavapipe 22.3 would crash in one of the rounds, were a timeline destroyed too soon.
+    with_each_ring(|gpu, step, _| {
+        let ring = || {
+            FrameRing::new(&gpu.context, Depth::Frames(1), Completion::Fences, |_| {
+                step.uniforms(gpu)
+            })
+        };
+        for seed in 0..100 {
+            let (mut first, mut second) = (ring()?, ring()?);
+            let mut frame = first.begin()?;
+            frame.mark_next_submit()?;
+            frame.finish()?;
+            let mut frame = second.begin()?;
+            frame.after(first.latest_mark().ok_or("there is a mark")?)?;
+            frame.data_mut().seed.write(seed);
+            step.record(frame.commands()?, frame.data());
+            frame.finish()?;
+        }
+        assert_eq!(step.state.read(), expected(0..100));
         Ok(())
     })
 }

@@ -1,6 +1,6 @@
 //! A buffer that holds one value and stays mapped.
 
-use super::{Result, gpu::Gpu};
+use super::{Result, gpu::Factory};
 use ash::vk;
 use inflight::frames::Owned;
 
@@ -15,11 +15,16 @@ unsafe impl<T: Send> Send for Buffer<T> {}
 
 impl<T: Copy> Buffer<T> {
     /// For uniforms or storage, in the GPU's own memory if the CPU can reach any of it.
-    pub fn new(gpu: &Gpu, value: T) -> Result<Self> {
+    pub fn new(gpu: &Factory, value: T) -> Result<Self> {
         use vk::{BufferUsageFlags as Usage, MemoryPropertyFlags as Memory};
-        let info = vk::BufferCreateInfo::default()
+        let mut info = vk::BufferCreateInfo::default()
             .size(size_of::<T>() as u64)
             .usage(Usage::UNIFORM_BUFFER | Usage::STORAGE_BUFFER);
+        if gpu.queue_families.len() > 1 {
+            info = info
+                .sharing_mode(vk::SharingMode::CONCURRENT)
+                .queue_family_indices(&gpu.queue_families);
+        }
         let device = gpu.device();
         // SAFETY: the memory fits the buffer. The programs keep a buffer in a ring's slot, or
         // drop it after the ring.

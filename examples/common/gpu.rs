@@ -5,13 +5,34 @@ use ash::{ext, khr, vk};
 use inflight::frames::{Context, ContextDesc, Features};
 use std::ffi::{CStr, c_char};
 
-pub struct Gpu {
+/// All that it takes to make buffers and pipelines.
+pub struct Factory {
     pub context: Context,
-    pub entry: ash::Entry,
     pub instance: ash::Instance,
     pub physical_device: vk::PhysicalDevice,
+    /// The families whose queues will use what is made.
+    pub queue_families: Vec<u32>,
+}
+
+impl Factory {
+    pub fn device(&self) -> &ash::Device {
+        self.context.device()
+    }
+}
+
+pub struct Gpu {
+    factory: Factory,
+    pub entry: ash::Entry,
     pub queue_family: u32,
     pub queue: vk::Queue,
+}
+
+impl std::ops::Deref for Gpu {
+    type Target = Factory;
+
+    fn deref(&self) -> &Factory {
+        &self.factory
+    }
 }
 
 /// The context drops this last, so the device outlives everything that was made from it.
@@ -77,19 +98,19 @@ impl Gpu {
                 features,
                 owner: Some(Box::new(Owner(device.clone(), instance.clone()))),
             });
-            Ok(Self {
+            let factory = Factory {
                 context,
-                entry,
                 instance,
                 physical_device,
+                queue_families: vec![queue_family],
+            };
+            Ok(Self {
+                factory,
+                entry,
                 queue_family,
                 queue,
             })
         }
-    }
-
-    pub fn device(&self) -> &ash::Device {
-        self.context.device()
     }
 
     pub fn name(&self) -> Result<String> {

@@ -1,10 +1,10 @@
 //! Shader modules, and one descriptor set of buffers to go with them.
 
-use super::{Result, gpu::Gpu};
+use super::{Result, gpu::Factory};
 use ash::vk;
 use inflight::frames::Owned;
 
-pub fn module(gpu: &Gpu, spirv: &[u8]) -> Result<Owned<vk::ShaderModule>> {
+pub fn module(gpu: &Factory, spirv: &[u8]) -> Result<Owned<vk::ShaderModule>> {
     let code = ash::util::read_spv(&mut std::io::Cursor::new(spirv))?;
     let info = vk::ShaderModuleCreateInfo::default().code(&code);
     // SAFETY: the programs pass only compiled shaders.
@@ -38,7 +38,7 @@ pub struct DescriptorSet {
 }
 
 impl Layout {
-    pub fn new(gpu: &Gpu, types: &'static [vk::DescriptorType]) -> Result<Self> {
+    pub fn new(gpu: &Factory, types: &'static [vk::DescriptorType]) -> Result<Self> {
         let binding = |(index, &kind)| {
             vk::DescriptorSetLayoutBinding::default()
                 .binding(index)
@@ -69,7 +69,7 @@ impl Layout {
     }
 
     /// A set with one whole buffer at each binding.
-    pub fn bind(&self, gpu: &Gpu, buffers: &[vk::Buffer]) -> Result<DescriptorSet> {
+    pub fn bind(&self, gpu: &Factory, buffers: &[vk::Buffer]) -> Result<DescriptorSet> {
         let size = |&ty| vk::DescriptorPoolSize {
             ty,
             descriptor_count: 1,

@@ -1,7 +1,7 @@
 //! The compute pipeline of `shaders/example_step.comp`, with its state.
 
 use super::shader::{self, DescriptorSet, Layout};
-use super::{Result, buffer::Buffer, gpu::Gpu};
+use super::{Result, buffer::Buffer, gpu::Factory};
 use ash::vk;
 use inflight::frames::Owned;
 
@@ -21,7 +21,7 @@ pub struct Uniforms {
 }
 
 impl Step {
-    pub fn new(gpu: &Gpu) -> Result<Self> {
+    pub fn new(gpu: &Factory) -> Result<Self> {
         let layout = Layout::new(
             gpu,
             &[
@@ -50,7 +50,7 @@ impl Step {
         })
     }
 
-    pub fn uniforms(&self, gpu: &Gpu) -> Result<Uniforms> {
+    pub fn uniforms(&self, gpu: &Factory) -> Result<Uniforms> {
         let seed = Buffer::new(gpu, 0)?;
         let set = self.layout.bind(gpu, &[*seed.raw, *self.state.raw])?;
         Ok(Uniforms { seed, set })
@@ -107,6 +107,12 @@ impl Step {
             )
         }
     }
+}
+
+/// FNV-1a, a word at a time.
+pub fn hash(state: &State) -> u64 {
+    let fold = |hash: u64, &value| (hash ^ u64::from(value)).wrapping_mul(0x100_0000_01b3);
+    state.iter().fold(0xcbf2_9ce4_8422_2325, fold)
 }
 
 /// The state after a step with each of `seeds`, worked out on the CPU.

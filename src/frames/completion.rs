@@ -1,8 +1,9 @@
 //! Fences or a timeline semaphore, behind one question: has this frame finished?
 
 use super::error::{During, Error};
-use super::owned::{Owned, in_time};
-use super::{Context, MAX_MARKS, Mark, SlotIndex, nanos};
+use super::owned::Owned;
+use super::timeline::Timeline;
+use super::{Context, MAX_MARKS, Mark, SlotIndex};
 use crate::timing::{Completion, FrameId};
 use ash::vk;
 use std::sync::Arc;
@@ -14,14 +15,14 @@ pub(super) enum Signals {
     /// If a callback has yet to see it signalled, a new one takes its place instead.
     Fences(Vec<Arc<Owned<vk::Fence>>>),
     /// Frame n's last submit raises it to n + 1. It is never reset.
-    Timeline(Arc<Owned<vk::Semaphore>>),
+    Timeline(Arc<Timeline>),
 }
 
 /// What says that one frame has finished. It stays valid for as long as it is held.
 #[derive(Clone)]
 pub(super) enum Signal {
     Fence(Arc<Owned<vk::Fence>>),
-    Timeline(Arc<Owned<vk::Semaphore>>, u64),
+    Timeline(Arc<Timeline>, u64),
 }
 
 impl Signal {
@@ -29,14 +30,7 @@ impl Signal {
     pub fn wait(&self, timeout: Duration) -> Result<bool, Error> {
         match self {
             Self::Fence(fence) => fence.wait(timeout),
-            Self::Timeline(timeline, value) => {
-                let info = vk::SemaphoreWaitInfo::default()
-                    .semaphores(std::slice::from_ref(timeline))
-                    .values(std::slice::from_ref(value));
-                // SAFETY: the semaphore is a timeline of this device.
-                in_time(unsafe { timeline.device().wait_semaphores(&info, nanos(timeout)) })
-                    .during("vkWaitSemaphores")
-            }
+            Self::Timeline(timeline, value) => timeline.wait(*value, timeout),
         }
     }
 }
@@ -84,7 +78,7 @@ impl Signals {
                 .map(|_| Owned::fence(context).map(Arc::new))
                 .collect::<Result<_, _>>()
                 .map(Self::Fences),
-            Completion::Timeline => Ok(Self::Timeline(Arc::new(Owned::timeline(context)?))),
+            Completion::Timeline => Timeline::new(context).map(Self::Timeline),
         }
     }
 
@@ -122,7 +116,7 @@ impl Signals {
                 fence = unsafe { own.reset() }?
             }
             (Self::Timeline(timeline), Some((frame, _))) => {
-                signals.push((***timeline, frame.0 + 1))
+                signals.push((*timeline.semaphore, frame.0 + 1))
             }
         }
         // Waiting at every stage keeps the waits out of the submit's timestamps.

@@ -63,7 +63,6 @@ impl Queue {
 }
 
 struct Shared {
-    entry: ash::Entry,
     instance: ash::Instance,
     physical_device: vk::PhysicalDevice,
     device: ash::Device,
@@ -71,6 +70,8 @@ struct Shared {
     hung: AtomicBool,
     quitting: OnceLock<fn() -> bool>,
     _owner: Option<Box<dyn Send + Sync>>,
+    /// After the owner, which calls into the loader that this keeps loaded.
+    entry: ash::Entry,
 }
 
 impl Context {

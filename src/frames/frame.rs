@@ -21,7 +21,7 @@ pub enum InFlight {}
 ///
 /// The first submit takes the write access away:
 /// ```
-/// # mod doctest { include!("../../examples/common/doctest.rs"); pub fn context() -> inflight::frames::Context { Gpu::headless().unwrap().context } }
+/// # mod doctest { include!("../../examples/common/doctest.rs"); pub fn context() -> inflight::frames::Context { Gpu::headless().unwrap().context.clone() } }
 /// # use inflight::{frames::{Depth, Error, FrameRing}, timing::Completion};
 /// fn draw(ring: &mut FrameRing<f32>) -> Result<(), Error> {
 ///     let mut frame = ring.begin()?;

@@ -1,6 +1,6 @@
 //! Points in one ring's work that a ring on another queue can wait for.
 
-use super::owned::Owned;
+use super::timeline::Timeline;
 use super::{Context, Error};
 use ash::vk;
 use std::sync::Arc;
@@ -37,7 +37,7 @@ pub const MAX_MARKS: usize = 4;
 /// ```
 #[derive(Clone)]
 pub struct Mark {
-    timeline: Arc<Owned<vk::Semaphore>>,
+    timeline: Arc<Timeline>,
     value: u64,
 }
 
@@ -50,17 +50,17 @@ impl Mark {
                 value: latest.value + 1,
             },
             None => Self {
-                timeline: Arc::new(Owned::timeline(context)?),
+                timeline: Timeline::new(context)?,
                 value: 1,
             },
         })
     }
 
     pub(super) fn point(&self) -> (vk::Semaphore, u64) {
-        (**self.timeline, self.value)
+        (*self.timeline.semaphore, self.value)
     }
 
     pub(super) fn is_of(&self, context: &Context) -> bool {
-        self.timeline.device().handle() == context.device().handle()
+        self.timeline.semaphore.device().handle() == context.device().handle()
     }
 }

@@ -44,6 +44,7 @@ mod sleeper;
 mod slot;
 mod stamps;
 mod swapchain;
+mod timeline;
 mod waiting;
 
 pub use clock::GpuSpan;

@@ -91,13 +91,6 @@ impl<H: Destroy> Drop for Owned<H> {
 }
 
 impl Owned<vk::Semaphore> {
-    pub(super) fn timeline(context: &Context) -> Result<Self, Error> {
-        if !context.features().timeline_semaphore {
-            return Err(Error::Unavailable("the timeline semaphore feature"));
-        }
-        Self::semaphore(context, vk::SemaphoreType::TIMELINE)
-    }
-
     pub(super) fn semaphore(context: &Context, kind: vk::SemaphoreType) -> Result<Self, Error> {
         let mut typed = vk::SemaphoreTypeCreateInfo::default().semaphore_type(kind);
         let mut info = vk::SemaphoreCreateInfo::default();
