@@ -210,10 +210,10 @@ fn conclude(findings: &mut Findings, table: &Table) -> Result<()> {
         };
         answer += &format!(" Its thread CPU time is {cpu}{advice}.");
     }
-    if let Some((quiet, busy)) = alone.get(PREEMPTED).zip(crowded.get(PREEMPTED)) {
+    if let Some(preempted) = crowded.get(PREEMPTED).filter(|count| count.high > 0.0) {
         answer += &format!(
-            " Preemptions: {:.0} alone, {:.0} among rivals.",
-            quiet.median, busy.median
+            " Among rivals the system took its core away {:.0} to {:.0} times.",
+            preempted.low, preempted.high
         );
     }
     findings.say(answer);

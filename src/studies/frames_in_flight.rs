@@ -381,7 +381,7 @@ fn conclude(findings: &mut Findings, tables: &[Table]) -> Result<()> {
         STALE.unit.show(fast.median)
     );
     let lesson = if slow.median == 0.0 && fast.median > 0.0 {
-        "so the bug hides as long as the display is slower than the GPU"
+        "so a slow display can hide the bug"
     } else if slow.median.max(fast.median) > 0.0 {
         "so the bug shows here"
     } else {

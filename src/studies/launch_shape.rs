@@ -2,7 +2,7 @@
 
 use super::Study;
 use super::findings::{Axis, Chart, Column, Findings, Row, Series, Table, Unit, time};
-use super::lab::{Lab, gpu_ms, mix, timed};
+use super::lab::{Kernel, Lab, gpu_ms, mix, timed};
 use crate::engine::spirv;
 use crate::engine::vulkan::{Binding, Buffer, Commands, DescriptorSet, Pipeline};
 use anyhow::{Context as _, Result, ensure};
@@ -30,6 +30,9 @@ const COUNTS: [usize; 9] = [
     100_000,
     1_000_000,
 ];
+/// Other GPU work before each measurement: a fixed time, or as long as the CPU's turn took.
+const WARM_MS: f64 = 3.0;
+const LONGEST_WARM_MS: f64 = 100.0;
 const WORD: usize = size_of::<u32>();
 
 const MIXED: Column = Column::ms("divergent_ms", "divergent");
@@ -132,9 +135,11 @@ fn run(lab: &Lab) -> Result<Findings> {
     let mut mixed = Elements::new(lab, values.clone())?;
     values.sort_unstable_by_key(|value| value & 3);
     let sorted = Elements::new(lab, values)?;
-    let shapes = shapes(lab, [&mixed, &sorted])?;
+    // An idle GPU lowers its clock several times over, and these kernels are too short to raise it.
+    let warmer = Kernel::new(lab)?;
+    let shapes = shapes(lab, &warmer, [&mixed, &sorted])?;
     let counts: Vec<_> = COUNTS.into_iter().filter(|&some| some <= count).collect();
-    let race = race(lab, &mut mixed, &counts)?;
+    let race = race(lab, &warmer, &mut mixed, &counts)?;
 
     let curves = |title, table: &Table, xs: &[f64], columns: [Column; 2]| {
         let curve =
@@ -170,7 +175,7 @@ fn run(lab: &Lab) -> Result<Findings> {
     Ok(findings)
 }
 
-fn shapes(lab: &Lab, orders: [&Elements; 2]) -> Result<Table> {
+fn shapes(lab: &Lab, warmer: &Kernel, orders: [&Elements; 2]) -> Result<Table> {
     let limits = &lab.gpu.adapter.limits;
     let most = limits.max_compute_work_group_size[0].min(limits.max_compute_work_group_invocations);
     let allowed = WORKGROUPS.into_iter().filter(|&size| size <= most);
@@ -180,6 +185,7 @@ fn shapes(lab: &Lab, orders: [&Elements; 2]) -> Result<Table> {
     let mut queue = lab.queue(1)?;
     let count = orders[0].values.len();
     let rows = lab.interleave(&shapes, lab.pick(5, 15), [MIXED, SORTED], |shape| {
+        queue.time(|commands| warmer.record(commands, WARM_MS))?;
         let mut times = [None; 2];
         for (ms, elements) in times.iter_mut().zip(orders) {
             queue.time(|commands| commands.fill(&elements.outputs, 0))?;
@@ -197,7 +203,7 @@ fn shapes(lab: &Lab, orders: [&Elements; 2]) -> Result<Table> {
     })
 }
 
-fn race(lab: &Lab, elements: &mut Elements, counts: &[usize]) -> Result<Table> {
+fn race(lab: &Lab, warmer: &Kernel, elements: &mut Elements, counts: &[usize]) -> Result<Table> {
     let shape = Shape::new(lab, USUAL_WORKGROUP)?;
     let mut results = vec![0; elements.values.len()];
     let mut queue = lab.queue(1)?;
@@ -214,7 +220,7 @@ fn race(lab: &Lab, elements: &mut Elements, counts: &[usize]) -> Result<Table> {
                 black_box(&results);
                 Ok(())
             })?;
-            // This also wakes a GPU that dozed off during the CPU's turn.
+            queue.time(|commands| warmer.record(commands, cpu_ms.min(LONGEST_WARM_MS)))?;
             queue.time(|commands| commands.fill(&elements.outputs, 0))?;
             let (frame, round_trip_ms) = timed(|| {
                 elements
@@ -291,7 +297,7 @@ fn conclude_race(findings: &mut Findings, race: &Table, counts: &[usize]) -> Res
 }
 
 fn conclude_shapes(findings: &mut Findings, shapes: &Table) -> Result<()> {
-    let (best, worst) = (shapes.lowest(MIXED)?, shapes.highest(MIXED)?);
+    let best = shapes.lowest(SORTED)?;
     let (mixed, sorted) = (best.at(MIXED)?, best.at(SORTED)?);
     findings.say(if sorted.is_below(mixed) {
         format!(
@@ -301,6 +307,7 @@ fn conclude_shapes(findings: &mut Findings, shapes: &Table) -> Result<()> {
     } else {
         "Sorting the elements by branch is not clearly faster on this device.".into()
     });
+    let (mixed, worst) = (shapes.lowest(MIXED)?.at(MIXED)?, shapes.highest(MIXED)?);
     findings.say(if mixed.is_below(worst.at(MIXED)?) {
         let ties = shapes.rows.iter().filter(|row| row.get(MIXED).is_some_and(|own| !mixed.is_below(own)));
         let sizes: Vec<_> = ties.map(|row| row.case.as_str()).collect();

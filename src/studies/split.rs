@@ -1,21 +1,16 @@
 //! One job shared between the CPU and the GPU, in the proportion that a fitted model picks.
 
+mod job;
+
 use super::Study;
 use super::findings::{
     Axis, Chart, Column, Findings, MIB, Marks, Row, Series, Table, Unit, bytes, time,
 };
-use super::lab::{Lab, Queue, gpu_end, grow_to, mix};
-use super::spread::{Line, median};
-use crate::engine::spirv;
-use crate::engine::vulkan::{Binding, Buffer, DescriptorSet, Pipeline};
-use crate::timing::millis;
+use super::lab::{Lab, grow_to};
+use super::spread::{Line, Spread, median};
 use anyhow::{Context as _, Result, bail, ensure};
-use std::fmt;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
-use std::thread::{self, Scope};
-use std::time::Instant;
+use job::{Delivery, Job, PIECE};
+use std::{fmt, thread};
 
 pub const STUDY: Study = Study {
     name: "split",
@@ -23,9 +18,6 @@ pub const STUDY: Study = Study {
     run,
 };
 
-const ROUNDS: u32 = 4;
-/// The words that a CPU thread takes at a time, or a workgroup in all.
-const PIECE: usize = 1 << 14;
 /// A gap within this share of the job counts as finishing together.
 const TOGETHER: f64 = 0.025;
 
@@ -35,13 +27,27 @@ const JOB: Column = Column::ms("job_ms", "job");
 const PREDICTED: Column = Column::ms("predicted_ms", "predicted");
 const GAP: Column = Column::new("gap", "gap", Unit::Share);
 
-/// The GPU's part of the job, from 0 to 1.
 #[derive(Clone, Copy)]
-struct Share(f64, &'static str);
+struct Share {
+    /// The GPU's part of the job, from 0 to 1.
+    gpu: f64,
+    delivery: Delivery,
+    note: &'static str,
+}
+
+impl Share {
+    fn new(gpu: f64, note: &'static str) -> Self {
+        Self {
+            gpu,
+            delivery: Delivery::AtOnce,
+            note,
+        }
+    }
+}
 
 impl fmt::Display for Share {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", Unit::Share.show(self.0), self.1)
+        write!(f, "{}{}", Unit::Share.show(self.gpu), self.note)
     }
 }
 
@@ -57,7 +63,12 @@ impl Model {
         let line = |column, own: fn(f64) -> f64| {
             let mut points = Vec::new();
             for (share, row) in shares.iter().zip(rows) {
-                points.extend(row.at(column)?.repeats.iter().map(|&ms| (own(share.0), ms)));
+                points.extend(
+                    row.at(column)?
+                        .repeats
+                        .iter()
+                        .map(|&ms| (own(share.gpu), ms)),
+                );
             }
             // Noise can hide the slope; then the time is taken to be in proportion to the share.
             let in_proportion =
@@ -89,142 +100,6 @@ impl Model {
     }
 }
 
-/// Mirrors `shaders/study_sum.comp`.
-fn sum_of_hashes(words: &[u32]) -> u32 {
-    let hash = |&word: &u32| (0..ROUNDS).fold(word, |value, _| mix(value));
-    words.iter().map(hash).fold(0, u32::wrapping_add)
-}
-
-/// The CPU's part of one run, which its threads take piece by piece.
-struct Part<'a> {
-    words: &'a [u32],
-    next: AtomicUsize,
-}
-
-/// A thread's sum, and when it finished its last piece, if it got any.
-type Report = (u32, Option<Instant>);
-
-/// Stays awake between runs: a thread that has just woken shares a core or has a slow one, and
-/// its time is then hard to predict.
-fn work(parts: &Receiver<Arc<Part>>, reports: &Sender<Report>) {
-    loop {
-        match parts.try_recv() {
-            Ok(part) => {
-                let (mut sum, mut done) = (0u32, None);
-                while let Some(piece) = part
-                    .words
-                    .chunks(PIECE)
-                    .nth(part.next.fetch_add(1, Ordering::Relaxed))
-                {
-                    (sum, done) = (sum.wrapping_add(sum_of_hashes(piece)), Some(Instant::now()));
-                }
-                // Nobody listens once the study has failed.
-                let _ = reports.send((sum, done));
-            }
-            Err(TryRecvError::Empty) => thread::yield_now(),
-            Err(TryRecvError::Disconnected) => return,
-        }
-    }
-}
-
-struct Job<'a> {
-    queue: Queue<'a>,
-    pipeline: Pipeline,
-    set: DescriptorSet,
-    sum: Buffer,
-    readback: Buffer,
-    words: &'a [u32],
-    workers: Vec<Sender<Arc<Part<'a>>>>,
-    reports: Receiver<Report>,
-}
-
-/// When each side finished, if it had any work, and what the parts add up to.
-struct Outcome {
-    cpu_ms: Option<f64>,
-    gpu_ms: Option<f64>,
-    sum: u32,
-}
-
-impl Outcome {
-    fn job_ms(&self) -> f64 {
-        self.cpu_ms
-            .into_iter()
-            .chain(self.gpu_ms)
-            .fold(0.0, f64::max)
-    }
-}
-
-impl<'a> Job<'a> {
-    fn new<'scope>(
-        lab: &'a Lab,
-        words: &'a Buffer,
-        scope: &'scope Scope<'scope, 'a>,
-    ) -> Result<Self> {
-        // One core stays free to feed the GPU and to see it finish.
-        let threads = thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1));
-        let (report, reports) = mpsc::channel();
-        let start = |_| {
-            let ((worker, parts), report) = (mpsc::channel(), report.clone());
-            thread::Builder::new().spawn_scoped(scope, move || work(&parts, &report))?;
-            anyhow::Ok(worker)
-        };
-        let sum = lab.device_buffer(size_of::<u32>())?;
-        Ok(Self {
-            queue: lab.queue(1)?,
-            pipeline: Pipeline::specialized(
-                &lab.gpu,
-                spirv!("study_sum.comp"),
-                &[DescriptorSet::STORAGE_PAIR],
-                &[ROUNDS],
-            )?,
-            set: DescriptorSet::new(&lab.gpu, &[Binding::Storage(words), Binding::Storage(&sum)])?,
-            readback: lab.host_buffer(sum.size())?,
-            sum,
-            words: bytemuck::cast_slice(words.bytes()?),
-            workers: (0..threads).map(start).collect::<Result<_>>()?,
-            reports,
-        })
-    }
-
-    /// Works through the first `count` words.
-    fn run(&mut self, count: usize, share: f64) -> Result<Outcome> {
-        const GONE: &str = "a worker thread has ended";
-        let vectors = (count as f64 * share) as usize / 4;
-        let part = Arc::new(Part {
-            words: &self.words[4 * vectors..count],
-            next: AtomicUsize::new(0),
-        });
-        let start = Instant::now();
-        self.queue.submit(|commands| {
-            commands.fill(&self.sum, 0);
-            commands.barrier();
-            commands.bind(&self.pipeline, [&self.set], vectors as u32);
-            commands.dispatch((4 * vectors).div_ceil(PIECE) as u32);
-            commands.barrier();
-            commands.copy_buffer(&self.sum, &self.readback);
-        })?;
-        for worker in &self.workers {
-            worker.send(part.clone()).ok().context(GONE)?;
-        }
-        let frame = self.queue.wait()?;
-        let (mut sum, mut cpu_done) = (
-            bytemuck::pod_read_unaligned::<u32>(self.readback.bytes()?),
-            None,
-        );
-        for _ in &self.workers {
-            let (own, done) = self.reports.recv().context(GONE)?;
-            (sum, cpu_done) = (sum.wrapping_add(own), cpu_done.max(done));
-        }
-        let gpu_done = (vectors > 0).then(|| gpu_end(&frame).unwrap_or(frame.done));
-        let since_start = |done: Instant| millis(done - start);
-        Ok(Outcome {
-            cpu_ms: cpu_done.map(since_start),
-            gpu_ms: gpu_done.map(since_start),
-            sum,
-        })
-    }
-}
-
 fn run(lab: &Lab) -> Result<Findings> {
     let size = lab.room_for(lab.size([4 * MIB, 128 * MIB], [128 * MIB, 1024 * MIB]));
     let mut words = lab.host_buffer(size)?;
@@ -234,18 +109,14 @@ fn run(lab: &Lab) -> Result<Findings> {
 }
 
 fn fit_and_test(lab: &Lab, mut job: Job) -> Result<Findings> {
-    let pieces = grow_to(
-        lab.pick(20.0, 150.0),
-        1..=job.words.len() / PIECE,
-        |pieces| {
-            let mut alone = |share| anyhow::Ok(job.run(pieces * PIECE, share)?.job_ms());
-            Ok(alone(0.0)?.max(alone(1.0)?))
-        },
-    )?;
-    let (count, threads) = (pieces * PIECE, job.workers.len());
-    let expected = job.run(count, 0.0)?.sum;
-    let mut measure = |share: f64| {
-        let outcome = job.run(count, share)?;
+    let pieces = grow_to(lab.pick(20.0, 150.0), 1..=job.most_pieces(), |pieces| {
+        let mut alone = |share| anyhow::Ok(job.run(pieces, share, Delivery::AtOnce)?.job_ms());
+        Ok(alone(0.0)?.max(alone(1.0)?))
+    })?;
+    let threads = job.threads();
+    let expected = job.run(pieces, 0.0, Delivery::AtOnce)?.sum;
+    let mut measure = |share: &Share| {
+        let outcome = job.run(pieces, share.gpu, share.delivery)?;
         ensure!(
             outcome.sum == expected,
             "the shared job's result differs from the CPU's"
@@ -254,20 +125,20 @@ fn fit_and_test(lab: &Lab, mut job: Job) -> Result<Findings> {
     };
 
     let [cpu_alone, gpu_alone, even] = [
-        Share(0.0, " (CPU alone)"),
-        Share(1.0, " (GPU alone)"),
-        Share(0.5, " (half each)"),
+        Share::new(0.0, " (CPU alone)"),
+        Share::new(1.0, " (GPU alone)"),
+        Share::new(0.5, " (half each)"),
     ];
     let alone = lab.interleave(&[cpu_alone, gpu_alone], 3, [JOB], |share| {
-        Ok([Some(measure(share.0)?.job_ms())])
+        Ok([Some(measure(share)?.job_ms())])
     })?;
     let (cpu_ms, gpu_ms) = (alone[0].at(JOB)?.median, alone[1].at(JOB)?.median);
     // The sides slow each other down, so the model is fitted to joint runs around a first guess.
     let guess = (cpu_ms / (cpu_ms + gpu_ms)).clamp(0.001, 0.999);
-    let trials =
-        [-0.3, -0.15, 0.0, 0.15, 0.3].map(|step| Share(guess + step * guess.min(1.0 - guess), ""));
+    let trials = [-0.3, -0.15, 0.0, 0.15, 0.3]
+        .map(|step| Share::new(guess + step * guess.min(1.0 - guess), ""));
     let fitting = lab.interleave(&trials, lab.pick(3, 15), [CPU, GPU], |share| {
-        measure(share.0).map(|outcome| [outcome.cpu_ms, outcome.gpu_ms])
+        measure(share).map(|outcome| [outcome.cpu_ms, outcome.gpu_ms])
     })?;
     let model = Model::fit(&trials, &fitting)?;
 
@@ -275,14 +146,18 @@ fn fit_and_test(lab: &Lab, mut job: Job) -> Result<Findings> {
         cpu_alone,
         gpu_alone,
         even,
-        Share(model.balance(), " (the model's)"),
+        Share::new(model.balance(), " (the model's)"),
+        Share {
+            delivery: Delivery::Instalments,
+            ..Share::new(model.balance(), " (in instalments)")
+        },
     ];
     let rows = lab.interleave(
         &cases,
         lab.pick(7, 21),
         [CPU, GPU, JOB, PREDICTED, GAP],
         |share| {
-            let outcome = measure(share.0)?;
+            let outcome = measure(share)?;
             let gap = outcome
                 .cpu_ms
                 .zip(outcome.gpu_ms)
@@ -291,7 +166,7 @@ fn fit_and_test(lab: &Lab, mut job: Job) -> Result<Findings> {
                 outcome.cpu_ms,
                 outcome.gpu_ms,
                 Some(outcome.job_ms()),
-                Some(model.job_ms(share.0)),
+                Some(model.job_ms(share.gpu)),
                 gap,
             ])
         },
@@ -299,13 +174,13 @@ fn fit_and_test(lab: &Lab, mut job: Job) -> Result<Findings> {
     let test = Table {
         title: "New runs, to test the model".into(),
         cases: "GPU's share",
-        legend: "\"gap\" is the time between the two finishes, either way, as a share of the job.",
+        legend: "\"gap\" is the time between the two finishes, either way, as a share of the job. In instalments the GPU gets half of its part at a time, worked out anew from what is left.",
         rows,
     };
     let curve = |column: Column| {
         Series::of(
             column.heading,
-            trials.map(|share| share.0),
+            trials.map(|share| share.gpu),
             &fitting,
             column,
         )
@@ -313,7 +188,7 @@ fn fit_and_test(lab: &Lab, mut job: Job) -> Result<Findings> {
     let mut findings = Findings {
         method: format!(
             "The job is to add up a hash of each word in {} of host memory. The GPU reads its part where it is, while {threads} CPU thread{} the rest. Every run must give the same sum.",
-            bytes(count * size_of::<u32>()),
+            bytes(pieces * PIECE * size_of::<u32>()),
             if threads == 1 { " takes" } else { "s take" }
         ),
         charts: vec![
@@ -345,32 +220,40 @@ fn fit_and_test(lab: &Lab, mut job: Job) -> Result<Findings> {
 }
 
 fn conclude(findings: &mut Findings, model: Model, test: &Table) -> Result<()> {
-    let [cpu, gpu, _, shared] = &test.rows[..] else {
+    let [cpu, gpu, _, fixed, corrected] = &test.rows[..] else {
         bail!("a case is missing");
     };
-    let (cpu, gpu, job, gap) = (cpu.at(JOB)?, gpu.at(JOB)?, shared.at(JOB)?, shared.get(GAP));
+    let (cpu, gpu, job) = (cpu.at(JOB)?, gpu.at(JOB)?, fixed.at(JOB)?);
     let (share, predicted_ms) = (model.balance(), model.job_ms(model.balance()));
+    let gaps = [fixed, corrected].map(|row| row.get(GAP));
     findings.derive("gpu_share", share);
-    findings.derive("gap", gap.map(|gap| gap.median));
+    findings.derive("gap", gaps[0].map(|gap| gap.median));
+    findings.derive("gap_in_instalments", gaps[1].map(|gap| gap.median));
     findings.derive("prediction_error", predicted_ms / job.median - 1.0);
     findings.derive("gain_over_cpu", cpu.median / job.median);
     findings.derive("gain_over_gpu", gpu.median / job.median);
     let percent = |share| Unit::Share.show(share);
-    let chosen = format!(
-        "With {} of the job on the GPU, as the model picks,",
-        percent(share)
-    );
-    findings.say(match gap {
+    let verdict = match gaps.map(|gap| gap.is_some_and(|gap| gap.median <= TOGETHER)) {
+        [true, _] => "Yes.",
+        [false, true] => "Yes, if the share is corrected while the job runs.",
+        [false, false] => "Not closely, here.",
+    };
+    let finish = |gap: Option<&Spread>| match gap {
         Some(gap) => format!(
-            "{} {chosen} the two finish {} of the job apart in the median run, and from {} to {} over the repeats.",
-            if gap.median <= TOGETHER { "Yes." } else { "Not closely, here." },
-            percent(gap.median), percent(gap.low), percent(gap.high)
+            "the two finish {} of the job apart ({} to {} over the repeats)",
+            percent(gap.median),
+            percent(gap.low),
+            percent(gap.high)
         ),
-        None => format!("Not here. {chosen} one side has nothing to do."),
-    });
+        None => "one side has nothing to do".into(),
+    };
+    findings.say(format!(
+        "{verdict} The model puts {} of the job on the GPU. If that is fixed at the start, {}. In instalments, which correct it on the way, {}.",
+        percent(share), finish(gaps[0]), finish(gaps[1])
+    ));
     let best_alone = if gpu.median < cpu.median { gpu } else { cpu };
     let gains = format!(
-        "The shared job takes {}, against {} on the CPU alone and {} on the GPU alone",
+        "With the fixed share the job takes {}, against {} on the CPU alone and {} on the GPU alone",
         time(job),
         time(cpu),
         time(gpu)
@@ -404,7 +287,7 @@ mod tests {
 
     fn fit(times: [[f64; 2]; 3]) -> Result<Model> {
         let rows = made_up([CPU, GPU], &times.map(|pair| ("", pair))).rows;
-        Model::fit(&[0.6, 0.7, 0.8].map(|share| Share(share, "")), &rows)
+        Model::fit(&[0.6, 0.7, 0.8].map(|share| Share::new(share, "")), &rows)
     }
 
     #[test]

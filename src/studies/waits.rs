@@ -22,7 +22,7 @@ pub enum Wait {
 impl Wait {
     pub const ALL: [Self; 3] = [Self::Block, Self::Poll, Self::Spin];
 
-    /// Waits for the one frame that is in flight.
+    /// Waits for the oldest frame in flight.
     pub fn until_finished(self, queue: &mut Queue) -> Result<()> {
         let (ring, start) = (&mut queue.ring, Instant::now());
         let timeout = if self == Self::Block {
@@ -30,12 +30,15 @@ impl Wait {
         } else {
             Duration::ZERO
         };
-        while !ring.wait_timeout(timeout)? && start.elapsed() < PATIENCE {
+        while !ring.wait_timeout(timeout)? {
+            if start.elapsed() >= PATIENCE {
+                return Ok(ring.drain()?);
+            }
             if self == Self::Poll {
                 std::thread::sleep(POLL_INTERVAL);
             }
         }
-        Ok(ring.drain()?)
+        Ok(())
     }
 }
 
