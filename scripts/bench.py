@@ -203,7 +203,7 @@ def kernels():
     for log in (24, 28):
         x, y = torch.rand(2, 1 << log, device="cuda")
         beside_torch(f"saxpy of 2^{log}", f"--workload saxpy --size {1 << log}", [lambda: y.add_(x, alpha=0.01)], 12e-9 * (1 << log))
-    for log in (10, 16, 20, 22):
+    for log in (4, 10, 16, 20, 22):
         signal = torch.randn(1 << 24 - log, 1 << log, dtype=torch.complex64, device="cuda")
         beside_torch(f"{len(signal)} FFTs of 2^{log}", f"--workload fft --size {1 << log}", [lambda: torch.fft.fft(signal)])
     for percent in (0, 100):
@@ -215,20 +215,20 @@ def kernels():
 
 
 def queues():
-    for size in (1 << 22, 1 << 24):
-        # A small target, so that the graphics queue's work is the filter and not the picture.
-        base = f"--workload stream --size {size} --resolution 64x64 --frames 100"
-        alone = inflight(f"run --headless {base} --mode wait-idle --steps {STEPS}")
-        transfers = sum(alone["stages_ms"][queue]["p50"] for queue in ("upload", "download"))
-        steps = max(1, round(STEPS * transfers / alone["gpu_step_ms"]["p50"]))
-        modes = "--modes wait-idle,fences,paced,async-compute --frames-in-flight 3"
-        runs = inflight(f"compare {base} {modes} --steps {steps} --cpu-ms 0 --repeats {REPEATS}")
-        print(f"stream of {size}, {steps} steps to match its transfers:")
+    # A small target, so that the graphics queue's work is compute and not the picture.
+    base = "--workload stream --resolution 64x64 --frames 200"
+    alone = inflight(f"run --headless {base} --mode wait-idle --steps {STEPS}")
+    transfers = sum(alone["stages_ms"][queue]["p50"] for queue in ("upload", "download"))
+    step = alone["gpu_step_ms"]["p50"] / STEPS
+    for balance in (f"--gpu-ms {max(0, transfers - step):.3f}", f"--steps {max(1, round(transfers / step))}", ""):
+        modes = "--modes wait-idle,fences,paced --frames-in-flight 3"
+        runs = inflight(f"compare {base} {modes} {balance} --cpu-ms 0 --repeats {REPEATS}")
+        print(f"stream of {alone['size']} {balance}:")
         for run in runs:
             print(f"  {run['mode']}: {run['frame_ms']['mean']:.3f} ms a frame, {run['fps'] / runs[0]['fps']:.2f}x,",
                   f"latency {run['latency_ms']['mean']:.2f} ms;",
                   *(f"{queue} {times['p50']:.3f}" for queue, times in run["stages_ms"].items() if times))
-    for work in ("--gpu-ms 0", "--gpu-ms 0.5", "--gpu-ms 4"):
+    for work in ("--gpu-ms 0 --frames 50", "--gpu-ms 1 --frames 50"):
         one, two = inflight(f"compare --modes timeline,async-compute --cpu-ms 0 {work} --repeats {REPEATS}")
         print(f"particles {work}: timeline {one['frame_ms']['mean']:.3f} ms, async-compute {two['frame_ms']['mean']:.3f} ms,",
               f"{two['fps'] / one['fps']:.2f}x")

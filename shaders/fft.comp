@@ -7,7 +7,8 @@
 
 layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const uint LOG_LENGTH = 1;
-layout(constant_id = 2) const uint SHARED_POINTS = 1;
+layout(constant_id = 2) const uint LOG_HELD = 1;
+layout(constant_id = 3) const uint SHARED_POINTS = 1;
 #include "rows.glsl"
 
 layout(set = 0, binding = 0) readonly restrict buffer From {
@@ -24,12 +25,11 @@ layout(push_constant) uniform Push {
     uint strands;
 };
 
-const uint LOG_HELD = LOG_LENGTH < 4 ? LOG_LENGTH : 4;
 const uint HELD = 1 << LOG_HELD;
 // The invocations that share a strand. The nth holds its points n, n + TEAM, n + 2 TEAM and so on.
 const uint TEAM = 1 << (LOG_LENGTH - LOG_HELD);
 
-shared vec2 traded[SHARED_POINTS];
+shared float traded[SHARED_POINTS];
 vec2 held[16];
 
 vec2 times(vec2 a, vec2 b) {
@@ -87,14 +87,24 @@ uint banked(uint strand, uint point) {
 
 // A stage after the first. Points go out by the old seat (strand, member) and come in by the new.
 void next_stage(uvec2 old_seat, uvec2 seat, uint log_before) {
-    [[unroll]] for (uint i = 0; i < 16; i++) {
-        traded[banked(old_seat.x, place(i, old_seat.y, log_before - 4, 4))] = held[i];
+    // Real and imaginary parts take turns: with half the shared memory, more groups run at once.
+    [[unroll]] for (uint part = 0; part < 2; part++) {
+        if (part > 0 || log_before > LOG_HELD) {
+            barrier();
+        }
+        [[unroll]] for (uint i = 0; i < 16; i++) {
+            if (i < HELD) {
+                traded[banked(old_seat.x, place(i, old_seat.y, log_before - LOG_HELD, LOG_HELD))] = held[i][part];
+            }
+        }
+        barrier();
+        [[unroll]] for (uint i = 0; i < 16; i++) {
+            if (i < HELD) {
+                held[i][part] = traded[banked(seat.x, seat.y + i * TEAM)];
+            }
+        }
     }
-    barrier();
-    [[unroll]] for (uint i = 0; i < 16; i++) {
-        held[i] = traded[banked(seat.x, seat.y + i * TEAM)];
-    }
-    uint log_radix = min(LOG_LENGTH - log_before, 4);
+    uint log_radix = min(LOG_LENGTH - log_before, LOG_HELD);
     uint sets = HELD >> log_radix;
     [[unroll]] for (uint set = 0; set < 8; set++) {
         if (set < sets) {
@@ -144,17 +154,16 @@ void main() {
     }
 
     butterflies(LOG_HELD);
-    if (LOG_LENGTH > 4) {
-        next_stage(reading, writing, 4);
+    if (LOG_LENGTH > LOG_HELD) {
+        next_stage(reading, writing, LOG_HELD);
     }
-    if (LOG_LENGTH > 8) {
-        barrier();
-        next_stage(writing, writing, 8);
+    if (LOG_LENGTH > 2 * LOG_HELD) {
+        next_stage(writing, writing, 2 * LOG_HELD);
     }
 
     strand = first_strand + writing.x;
     if (strand < strands) {
-        uint log_before = (LOG_LENGTH - 1) / 4 * 4;
+        uint log_before = (LOG_LENGTH - 1) / LOG_HELD * LOG_HELD;
         start = ((strand & ~done_mask) << LOG_LENGTH) + (strand & done_mask);
         [[unroll]] for (uint i = 0; i < 16; i++) {
             if (i < HELD) {

@@ -10,9 +10,10 @@ pub const POINT_BYTES: usize = 8;
 /// The log of the points that an invocation holds, and of the most that a pass's three stages do.
 const LOG_HELD: u32 = 4;
 const LOG_LONGEST: u32 = 3 * LOG_HELD;
-/// Eight strands fill 64 bytes. More make larger groups, which wait longer at their barriers.
+/// Eight strands fill 64 bytes. More would leave room for fewer groups at once.
 const LOG_STRANDS: u32 = 3;
-const LOG_LEAST_THREADS: u32 = 6;
+/// With fewer points to a group, too few loads would be under way.
+const LOG_LEAST_POINTS: u32 = 10;
 
 struct Pass {
     pipeline: Pipeline,
@@ -48,13 +49,12 @@ impl Transform {
             "the transforms are past this device's maxStorageBufferRange"
         );
 
+        // The longest pass takes 16 KiB of shared memory, which every device has.
         let threads = limits
             .max_compute_work_group_invocations
-            .min(limits.max_compute_work_group_size[0]);
-        let log_tile = (limits.max_compute_shared_memory_size / POINT_BYTES as u32)
-            .min(threads << LOG_HELD)
-            .ilog2()
-            .min(LOG_LONGEST);
+            .min(limits.max_compute_work_group_size[0])
+            .min(256);
+        let log_tile = (threads.ilog2() + LOG_HELD).min(LOG_LONGEST);
         let lengths = log_lengths(points.ilog2(), log_tile);
         let scratch = (lengths.len() > 1)
             .then(|| Buffer::storage(gpu, "the FFT's scratch", bytes))
@@ -65,20 +65,29 @@ impl Transform {
             // The two buffers take turns, so that the last pass lands in `to`.
             let lands_in_to = (lengths.len() - index) % 2 == 1;
             let target = scratch.as_ref().filter(|_| !lands_in_to).unwrap_or(to);
-            let log_held = log_length.min(LOG_HELD);
+            // An invocation that held a whole short strand would read far from its neighbours.
+            let log_held = if log_length > 5 {
+                LOG_HELD
+            } else {
+                log_length.div_ceil(2)
+            };
             // Strands that lie side by side in memory are worth taking together; whole transforms are not.
             let wanted = if lengths.len() > 1 {
                 log_length + LOG_STRANDS
             } else {
                 log_length
             };
-            let log_points_a_group = wanted.max(log_held + LOG_LEAST_THREADS).min(log_tile);
-            let shared = if log_length > LOG_HELD {
-                1 << log_points_a_group
-            } else {
-                1
-            };
-            let constants = [1 << (log_points_a_group - log_held), log_length, shared];
+            let log_points_a_group = wanted
+                .max(LOG_LEAST_POINTS)
+                .min(log_held + threads.ilog2())
+                .min(log_tile);
+
+            let constants = [
+                1 << (log_points_a_group - log_held),
+                log_length,
+                log_held,
+                1 << log_points_a_group,
+            ];
             let total = points * batch;
             passes.push(Pass {
                 pipeline: Pipeline::specialized(
