@@ -165,6 +165,9 @@ fn advice(summary: &Summary, settings: &Settings) -> &'static str {
         Some(Bottleneck::Display) if !vsync => "Press 3 to see the queue that forms unpaced.",
         Some(Bottleneck::Display) => "Press V to turn vsync off.",
         Some(Bottleneck::Gpu) if depth == 1 => "Press Right to add CPU work to overlap.",
+        Some(Bottleneck::Gpu) if strategy.async_compute && !settings.one_queue => {
+            "Press 4 to see what the second queue is worth."
+        }
         Some(Bottleneck::Gpu) if strategy.late_latch => {
             "Press 3 to see the queue that forms unpaced."
         }

@@ -268,7 +268,7 @@ impl Lanes {
         }
     }
 
-    /// A recorded frame waits here for the GPU. Several can, so they take turns on rows.
+    /// A recorded frame waits here for each queue. Several can, so they take turns on rows.
     fn queue_lane<'a>(&self, pen: &mut Pen<'a>, frames: &'a [FrameRecord]) {
         let rows = frames
             .iter()
@@ -279,20 +279,26 @@ impl Lanes {
         let height = (self.queued.height() / rows as f32).min(22.0);
         let top = self.queued.center().y - height * rows as f32 / 2.0;
         for frame in frames {
-            let Some(begin_ms) = frame.gpu_begin_ms else {
-                continue;
-            };
-            let span = Span::new(frame.span(Phase::Work).end_ms, begin_ms);
             let y = top + height * (frame.frame.0 % u64::from(rows)) as f32;
             let row = Rect::from_x_y_ranges(self.queued.x_range(), y..=y + height - 1.0);
-            let waits = format!("{} waits {}", frame.frame, ms(Some(span.ms())));
-            pen.wait(
-                row,
-                span,
-                Some(frame),
-                frame_color(frame.frame),
-                &[waits, frame.frame.to_string()],
-            );
+            let mut ready_ms = frame.span(Phase::Work).end_ms;
+            for stage in Queue::ALL
+                .into_iter()
+                .filter_map(|queue| frame.stage(queue)?.span())
+            {
+                let span = Span::new(
+                    std::mem::replace(&mut ready_ms, stage.end_ms),
+                    stage.begin_ms,
+                );
+                let waits = format!("{} waits {}", frame.frame, ms(Some(span.ms())));
+                pen.wait(
+                    row,
+                    span,
+                    Some(frame),
+                    frame_color(frame.frame),
+                    &[waits, frame.frame.to_string()],
+                );
+            }
         }
     }
 
