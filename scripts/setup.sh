@@ -1,6 +1,7 @@
 # Sourced by the other scripts: installs what they need and lack, and says so.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/inflight
 
 say() { echo "inflight: $*" >&2; }
 die() { say "$*"; exit 1; }
@@ -46,29 +47,33 @@ need_lavapipe() {
     need_packages "a Vulkan driver, such as Mesa's lavapipe" mesa-vulkan-drivers
 }
 
+# need_conda_packages FOLDER PACKAGE...
+need_conda_packages() {
+    local folder=$1 conda
+    shift
+    [ "$(cat "$folder/.installed" 2>/dev/null)" = "$*" ] && return
+    conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+        die "install micromamba or conda, which brings these from conda-forge: $*"
+    say "installing $* from conda-forge into $folder"
+    "$conda" create -q -y -p "$folder" --override-channels -c conda-forge "$@" >&2 || die "could not install $*"
+    echo "$*" >"$folder/.installed"
+}
+
 # Tools that Debian lacks, or has too old: shaderc, a lavapipe with swapchain_maintenance1, and a
 # validation layer that sees present semaphores. The compiler is pinned because its output is committed.
 need_newer_tools() {
-    local packages=(shaderc=2026.3 glslang=16.6.0 mesa-lavapipe=26.2 vulkan-validation-layers=1.4.341) conda
-    export INFLIGHT_TOOLS=${INFLIGHT_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/inflight/tools}
+    export INFLIGHT_TOOLS=${INFLIGHT_TOOLS:-$cache/tools}
     export SHADERC_LIB_DIR=$INFLIGHT_TOOLS/lib
-    [ "$(cat "$INFLIGHT_TOOLS/.installed" 2>/dev/null)" = "${packages[*]}" ] && return
-    conda=$(command -v micromamba || command -v mamba || command -v conda) ||
-        die "install micromamba or conda, which brings these from conda-forge: ${packages[*]}"
-    say "installing ${packages[*]} from conda-forge into $INFLIGHT_TOOLS"
-    "$conda" create -q -y -p "$INFLIGHT_TOOLS" --override-channels -c conda-forge "${packages[@]}" >&2 ||
-        die "could not install ${packages[*]}"
-    echo "${packages[*]}" >"$INFLIGHT_TOOLS/.installed"
+    need_conda_packages "$INFLIGHT_TOOLS" shaderc=2026.3 glslang=16.6.0 mesa-lavapipe=26.2 vulkan-validation-layers=1.4.341
 }
 
-# Runs cargo with the feature `glsl` alone, where the new programs can find shaderc.
-cargo_with_shaderc() {
-    LD_LIBRARY_PATH=$SHADERC_LIB_DIR${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
-        cargo "$1" --locked --no-default-features --features glsl "${@:2}"
+# Runs a command whose programs have the feature `glsl`, where they can find shaderc.
+with_shaderc() {
+    LD_LIBRARY_PATH=$SHADERC_LIB_DIR${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} "$@"
 }
 
-# Builds in release mode and sets `inflight` to the program's path.
+# Builds in release mode, with any further options, and sets `inflight` to the program's path.
 build_release() {
-    cargo build --release --locked --manifest-path "$root/Cargo.toml" >&2
+    cargo build --release --locked --manifest-path "$root/Cargo.toml" "$@" >&2
     inflight=${CARGO_TARGET_DIR:-$root/target}/release/inflight
 }

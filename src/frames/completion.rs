@@ -57,11 +57,12 @@ struct Points {
 impl Points {
     fn new<'a>(binary: Option<vk::Semaphore>, marks: impl IntoIterator<Item = &'a Mark>) -> Self {
         let mut points = Self::default();
-        binary
-            .into_iter()
-            .map(|binary| (binary, 0))
-            .chain(marks.into_iter().map(Mark::point))
-            .for_each(|point| points.push(point));
+        if let Some(binary) = binary {
+            points.push((binary, 0));
+        }
+        for mark in marks {
+            points.push(mark.point());
+        }
         points
     }
 
@@ -116,7 +117,7 @@ impl Signals {
                 fence = unsafe { own.reset() }?
             }
             (Self::Timeline(timeline), Some((frame, _))) => {
-                signals.push((*timeline.semaphore, frame.0 + 1))
+                signals.push((timeline.for_submit(), frame.0 + 1))
             }
         }
         // Waiting at every stage keeps the waits out of the submit's timestamps.

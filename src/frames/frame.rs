@@ -5,7 +5,7 @@ use super::completion::Semaphores;
 use super::error::{During, Error};
 use super::ring::Pending;
 use super::slot::{Slot, SlotIndex};
-use super::{FrameRing, ImageIndex, MAX_MARKS, MAX_SPANS, Mark, Submitted, Swapchain};
+use super::{FrameRing, ImageIndex, MAX_MARKS, MAX_SPANS, Mark, Submitted, Swapchain, timeline};
 use crate::timing::FrameId;
 use ash::vk;
 use std::marker::PhantomData;
@@ -181,7 +181,8 @@ impl<'ring, T, State> Frame<'ring, T, State> {
     /// Has the next submit leave a [`Mark`]. It needs the feature `timeline_semaphore`.
     pub fn mark_next_submit(&mut self) -> Result<(), Error> {
         let ring = &self.open.ring;
-        self.open.mark = Some(Mark::following(ring.latest_mark(), &ring.context)?);
+        let latest = ring.latest_mark().or(ring.origin.as_ref());
+        self.open.mark = Some(latest.ok_or(timeline::UNDECLARED)?.next());
         Ok(())
     }
 

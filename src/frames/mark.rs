@@ -42,25 +42,27 @@ pub struct Mark {
 }
 
 impl Mark {
-    /// The mark that follows `latest`, for a submit that is yet to signal it.
-    pub(super) fn following(latest: Option<&Self>, context: &Context) -> Result<Self, Error> {
-        Ok(match latest {
-            Some(latest) => Self {
-                timeline: latest.timeline.clone(),
-                value: latest.value + 1,
-            },
-            None => Self {
-                timeline: Timeline::new(context)?,
-                value: 1,
-            },
+    /// What a ring's first mark follows.
+    pub(super) fn origin(context: &Context) -> Result<Self, Error> {
+        Ok(Self {
+            timeline: Timeline::new(context)?,
+            value: 0,
         })
     }
 
+    /// The mark that follows this one, for a submit that is yet to signal it.
+    pub(super) fn next(&self) -> Self {
+        Self {
+            value: self.value + 1,
+            ..self.clone()
+        }
+    }
+
     pub(super) fn point(&self) -> (vk::Semaphore, u64) {
-        (*self.timeline.semaphore, self.value)
+        (self.timeline.for_submit(), self.value)
     }
 
     pub(super) fn is_of(&self, context: &Context) -> bool {
-        self.timeline.semaphore.device().handle() == context.device().handle()
+        self.timeline.context.device().handle() == context.device().handle()
     }
 }

@@ -57,6 +57,8 @@ pub struct FrameRing<T> {
     /// Set while a frame is open. If it stays set, the frame was forgotten or could not be closed,
     /// and its slot is never handed out again.
     pub(super) frame_open: bool,
+    /// Made with the ring, so that no frame fails for want of it. `None` without timelines.
+    pub(super) origin: Option<Mark>,
     pub(super) latest_mark: Option<Mark>,
     pub(super) latest_submitted: Option<Submitted>,
     pub(super) barriers: bool,
@@ -86,6 +88,11 @@ impl<T> FrameRing<T> {
             pending: VecDeque::with_capacity(MAX_IMAGES as usize),
             next: FrameId(0),
             frame_open: false,
+            origin: context
+                .features()
+                .timeline_semaphore
+                .then(|| Mark::origin(context))
+                .transpose()?,
             latest_mark: None,
             latest_submitted: None,
             barriers: true,

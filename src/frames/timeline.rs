@@ -5,22 +5,33 @@ use super::owned::{Owned, in_time};
 use super::{Context, nanos};
 use ash::vk;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+pub(super) const UNDECLARED: Error = Error::Unavailable("the timeline semaphore feature");
+
 pub(super) struct Timeline {
-    pub semaphore: Owned<vk::Semaphore>,
-    context: Context,
+    semaphore: Owned<vk::Semaphore>,
+    pub context: Context,
+    submitted: AtomicBool,
 }
 
 impl Timeline {
     pub fn new(context: &Context) -> Result<Arc<Self>, Error> {
         if !context.features().timeline_semaphore {
-            return Err(Error::Unavailable("the timeline semaphore feature"));
+            return Err(UNDECLARED);
         }
         Ok(Arc::new(Self {
             semaphore: Owned::semaphore(context, vk::SemaphoreType::TIMELINE)?,
             context: context.clone(),
+            submitted: AtomicBool::new(false),
         }))
+    }
+
+    /// The handle, for a submit to wait for or signal.
+    pub fn for_submit(&self) -> vk::Semaphore {
+        self.submitted.store(true, Ordering::Relaxed);
+        *self.semaphore
     }
 
     /// Whether it reached `value` within `timeout`.
@@ -38,7 +49,7 @@ impl Timeline {
 impl Drop for Timeline {
     fn drop(&mut self) {
         // Lavapipe 22.3 still touches a submit's timelines after it has signalled the fence.
-        if self.context.is_software() {
+        if *self.submitted.get_mut() && self.context.is_software() {
             // This fails only if the device is lost, or hung, and then nothing is destroyed.
             let _ = self.context.queue_wait_idle();
         }

@@ -101,7 +101,6 @@ impl Peer for BareAsh {
         slot.uniforms.seed.write(seed);
         // SAFETY: `wait` has seen the slot's previous frame finish.
         unsafe {
-            device.reset_command_pool(*slot.commands.0, Default::default())?;
             device.begin_command_buffer(commands, &once)?;
             if self.timestamps {
                 device.cmd_reset_query_pool(commands, *slot.queries, 0, 2);
@@ -141,12 +140,14 @@ impl Drop for BareAsh {
     }
 }
 
-/// A command buffer with a pool of its own.
+/// A command buffer that its begin resets, with a pool of its own.
 pub fn command_buffer(
     gpu: &Gpu,
     level: vk::CommandBufferLevel,
 ) -> Result<(Owned<vk::CommandPool>, vk::CommandBuffer)> {
-    let info = vk::CommandPoolCreateInfo::default().queue_family_index(gpu.queue_family);
+    let info = vk::CommandPoolCreateInfo::default()
+        .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
+        .queue_family_index(gpu.queue_family);
     // SAFETY: the create infos are complete, and both callers wait before they drop the pool.
     unsafe {
         let pool = Owned::new(&gpu.context, gpu.device().create_command_pool(&info, None)?);

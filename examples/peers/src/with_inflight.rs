@@ -74,12 +74,11 @@ impl Peer for Inflight {
             self.step.barrier(commands);
         }
         if self.tuning == Tuning::RecordedOnce {
-            let (pool, kept) = (*slot.kept.0, slot.kept.1);
+            let kept = slot.kept.1;
             // SAFETY: the ring gives a slot for writing only when the GPU is done with it.
             unsafe {
                 if std::mem::replace(&mut slot.kept_dispatches, dispatches) != dispatches {
                     let nothing = vk::CommandBufferInheritanceInfo::default();
-                    device.reset_command_pool(pool, Default::default())?;
                     device.begin_command_buffer(
                         kept,
                         &vk::CommandBufferBeginInfo::default().inheritance_info(&nothing),
