@@ -24,6 +24,7 @@
 mod columns;
 mod decimal;
 mod error;
+mod fact;
 mod load;
 mod log;
 mod own;

@@ -36,7 +36,10 @@ pub fn missing(head: &Head) -> Vec<&'static str> {
 
 /// The format's version, and the facts.
 pub fn preamble(head: &Head) -> Result<(Format, Facts), LoadError> {
-    let facts = facts(head, "#", ':');
+    let mut facts = facts(head, "#", ':');
+    facts
+        .iter_mut()
+        .for_each(|(_, value)| *value = super::fact::unescape(value));
     let version = fact(&facts, VERSION_KEY).unwrap_or("0");
     match version.parse() {
         Ok(version @ ..=FORMAT_VERSION) => Ok((Format::Inflight(version), facts)),

@@ -4,6 +4,7 @@ use super::columns::{
     COLUMNS, Cell, FORMAT_VERSION, FORMULA_STARTS, RunDetails, Source, VERSION_KEY,
 };
 use super::decimal::{push_integer, push_ms};
+use super::fact;
 use crate::timing::{FrameRecord, Settings};
 use std::io::{self, BufWriter, Write};
 
@@ -23,12 +24,7 @@ impl<W: Write> CsvWriter<W> {
         let mut out = super::buffered(out);
         writeln!(out, "# {VERSION_KEY}: {FORMAT_VERSION}")?;
         for (key, value) in facts {
-            // Nothing in a fact may start a cell or a row of its own in a spreadsheet.
-            let fact = format!("{key}: {value}").replace(
-                |c: char| c.is_control() || matches!(c, ',' | ';' | '"'),
-                " ",
-            );
-            writeln!(out, "# {fact}")?;
+            writeln!(out, "# {}: {}", fact::escape(key), fact::escape(value))?;
         }
         let names: Vec<_> = COLUMNS.iter().map(|&(name, _)| name).collect();
         writeln!(out, "{}", names.join(","))?;
@@ -117,7 +113,7 @@ mod tests {
         drop(writer);
         let text = String::from_utf8_lossy(&bytes);
         let lines: Vec<_> = text.lines().collect();
-        assert_eq!(lines[..2], ["# format_version: 1", "# device: a =b c"]);
+        assert_eq!(lines[..2], ["# format_version: 1", "# device: a%2C=b c"]);
         assert!(lines[2].starts_with(
             "frame,mode,frames_in_flight,warmup,start_ms,input_ms,submit_ms,gpu_begin_ms,"
         ));

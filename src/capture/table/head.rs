@@ -44,8 +44,9 @@ impl Head {
         for (place, next) in split::lines(bytes).take(HEADER_LINES) {
             let text = String::from_utf8_lossy(&bytes[place.clone()]);
             let is_number = |cell| bare(cell).parse::<f64>().is_ok();
+            let is_row = !text.starts_with('#') && text.split([',', ';', '\t']).any(is_number);
             let is_too_long = place.len() > MAX_ROW_BYTES;
-            if best.is_some() && (is_too_long || text.split([',', ';', '\t']).any(is_number)) {
+            if best.is_some() && (is_too_long || is_row) {
                 break;
             } else if is_too_long {
                 return Err(LoadError::at(above.len() as u64 + 1, too_long()));
@@ -93,12 +94,17 @@ impl Head {
         if with(b',') > with(b'.') {
             self.decimal_mark = b',';
         }
-        // The sample's last row may be the one that is cut. A few rows agree by chance.
-        let counts: Vec<_> = (rows.iter().rev().skip(1))
-            .filter_map(|row| decimals(row.get(self.width().checked_sub(1)?)?, self.decimal_mark))
+        // The sample's last row may be the one that is cut.
+        let width = self.width();
+        let cells = (rows.iter().rev().skip(1)).filter_map(|row| row.get(width.checked_sub(1)?));
+        let counts: Vec<_> = (cells.filter(|cell| *cell != b"NA"))
+            .map(|cell| decimals(cell, self.decimal_mark))
             .collect();
+        // A few rows agree by chance, and a spreadsheet drops the zeros of one or two decimals unseen.
         let same = counts.len() >= 20 && counts.iter().all(|count| *count == counts[0]);
-        self.last_decimals = counts.first().copied().filter(|&count| same && count >= 3);
+        self.last_decimals = counts
+            .first()
+            .and_then(|count| count.filter(|count| same && !matches!(count, 1 | 2)));
     }
 
     pub fn width(&self) -> usize {
