@@ -10,7 +10,7 @@ pub use frame::Logged;
 pub use tally::Log;
 
 use super::reader::{Facts, MAX_SERIES};
-use super::table::{self, Column, Row, Table};
+use super::table::{self, Column, Row, Table, Watch};
 use super::{Format, LoadError, Series, own};
 use frame::Chain;
 use std::collections::HashMap;
@@ -74,9 +74,9 @@ pub enum Columns {
 #[derive(Clone)]
 pub struct Parser {
     pub columns: Columns,
-    /// The application, process and swapchain, and their last cells.
+    /// The application, the process and the swapchain.
     owner: [Column; 3],
-    owner_cells: Vec<Vec<u8>>,
+    owner_watch: Watch,
 }
 
 impl Parser {
@@ -98,14 +98,15 @@ impl Parser {
                  frametime or fps (MangoHud), or presented_ms, gpu_end_ms or done_ms (inflight)",
             ));
         };
+        let owner = [
+            head.any_of(&["Application", "mode"])?,
+            head.column("ProcessID")?,
+            head.column("SwapChainAddress")?,
+        ];
         let parser = Self {
             columns,
-            owner: [
-                head.any_of(&["Application", "mode"])?,
-                head.column("ProcessID")?,
-                head.column("SwapChainAddress")?,
-            ],
-            owner_cells: Vec::new(),
+            owner,
+            owner_watch: Watch::new(owner),
         };
         Ok((parser, format, facts))
     }
@@ -116,7 +117,7 @@ impl table::Parser for Parser {
     type Item = (Option<Box<Owner>>, Logged);
 
     fn parse(&mut self, row: &Row) -> Self::Item {
-        let owner = row.differs(&self.owner, &mut self.owner_cells).then(|| {
+        let owner = self.owner_watch.sees_change(row).then(|| {
             let [application, process, swapchain] = self.owner;
             let text =
                 |column| Some(row.text(column)).filter(|text| !text.is_empty() && text != "NA");

@@ -3,9 +3,11 @@
 mod head;
 mod row;
 mod split;
+mod watch;
 
 pub use head::{Column, Head};
 pub use row::Row;
+pub use watch::Watch;
 
 use super::LoadError;
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -54,12 +56,15 @@ impl<'a> Table<'a> {
         let mut blocks = Blocks {
             input: Box::new(text),
             pending: Vec::new(),
+            filled: 0,
             bytes_read: 0,
             at_end: false,
+            is_done: false,
         };
         blocks.fill()?;
         let (head, end) = Head::find(&blocks.pending, knows, expected)?;
         blocks.pending.drain(..end);
+        blocks.filled -= end;
         let mut table = Self { head, blocks };
         let mut cells = Vec::new();
         table.sample(|row| cells.push(row.cells().map(<[u8]>::to_vec).collect()));
@@ -91,13 +96,13 @@ impl<'a> Table<'a> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let (mut line, mut any, mut note) = (head.line + 1, false, None);
         std::thread::scope(|scope| {
-            let mut parsing = VecDeque::new();
+            // Fresh memory for each block would cost as much as finding its cells.
+            let (mut parsing, mut spare) = (VecDeque::new(), None);
             loop {
-                while parsing.len() < (cores + 1).min(MAX_BLOCKS_AT_ONCE)
-                    && let Some(block) = blocks.next(&head)?
-                {
-                    let (parser, head) = (parser.clone(), &head);
-                    let work = move || Parsed::new(block, parser, head);
+                while parsing.len() < (cores + 1).min(MAX_BLOCKS_AT_ONCE) && !blocks.is_done {
+                    let (bytes, items) = spare.take().unwrap_or_default();
+                    let (block, parser, head) = (blocks.next(&head, bytes)?, parser.clone(), &head);
+                    let work = move || Parsed::new(block, parser, head, items);
                     parsing.push_back(std::thread::Builder::new().spawn_scoped(scope, work)?);
                 }
                 let Some(thread) = parsing.pop_front() else {
@@ -119,6 +124,7 @@ impl<'a> Table<'a> {
                     None => {}
                 }
                 line += parsed.lines;
+                spare = Some((parsed.bytes, parsed.items));
             }
         })?;
         match note {
@@ -135,9 +141,13 @@ impl<'a> Table<'a> {
 /// Cuts the input into runs of whole rows.
 struct Blocks<'a> {
     input: Box<dyn Read + 'a>,
+    /// The next block. Only its first `filled` bytes have been read.
     pending: Vec<u8>,
+    filled: usize,
     bytes_read: u64,
+    /// Whether the input has ended, and whether its last block has been handed out.
     at_end: bool,
+    is_done: bool,
 }
 
 struct Block {
@@ -147,34 +157,32 @@ struct Block {
 
 impl Blocks<'_> {
     fn fill(&mut self) -> Result<(), LoadError> {
-        let mut filled = self.pending.len();
         self.pending.resize(BLOCK_BYTES, 0);
-        while filled < BLOCK_BYTES && !self.at_end {
-            let count = self.input.read(&mut self.pending[filled..])?;
-            (filled, self.at_end) = (filled + count, count == 0);
+        while self.filled < BLOCK_BYTES && !self.at_end {
+            let count = self.input.read(&mut self.pending[self.filled..])?;
+            (self.filled, self.at_end) = (self.filled + count, count == 0);
             self.bytes_read += count as u64;
         }
-        self.pending.truncate(filled);
+        self.pending.truncate(self.filled);
         match self.bytes_read {
             ..=MAX_FILE_BYTES => Ok(()),
             _ => Err(LoadError::TooLarge),
         }
     }
 
-    fn next(&mut self, head: &Head) -> Result<Option<Block>, LoadError> {
+    /// The block after it is read into `spare`.
+    fn next(&mut self, head: &Head, mut spare: Vec<u8>) -> Result<Block, LoadError> {
         self.fill()?;
-        let mut rest = Vec::with_capacity(BLOCK_BYTES);
         // A block with no row's end in it goes on whole, to be refused for its length.
-        if !self.at_end
-            && let Some(cut) = split::last_row_start(&self.pending, head)
-        {
-            rest.extend(self.pending.drain(cut..));
-        }
-        let block = Block {
-            bytes: std::mem::replace(&mut self.pending, rest),
+        let cut = (!self.at_end).then(|| split::last_row_start(&self.pending, head));
+        let rest = self.pending.drain(cut.flatten().unwrap_or(self.filled)..);
+        spare.resize(BLOCK_BYTES, 0);
+        spare[..rest.len()].copy_from_slice(rest.as_slice());
+        (self.filled, self.is_done) = (rest.count(), self.at_end);
+        Ok(Block {
+            bytes: std::mem::replace(&mut self.pending, spare),
             is_last: self.at_end,
-        };
-        Ok(Some(block).filter(|block| !block.bytes.is_empty()))
+        })
     }
 }
 
@@ -192,15 +200,21 @@ struct Parsed<T> {
 }
 
 impl<T> Parsed<T> {
-    fn new<P: Parser<Item = T>>(block: Block, mut parser: P, head: &Head) -> Self {
+    fn new<P: Parser<Item = T>>(
+        block: Block,
+        mut parser: P,
+        head: &Head,
+        mut items: Vec<(usize, T)>,
+    ) -> Self {
         let Block { bytes, is_last } = block;
         let lines = split::count_lines(&bytes);
-        let (mut items, mut stop) = (Vec::with_capacity(lines.min(8192) as usize + 1), None);
+        let mut stop = None;
+        items.clear();
         split::rows(&bytes, head, |row, place| {
             let (text, after) = (&bytes[place.clone()], &bytes[place.end..]);
             let ends_file = is_last && after.trim_ascii().is_empty();
             let unfinished = ends_file && after.is_empty();
-            let item = parser.parse(row);
+            items.push((place.start, parser.parse(row)));
             let is_short = row.len() < head.width();
             let fault = if text.len() > MAX_ROW_BYTES {
                 Some(Stop::Fault(too_long()))
@@ -213,16 +227,11 @@ impl<T> Parsed<T> {
             } else {
                 row.fault(parser.is_ragged()).map(Stop::Fault)
             };
-            match fault {
-                Some(fault) => {
-                    stop = Some((place.start, fault));
-                    ControlFlow::Break(())
-                }
-                None => {
-                    items.push((place.start, item));
-                    ControlFlow::Continue(())
-                }
-            }
+            let Some(fault) = fault else {
+                return ControlFlow::Continue(());
+            };
+            stop = items.pop().map(|(offset, _)| (offset, fault));
+            ControlFlow::Break(())
         });
         Self {
             bytes,

@@ -1,7 +1,5 @@
 //! Percentiles in bounded memory.
 
-use std::collections::BTreeMap;
-
 /// Bins in each power of two, as a number of mantissa bits: a bin is at most 0.05% wide.
 const BIN_BITS: u32 = 11;
 /// Bins are made in pages of this many, so that a stray value costs little.
@@ -34,8 +32,10 @@ type Octave = [Option<Box<[Bin; PAGE]>>; (1 << BIN_BITS) / PAGE];
 /// Mean and maximum are exact. A percentile is the mean of its bin, so it is within 0.05%.
 #[derive(Clone, Debug, Default)]
 pub struct Samples {
-    /// Bins by sign and exponent, made on first use.
-    octaves: BTreeMap<u16, Box<Octave>>,
+    /// Bins by sign and exponent, in order, made on first use.
+    octaves: Vec<(u16, Octave)>,
+    /// Where an octave was last found, by its key's remainder. A search would cost more than all the rest.
+    hints: [u16; 31],
     count: u64,
     sum: f64,
     max: Option<f64>,
@@ -43,6 +43,7 @@ pub struct Samples {
 
 impl Samples {
     /// Adds a value.
+    #[inline]
     pub fn push(&mut self, value: f64) {
         // Flipping these bits makes the integers sort as the floats do.
         let bits = value.to_bits();
@@ -51,10 +52,12 @@ impl Samples {
         } else {
             bits | 1 << 63
         };
-        let octave = self
-            .octaves
-            .entry((rank >> MANTISSA_BITS) as u16)
-            .or_default();
+        let key = (rank >> MANTISSA_BITS) as u16;
+        let hint = usize::from(key) % self.hints.len();
+        let octave = match self.octaves.get_mut(usize::from(self.hints[hint])) {
+            Some((own, octave)) if *own == key => octave,
+            _ => self.find_octave(key, hint),
+        };
         let index = (rank >> (MANTISSA_BITS - BIN_BITS)) as usize % (1 << BIN_BITS);
         let page = octave[index / PAGE].get_or_insert_with(|| [Bin::default(); PAGE].into());
         let bin = &mut page[index % PAGE];
@@ -63,6 +66,16 @@ impl Samples {
         self.count += 1;
         self.sum += value;
         self.max = Some(self.max.map_or(value, |max| max.max(value)));
+    }
+
+    #[cold]
+    fn find_octave(&mut self, key: u16, hint: usize) -> &mut Octave {
+        let place = self.octaves.partition_point(|&(own, _)| own < key);
+        if self.octaves.get(place).is_none_or(|&(own, _)| own != key) {
+            self.octaves.insert(place, (key, Octave::default()));
+        }
+        self.hints[hint] = place as u16;
+        &mut self.octaves[place].1
     }
 
     /// The sum of all values.
@@ -121,8 +134,8 @@ impl Samples {
     pub(super) fn bins(&self) -> impl DoubleEndedIterator<Item = (u64, f64)> {
         let pages = self
             .octaves
-            .values()
-            .flat_map(|octave| octave.iter().flatten());
+            .iter()
+            .flat_map(|(_, octave)| octave.iter().flatten());
         let used = pages
             .flat_map(|page| page.iter())
             .filter(|bin| bin.count > 0);

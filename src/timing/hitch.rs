@@ -116,11 +116,10 @@ impl<F: Timed> HitchDetector<F> {
                 let usual_ms = median(lengths(&usual));
                 // Of several frames in which it grew, the one that fits the delay best.
                 let misfit = |ms: &f64| (ms - usual_ms - excess_ms).abs();
-                let ms = (lengths(&usual[suspects.clone()]).chain([part.ms]))
-                    .filter(|ms| {
-                        ms - usual_ms >= excess_ms / 2.0 && part.activity != Activity::Extent
-                    })
-                    .min_by(|a, b| misfit(a).total_cmp(&misfit(b)))?;
+                let ms = (lengths(&usual[suspects.clone()])
+                    .chain(frame.can_delay(&part).then_some(part.ms)))
+                .filter(|ms| ms - usual_ms >= excess_ms / 2.0 && part.activity != Activity::Extent)
+                .min_by(|a, b| misfit(a).total_cmp(&misfit(b)))?;
                 Some((part, ms, misfit(&ms)))
             });
         // Work goes before waits: a wait mostly grows because some work did.

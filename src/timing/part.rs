@@ -84,6 +84,10 @@ pub trait Timed: Copy {
     fn depth(&self) -> u32;
     /// The same parts for every frame, those of each lane in their order.
     fn parts(&self) -> Vec<Part>;
+    /// Whether one of its own parts may have lengthened its frame time, and not only a later one's.
+    fn can_delay(&self, _part: &Part) -> bool {
+        true
+    }
     /// When it reached the display.
     fn displayed_ms(&self) -> Option<f64>;
     /// Its latency to the end of its GPU work, and to the display.

@@ -244,11 +244,12 @@ impl FrameRecord {
 
     /// From the scene's first GPU work to its last.
     pub fn scene(&self) -> Option<Span> {
-        let last = Queue::ALL
-            .into_iter()
-            .rev()
-            .find_map(|queue| self.stage(queue))?;
-        Some(Span::new(self.gpu_begin_ms?, last.span()?.end_ms))
+        let begin_ms = self.gpu_begin_ms?;
+        let end_ms = match self.stages.iter().rev().flatten().next() {
+            Some(last) => last.span()?.end_ms,
+            None => begin_ms + self.gpu_ms?,
+        };
+        Some(Span::new(begin_ms, end_ms))
     }
 
     /// When the GPU ran the compose pass.
@@ -270,10 +271,16 @@ impl FrameRecord {
 
     /// Every span in which the GPU worked on the frame. Those of different queues may overlap.
     pub fn gpu_spans(&self) -> impl Iterator<Item = Span> + use<> {
-        Queue::ALL
-            .map(|queue| self.spans_on(queue))
-            .into_iter()
-            .flatten()
+        let on = |queue| self.stage(queue).and_then(Stage::span);
+        [
+            on(Queue::Upload),
+            on(Queue::Compute),
+            on(Queue::Graphics),
+            self.compose(),
+            on(Queue::Download),
+        ]
+        .into_iter()
+        .flatten()
     }
 
     /// When the GPU finished the scene.

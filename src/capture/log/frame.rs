@@ -2,6 +2,8 @@
 
 use crate::timing::{Activity, FrameId, Lane, Part, Timed};
 
+pub const NANOSECOND_MS: f64 = 1e-6;
+
 /// What is unknown is `None`. Instants count from the frame's present call.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Logged {
@@ -61,7 +63,7 @@ impl Chain {
             (frame.cpu_busy_ms, frame.in_present_ms, frame.gpu_busy_ms) = (None, None, None);
         }
         // Tools write 0 for a swapchain's first frame.
-        frame.interval_ms = frame.interval_ms.filter(|&ms| ms > 0.0);
+        frame.interval_ms = frame.interval_ms.filter(|&ms| ms >= NANOSECOND_MS);
         self.presented_ms += frame.interval_ms.unwrap_or(0.0);
         (frame.number, frame.presented_ms) = (self.frames, self.presented_ms);
         self.frames += 1;
@@ -125,6 +127,11 @@ impl Timed for Logged {
                 span_ms,
             ),
         ]
+    }
+
+    /// A frame time ends where the present call begins.
+    fn can_delay(&self, part: &Part) -> bool {
+        part.activity != Activity::Wait
     }
 
     fn displayed_ms(&self) -> Option<f64> {

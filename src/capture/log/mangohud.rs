@@ -1,6 +1,6 @@
 //! MangoHud's logs, whose columns and units vary by version.
 
-use super::Logged;
+use super::frame::{Logged, NANOSECOND_MS};
 use crate::capture::LoadError;
 use crate::capture::reader::Facts;
 use crate::capture::table::{Column, Head, Row, Table};
@@ -15,7 +15,6 @@ pub const NAMES: &[&str] = &[
     SUMMARY,
 ];
 const SUMMARY: &str = "Average FPS";
-const NANOSECOND_MS: f64 = 1e-6;
 const MICROSECOND_MS: f64 = 1e-3;
 
 #[derive(Clone)]

@@ -240,7 +240,7 @@ impl Evidence {
             ),
             (None, None) => (
                 None,
-                "The limit is unknown: the file has no GPU times.".into(),
+                "The limit is unknown: the file has no GPU busy times.".into(),
             ),
         }
     }

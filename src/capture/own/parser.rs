@@ -2,7 +2,7 @@
 
 use crate::capture::columns::{COLUMNS, FORMULA_STARTS, Source};
 use crate::capture::reader::MAX_SERIES;
-use crate::capture::table::{self, Column, Head, Row};
+use crate::capture::table::{self, Column, Head, Row, Watch};
 use crate::capture::{LoadError, RunDetails};
 use crate::timing::{
     Aim, Forecast, FrameId, FrameRecord, Load, Mode, PacerKind, Phase, PresentMode, Settings, Stage,
@@ -47,22 +47,20 @@ places! {
 #[derive(Clone)]
 pub struct Parser {
     at: Places,
-    /// The columns that seldom change, their last cells, and what those said.
-    steady: Vec<Column>,
-    steady_cells: Vec<Vec<u8>>,
+    /// The columns that seldom change, and what they last said.
+    steady: Watch,
     settings: Settings,
     details: RunDetails,
 }
 
 impl Parser {
     pub fn new(head: &Head) -> Result<Self, LoadError> {
-        let steady = (COLUMNS.iter()).filter(|(_, source)| !matches!(source, Source::Frame(_)));
+        let steady = (COLUMNS.iter())
+            .filter(|(_, source)| !matches!(source, Source::Frame(_)))
+            .map(|(name, _)| head.column(name));
         Ok(Self {
             at: Places::find(head)?,
-            steady: steady
-                .map(|(name, _)| head.column(name))
-                .collect::<Result<_, _>>()?,
-            steady_cells: Vec::new(),
+            steady: Watch::new(steady.collect::<Result<Vec<_>, _>>()?),
             settings: Settings::default(),
             details: RunDetails::default(),
         })
@@ -134,20 +132,23 @@ impl Parser {
         let (presenting, idle) = (known(at.present_wait_ms), optional(at.idle_wait_ms));
         let rest = |ms: f64| if ms > ROUNDING_MS { ms } else { 0.0 };
         let queue = rest(submit - start - work - latch).min(presenting);
-        let phases = Phase::ALL.map(|phase| match phase {
-            Phase::Reconfigure => optional(at.reconfigure_ms),
-            Phase::SlotWait => known(at.slot_wait_ms),
-            Phase::IdleWait => idle,
-            Phase::Collect => optional(at.collect_cpu_ms),
-            Phase::PaceWait => known(at.pace_wait_ms),
-            Phase::Work => work,
-            Phase::QueueWait => queue,
-            Phase::LatchWait => latch,
-            Phase::Submit => optional(at.submit_cpu_ms),
-            Phase::AcquireWait => known(at.acquire_wait_ms),
-            Phase::Compose => optional(at.compose_cpu_ms),
-            Phase::PresentWait => rest(presenting - idle - queue),
-        });
+        let mut phases = [0.0; Phase::ALL.len()];
+        for (phase, ms) in [
+            (Phase::Reconfigure, optional(at.reconfigure_ms)),
+            (Phase::SlotWait, known(at.slot_wait_ms)),
+            (Phase::IdleWait, idle),
+            (Phase::Collect, optional(at.collect_cpu_ms)),
+            (Phase::PaceWait, known(at.pace_wait_ms)),
+            (Phase::Work, work),
+            (Phase::QueueWait, queue),
+            (Phase::LatchWait, latch),
+            (Phase::Submit, optional(at.submit_cpu_ms)),
+            (Phase::AcquireWait, known(at.acquire_wait_ms)),
+            (Phase::Compose, optional(at.compose_cpu_ms)),
+            (Phase::PresentWait, rest(presenting - idle - queue)),
+        ] {
+            phases[phase as usize] = ms;
+        }
         (
             phases,
             start - phases[..Phase::Work as usize].iter().sum::<f64>(),
@@ -159,7 +160,7 @@ impl table::Parser for Parser {
     type Item = (FrameRecord, RunDetails);
 
     fn parse(&mut self, row: &Row) -> Self::Item {
-        if row.differs(&self.steady, &mut self.steady_cells) {
+        if self.steady.sees_change(row) {
             (self.settings, self.details) = (self.settings(row), self.details(row));
         }
         let at = &self.at;

@@ -2,9 +2,10 @@
 
 use super::head::decimals;
 use super::{Column, Head};
+use crate::capture::decimal::parse_plain;
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 /// Thirty years. Sums of such times stay finite.
 const MAX_MS: f64 = 1e12;
@@ -37,26 +38,18 @@ impl<'a> Row<'a> {
     }
 
     /// The cell as it is written.
-    #[inline]
+    #[inline(always)]
     pub fn raw(&self, column: Column) -> &'a [u8] {
-        match column.0.and_then(|index| self.starts.get(index..index + 2)) {
-            Some(&[start, next]) => &self.text[start..next - 1],
-            _ => &[],
-        }
+        column.0.map_or(&[], |index| self.run(index..index + 1))
     }
 
-    /// Whether these cells differ from those that `last` was left with by the call before.
-    pub fn differs(&self, columns: &[Column], last: &mut Vec<Vec<u8>>) -> bool {
-        let cells = columns.iter().map(|&column| self.raw(column));
-        // The cells are too short for a call to `memcmp` to pay.
-        let same = |(cell, last): (&[u8], &Vec<u8>)| {
-            cell.len() == last.len() && cell.iter().zip(last).all(|(a, b)| a == b)
-        };
-        let differs = last.len() != columns.len() || !cells.clone().zip(&*last).all(same);
-        if differs {
-            *last = cells.map(<[u8]>::to_vec).collect();
+    /// Some cells, with the delimiters between them.
+    #[inline(always)]
+    pub(super) fn run(&self, cells: Range<usize>) -> &'a [u8] {
+        match (self.starts.get(cells.start), self.starts.get(cells.end)) {
+            (Some(&start), Some(&next)) => &self.text[start..next - 1],
+            _ => &[],
         }
-        differs
     }
 
     pub fn text(&self, column: Column) -> Cow<'a, str> {
@@ -64,20 +57,13 @@ impl<'a> Row<'a> {
     }
 
     /// The number in `range`. An empty cell or `NA` is unknown, and no fault.
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, column: Column, range: RangeInclusive<f64>) -> Option<f64> {
-        let cell = self.raw(column);
-        match cell {
-            [] | b"NA" => None,
-            [digit @ b'0'..=b'9'] if range.contains(&f64::from(digit - b'0')) => {
-                Some(f64::from(digit - b'0'))
-            }
-            _ => match fast_float2::parse(cell) {
-                Ok(number) if self.head.decimal_mark == b'.' && range.contains(&number) => {
-                    Some(number)
-                }
-                _ => self.unusual_number(column, range),
-            },
+        let cell = Some(self.raw(column)).filter(|cell| !cell.is_empty())?;
+        match parse_plain(cell, self.head.decimal_mark) {
+            Some(number) if range.contains(&number) => Some(number),
+            _ if cell == b"NA" => None,
+            _ => self.unusual_number(column, range),
         }
     }
 
@@ -98,20 +84,14 @@ impl<'a> Row<'a> {
                 format!("the decimal mark {mark:?} of the other rows and no thousands separator"),
             );
         }
-        let mut buffer = [0; 64];
-        let number = buffer.get_mut(..cell.len()).and_then(|digits| {
-            for (digit, &byte) in digits.iter_mut().zip(cell) {
-                *digit = if byte == b',' { b'.' } else { byte };
-            }
-            fast_float2::parse(digits).ok()
-        });
+        let number = self.text(column).replace(',', ".").parse().ok();
         number
             .filter(|number| range.contains(number))
             .or_else(|| self.refuse_number(column, range))
     }
 
     /// As [`Self::number`], for a cell that may not be unknown.
-    #[inline]
+    #[inline(always)]
     pub fn known(&self, column: Column, range: RangeInclusive<f64>) -> f64 {
         self.number(column, range.clone())
             .or_else(|| self.refuse_number(column, range))
@@ -121,23 +101,23 @@ impl<'a> Row<'a> {
     pub const DURATION: RangeInclusive<f64> = 0.0..=MAX_MS;
     pub const INSTANT: RangeInclusive<f64> = -MAX_MS..=MAX_MS;
 
-    #[inline]
+    #[inline(always)]
     pub fn duration(&self, column: Column) -> Option<f64> {
         self.number(column, Self::DURATION)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn instant(&self, column: Column) -> Option<f64> {
         self.number(column, Self::INSTANT)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn count(&self, column: Column) -> Option<u32> {
         (self.number(column, 0.0..=u32::MAX.into())).map(|count| count as u32)
     }
 
     /// 0 or 1, or the words that spreadsheets and pandas make of them.
-    #[inline]
+    #[inline(always)]
     pub fn flag(&self, column: Column) -> bool {
         match self.raw(column) {
             [b't' | b'T', ..] | [b'f' | b'F', ..] => {

@@ -1,0 +1,128 @@
+//! What is written is what is read.
+
+use super::*;
+use crate::timing::fixtures::summarize;
+use crate::timing::{Aim, Forecast, FrameId, PacerKind, PresentMode, Stage};
+use proptest::option::of;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+prop_compose! {
+    /// Only what a row holds: the real depth, and a pacer and a budget only where they are at work.
+    fn settings()(
+        mode in select(&Mode::ALL[..]),
+        pacer in select(&PacerKind::ALL[..]),
+        (frames_in_flight, images, steps, one_queue) in (1..=4u32, 2..=8u32, 1..=1000u32, any::<bool>()),
+        workload in select(&["none", "a,\"b\"\nc", "=1+1", "'quoted'", "-x", "größe;2"][..]),
+        (cpu_ms, gpu_ms, jitter_percent, budget_percent) in (0.1..9.0, 0.1..9.0, 0.0..100.0, 0.0..50.0),
+        (fps_cap, refresh_hz) in (of(30.0..500.0), of(30.0..500.0)),
+    ) -> Settings {
+        let load = Load { cpu_ms, gpu_ms, jitter_percent };
+        let asked = Settings {
+            mode, frames_in_flight, images, present_mode: None, workload, steps, load, pacer, budget_percent, fps_cap, refresh_hz, one_queue,
+        };
+        Settings {
+            frames_in_flight: asked.depth(),
+            pacer: asked.active_pacer().unwrap_or_default(),
+            budget_percent: asked.active_budget_percent().unwrap_or(1.0),
+            ..asked
+        }
+    }
+}
+
+prop_compose! {
+    fn record()(
+        (settings, present_mode) in (settings(), of(select(&PresentMode::ALL[..]))),
+        (frame, slot, image, warmup, stale_uniform) in (0..1u64 << 39, 0..8u32, of(0..8u32), any::<bool>(), any::<bool>()),
+        (begin_ms, input_ms, animation_ms, done_ms, overlay_cpu_ms) in (0.0..1e9, 0.0..1e9, 0.0..1e9, 0.0..1e9, 0.0..9.0),
+        phases_ms in prop::array::uniform12(prop_oneof![Just(0.0), 0.0..900.0]),
+        [gpu_begin_ms, gpu_ms, gpu_load_ms, gpu_step_ms, compose_begin_ms, compose_ms, clock_error_ms, presented_ms, displayed_ms]
+            in prop::array::uniform9(of(0.0..1e6)),
+        stages in prop::array::uniform4(of((of(0.0..1e6), 0.0..99.0))),
+        forecast in of((select(&Aim::ALL[..]), 0.0..1e6, 0.0..1.0)),
+    ) -> FrameRecord {
+        FrameRecord {
+            frame: FrameId(frame),
+            settings: Settings { present_mode, ..settings },
+            stages: stages.map(|stage| stage.map(|(begin_ms, ms)| Stage { begin_ms, ms })),
+            forecast: forecast.map(|(aim, gpu_done_ms, spent)| Forecast { aim, gpu_done_ms, displayed_ms: Some(animation_ms), spent }),
+            warmup, slot, image, begin_ms, phases_ms, input_ms, animation_ms, gpu_begin_ms, gpu_ms, gpu_load_ms, gpu_step_ms,
+            compose_begin_ms, compose_ms, clock_error_ms, done_ms, presented_ms, displayed_ms, overlay_cpu_ms, stale_uniform,
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn every_field_of_a_record_comes_back(record in record()) {
+        let mut found = Vec::new();
+        let keep = |record: &FrameRecord| {
+            found.push(*record);
+            Ok(())
+        };
+        read_capture(csv(&[record]).as_bytes(), keep)?;
+        assert_alike([record], found, |_| 1e-5);
+    }
+
+    #[test]
+    fn a_capture_gives_its_runs_summary(settings in settings(), frames in 1..60u64) {
+        let records = simulated(settings, frames);
+        let (mut own, mut found) = (summarize(&records), read(csv(&records)).series.remove(0).summary);
+        // Of waits that are all but zero, any may be the longest.
+        for summary in [&mut own, &mut found] {
+            summary.longest_wait.take_if(|(_, ms)| *ms < 1e-5);
+        }
+        assert_alike(own, found, |value| 1e-5 + value.abs() * 1e-3);
+    }
+}
+
+#[test]
+fn each_setting_is_a_series_however_they_take_turns() {
+    let under = |mode| {
+        let load = Load {
+            cpu_ms: 4.0,
+            gpu_ms: 4.0,
+            ..Load::default()
+        };
+        simulated(
+            Settings {
+                mode,
+                load,
+                ..Settings::default()
+            },
+            20,
+        )
+    };
+    let (idle, fences) = (under(Mode::WaitIdle), under(Mode::Fences));
+    let rates = |records: &[FrameRecord]| -> Vec<_> {
+        let series = read(csv(records))
+            .series
+            .into_iter()
+            .map(|series| series.summary);
+        series
+            .map(|summary| (summary.frames, summary.fps, summary.gpu_idle))
+            .collect()
+    };
+    assert_eq!(
+        rates(&[&idle[..], &fences, &idle].concat()),
+        [(40, Some(125.0), Some(0.5)), (20, Some(250.0), Some(0.0))]
+    );
+    // As in a window: no warm-up after a change, and the time under the other setting is no frame time.
+    assert_eq!(
+        rates(&[&idle[30..35], &fences[35..45], &idle[45..]].concat()),
+        [(10, Some(125.0), Some(0.5)), (10, Some(250.0), Some(0.0))]
+    );
+}
+
+#[test]
+fn one_column_of_instants_is_enough() {
+    let capture = read("warmup,presented_ms,done_ms\n1,,0\n0,,4\n0,,10\n");
+    let summary = &capture.series[0].summary;
+    assert_eq!(
+        (summary.frames, summary.fps, summary.cpu_ms),
+        (2, Some(200.0), None)
+    );
+    assert!(capture.notes[0].contains("start_ms"));
+}
