@@ -242,3 +242,56 @@ fn compare_and_devices_use_the_display() -> std::io::Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn r_starts_and_stops_a_capture_under_a_new_name() -> std::io::Result<()> {
+    let mut demo = Demo::open(Stack::System, "--resolution 320x180");
+    std::fs::write(demo.path("inflight-001.csv"), "earlier")?;
+    let recorded = |name: &str, mode: &str| {
+        let has_enough = || {
+            rows(&demo.path(name))
+                .iter()
+                .filter(|row| row.text("mode") == mode)
+                .count()
+                > 5
+        };
+        eventually("recorded frames", || has_enough().then_some(()));
+    };
+    demo.x.xdotool("key r");
+    recorded("inflight-002.csv", "fences");
+    demo.x.xdotool("key 1");
+    recorded("inflight-002.csv", "wait-idle");
+    demo.expect("key r 4", "mode", "timeline");
+    demo.expect("key 2", "mode", "per-image");
+    demo.x.xdotool("key r");
+    recorded("inflight-003.csv", "per-image");
+    let last_frame = demo.quit().pop().map(|row| row.number("frame"));
+
+    assert_eq!(
+        std::fs::read_to_string(demo.path("inflight-001.csv"))?,
+        "earlier"
+    );
+    assert_eq!(
+        rows(&demo.path("inflight-003.csv"))
+            .pop()
+            .map(|row| row.number("frame")),
+        last_frame
+    );
+    let series = Stack::System.json(&format!(
+        "analyze {}",
+        demo.path("inflight-002.csv").display()
+    ));
+    let modes: Vec<_> = series
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|series| &series["mode"])
+        .collect();
+    assert!(
+        modes[0] == "fences"
+            && modes[1] == "wait-idle"
+            && modes.iter().all(|&mode| mode != "per-image"),
+        "{modes:?}"
+    );
+    Ok(())
+}

@@ -5,7 +5,7 @@ mod figures;
 
 use super::chart::{Axis, Bar, Bars};
 use super::summary::{self, LOW_DEFINITION, OTHER_LOWS};
-use super::{Outcome, Page, course, printable, table};
+use super::{Outcome, Page, course, printable, shortened, table};
 use crate::capture::Capture;
 use crate::timing::figures::fps;
 use anyhow::Result;
@@ -14,8 +14,9 @@ use serde_json::{Value, json};
 use std::fmt;
 use std::ops::Range;
 
-/// The series in one table, of a terminal or a page.
-const TABLE_COLUMNS: usize = 4;
+/// The series in one table, in a terminal and on a page.
+const TERMINAL_COLUMNS: usize = 4;
+const PAGE_COLUMNS: usize = 6;
 /// The most series that a page shows, and that share one chart.
 const MOST_ON_PAGE: usize = 24;
 const MOST_IN_CHART: usize = 8;
@@ -70,22 +71,34 @@ impl Analyzed {
         self.files.iter().flat_map(of_file).collect()
     }
 
+    /// As short as tells it from the series of the other files.
     fn name(&self, entry: &Entry) -> String {
+        let (tag, name) = (entry.tag(), entry.name());
+        let has_namesake = |file: &Range<usize>| {
+            !file.contains(&entry.index)
+                && self.entries[file.clone()]
+                    .iter()
+                    .any(|other| other.name() == name)
+        };
         let is_alone = |file: &Range<usize>| file.len() == 1 && file.contains(&entry.index);
-        match (self.files.len(), self.files.iter().any(is_alone)) {
-            (1, _) => format!("{} {}", entry.tag(), entry.name()),
-            (_, true) => format!("{} {}", entry.tag(), entry.file_name()),
-            _ => format!("{} {}: {}", entry.tag(), entry.file_name(), entry.name()),
+        match (
+            self.files.iter().any(has_namesake),
+            self.files.iter().any(is_alone),
+        ) {
+            (false, _) => format!("{tag} {name}"),
+            (true, true) => format!("{tag} {}", entry.file_name()),
+            (true, false) => format!("{tag} {name} in {}", entry.file_name()),
         }
     }
 
     fn conclusion(&self) -> String {
         let main = self.main_entries();
         if let [only] = main[..] {
-            let name = Some(only)
-                .filter(|_| self.entries.len() > 1)
-                .map(|only| self.name(only) + " has the most frames. ");
-            return name.unwrap_or_default() + &only.verdict();
+            return match self.entries.len() {
+                1 if only.summary().bottleneck.is_some() => only.verdict(),
+                1 => format!("{}\n{}", only.gist(), only.verdict()),
+                _ => format!("{}: {}\n{}", self.name(only), only.gist(), only.verdict()),
+            };
         }
         let lines = figures::DECIDING
             .iter()
@@ -97,13 +110,19 @@ impl Analyzed {
         }
     }
 
-    fn tables(&self, entries: &[&Entry]) -> impl Iterator<Item = Vec<Vec<String>>> {
-        entries.chunks(TABLE_COLUMNS).map(|entries| {
+    /// `head` gives a column's title.
+    fn tables(
+        &self,
+        entries: &[&Entry],
+        columns: usize,
+        head: impl Fn(&Entry) -> String,
+    ) -> impl Iterator<Item = Vec<Vec<String>>> {
+        entries.chunks(columns).map(move |entries| {
             let columns: Vec<_> = entries
                 .iter()
                 .map(|&entry| (entry, self.against(entry)))
                 .collect();
-            figures::rows(&columns)
+            figures::rows(&columns, &head)
         })
     }
 
@@ -126,7 +145,7 @@ impl Analyzed {
     }
 
     fn compare_on(&self, page: &mut Page, shown: &[&Entry]) -> Result<()> {
-        let head = ["series", "file", "holds", "frames"]
+        let head = ["series", "file", "format", "frames"]
             .map(String::from)
             .to_vec();
         let rows = shown.iter().map(|entry| {
@@ -139,7 +158,9 @@ impl Analyzed {
             ]
         });
         page.table(&[head].into_iter().chain(rows).collect::<Vec<_>>());
-        for rows in self.tables(shown) {
+        for rows in self.tables(shown, PAGE_COLUMNS, |entry| {
+            shortened(&self.name(entry), 28)
+        }) {
             page.table(&rows);
         }
         page.note(&format!("{LOW_DEFINITION} {OTHER_LOWS}"));
@@ -165,9 +186,11 @@ impl Analyzed {
             .map(|entry| (self.name(entry), entry.profile()));
         course::side_by_side(page, &lines.collect::<Vec<_>>(), course::COARSE)?;
         page.heading("Each series");
+        let first = self.main_entries().first().map(|entry| entry.index);
         for entry in shown.iter().take(course::MOST_DETAILED) {
-            page.folded(&self.name(entry), |page| {
-                page.paragraph(&entry.verdict()).note(&entry.about());
+            page.foldable(&self.name(entry), first == Some(entry.index), |page| {
+                page.paragraph(&format!("{} {}", entry.gist(), entry.verdict()));
+                page.note(&entry.about());
                 course::alone(page, entry.profile(), course::COARSE)?;
                 course::close_up(page, entry.profile())
             })?;
@@ -230,7 +253,12 @@ impl fmt::Display for Analyzed {
         }
         for file in &self.files {
             let entries = &self.entries[file.clone()];
-            writeln!(f, "{}", entries[0].about())?;
+            writeln!(
+                f,
+                "{}: {}",
+                printable(&entries[0].source),
+                entries[0].about()
+            )?;
             for entry in entries {
                 let (tag, hitches) = (entry.tag(), summary::hitch_lines(entry.profile()));
                 write!(f, "{tag} {}\n  {}", entry.subject(), entry.verdict())?;
@@ -242,7 +270,7 @@ impl fmt::Display for Analyzed {
             writeln!(f)?;
         }
         let all: Vec<_> = self.entries.iter().collect();
-        for rows in self.tables(&all) {
+        for rows in self.tables(&all, TERMINAL_COLUMNS, Entry::tag) {
             writeln!(f, "{}", table(&rows))?;
         }
         for note in self.notes() {

@@ -89,6 +89,7 @@ fn plot<'a, 'b>(
     let (x_name, y_name) = (printable(&x.name), printable(&y.name));
     let mut plot = ChartBuilder::on(area)
         .margin_top(24)
+        .margin_left(8)
         .margin_right(right)
         .x_label_area_size(84)
         .y_label_area_size(left)

@@ -12,20 +12,20 @@ pub const COARSE: usize = 256;
 /// The most series of a page that get charts of their own, which keeps it under 2 MB.
 pub const MOST_DETAILED: usize = 10;
 
-/// A line through the means, in a band from the least to the most.
-fn line(name: &str, course: &Thinned, buckets: usize) -> Line {
+/// A line through the means, in a band from the least to the most. `unit_ms` is that of its x.
+fn line(name: &str, course: &Thinned, buckets: usize, unit_ms: f64) -> Line {
     let mut course = course.clone();
     while course.buckets().len() > buckets {
         course.halve();
     }
-    let seconds = || {
+    let placed = || {
         course
             .buckets()
             .iter()
-            .map(|bucket| (bucket.at_ms / 1e3, bucket))
+            .map(|bucket| (bucket.at_ms / unit_ms, bucket))
     };
-    let bands = seconds().filter(|_| course.values_per_bucket() > 1);
-    Line::new(name, seconds().map(|(x, bucket)| (x, bucket.mean())))
+    let bands = placed().filter(|_| course.values_per_bucket() > 1);
+    Line::new(name, placed().map(|(x, bucket)| (x, bucket.mean())))
         .spread(bands.map(|(x, bucket)| (x, bucket.min, bucket.max)))
 }
 
@@ -44,12 +44,21 @@ fn over_time(
     } else {
         Axis::linear("ms")
     };
-    let lines = courses
-        .iter()
-        .map(|(name, course)| line(name, course, buckets));
+    // On one clock, a long series would leave a short one no room.
+    let length_ms = |course: &Thinned| course.buckets().last().map(|last| last.at_ms);
+    let lengths = || courses.iter().filter_map(|(_, course)| length_ms(course));
+    let unequal = lengths().any(|long| lengths().any(|short| long > 5.0 * short));
+    let lines = courses.iter().map(|(name, course)| {
+        let percent_ms = length_ms(course).filter(|_| unequal).map(|ms| ms / 100.0);
+        line(name, course, buckets, percent_ms.unwrap_or(1e3))
+    });
     page.chart(&Lines {
         title: title.into(),
-        x: Axis::linear("seconds"),
+        x: Axis::linear(if unequal {
+            "percent of each series' length"
+        } else {
+            "seconds"
+        }),
         y,
         lines: lines.collect(),
     })?;
@@ -96,7 +105,7 @@ pub fn alone(page: &mut Page, profile: &Profile, buckets: usize) -> Result<()> {
 /// The histogram, the timelines and the hitches of one series.
 pub fn close_up(page: &mut Page, profile: &Profile) -> Result<()> {
     page.chart(&Histogram {
-        title: "How often each frame time occurs".into(),
+        title: "Histogram of frame times".into(),
         values: profile.frame_times().collect(),
     })?;
     page.chart(&Timeline {

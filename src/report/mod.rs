@@ -1,5 +1,4 @@
 //! Results as text, JSON, pictures and HTML pages.
-#![allow(dead_code, reason = "the studies use the rest")]
 
 mod analyzed;
 pub mod chart;

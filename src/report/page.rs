@@ -48,18 +48,35 @@ impl Page {
         })
     }
 
+    /// Short statements, each beside its name.
+    pub fn facts(&mut self, facts: &[(&str, String)]) -> &mut Self {
+        self.add(html! {
+            dl.facts { @for (name, value) in facts { dt { (name) } dd { (printable(value)) } } }
+        })
+    }
+
     /// Blocks that are shown when their title is clicked.
     pub fn folded(
         &mut self,
         title: &str,
         fill: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
+        self.foldable(title, false, fill)
+    }
+
+    /// As [`Self::folded`], but perhaps `open` to begin with.
+    pub fn foldable(
+        &mut self,
+        title: &str,
+        open: bool,
+        fill: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let first = self.blocks.len();
         fill(self)?;
         let inside = self.blocks.split_off(first);
-        self.add(
-            html! { details { summary { (printable(title)) } @for block in inside { (block) } } },
-        );
+        self.add(html! {
+            details open[open] { summary { (printable(title)) } @for block in inside { (block) } }
+        });
         Ok(())
     }
 
@@ -68,12 +85,23 @@ impl Page {
         let Some((head, body)) = rows.split_first() else {
             return self;
         };
+        // A column of words is set flush left, and may wrap.
+        let is_words = |column: usize| {
+            let mut cells = body.iter().filter_map(|row| row.get(column));
+            let is_figure = |cell: &String| {
+                cell == UNKNOWN || cell.starts_with(|c: char| "+-0123456789".contains(c))
+            };
+            column == 0 || (cells.clone().any(|cell| cell.len() > 7) && !cells.any(is_figure))
+        };
+        let words: Vec<_> = (0..head.len()).map(is_words).collect();
         self.add(html! {
             .scroll { table {
-                thead { tr { @for name in head { th scope="col" { (printable(name)) } } } }
-                tbody { @for row in body { tr { @for column in 0..head.len() {
+                thead { tr { @for (name, &words) in head.iter().zip(&words) {
+                    th.words[words] scope="col" { (printable(name)) }
+                } } }
+                tbody { @for row in body { tr { @for (column, &words) in words.iter().enumerate() {
                     @let cell = row.get(column).map_or("", String::as_str);
-                    td.unknown[cell == UNKNOWN] { (printable(cell)) }
+                    td.words[words].unknown[cell == UNKNOWN] { (printable(cell)) }
                 } } } }
             } }
         })
@@ -98,12 +126,8 @@ impl Page {
         }))
     }
 
-    /// Writes the file, or else leaves an earlier one whole.
-    pub fn save(&self, path: &Path) -> Result<()> {
-        self.save_if(true, path)
-    }
-
-    /// As [`Self::save`], but the report of a run that was not `complete` goes beside an earlier one.
+    /// Writes the file, or else leaves an earlier one whole. The report of a run that was not
+    /// `complete` goes beside an earlier one.
     pub fn save_if(&self, complete: bool, path: &Path) -> Result<()> {
         output::write_if(complete, path, self.html())
     }

@@ -73,7 +73,11 @@ impl Outcome for Run {
             "run"
         };
         let title = format!("inflight {command}: {}", self.settings.strategy_name());
-        let mut page = Page::new(&title, &self.conclusion());
+        let tie = self
+            .verdict()
+            .and_then(|verdict| verdict.tie)
+            .unwrap_or_default();
+        let mut page = Page::new(&title, &format!("{}\n{tie}", self.conclusion()));
         self.describe(&mut page)?;
         course::key(&mut page);
         Ok(page)
@@ -178,20 +182,25 @@ impl Run {
     }
 
     /// What ran, and where.
-    fn preamble(&self) -> Vec<String> {
-        let summary = &self.summary;
-        let mixed = "Settings changed during the run, and these figures mix them. The last were:";
-        let length = format!(
-            "{}; {} frames after {} of warm-up",
-            self.load(),
-            summary.frames,
-            summary.warmup_frames
-        );
-        [self.origin.to_string()]
-            .into_iter()
-            .chain(summary.settings_changed.then(|| mixed.into()))
-            .chain([self.setting(), length])
-            .collect()
+    fn preamble(&self) -> [String; 3] {
+        let Summary {
+            frames,
+            warmup_frames,
+            settings_changed,
+            ..
+        } = self.summary;
+        let mixed = match settings_changed {
+            true => "Settings changed during the run, and these figures mix them. The last were: ",
+            false => "",
+        };
+        [
+            self.origin.to_string(),
+            format!("{mixed}{}", self.setting()),
+            format!(
+                "{}; {frames} frames after {warmup_frames} of warm-up",
+                self.load()
+            ),
+        ]
     }
 
     fn pacing(&self) -> Vec<String> {
@@ -290,13 +299,11 @@ impl Run {
     /// A page's body.
     pub(super) fn describe(&self, page: &mut Page) -> Result<()> {
         page.figures(&summary::headline(&self.summary, &self.profile));
-        let tie = self
-            .verdict()
-            .and_then(|verdict| verdict.tie)
-            .map(String::from);
-        for line in self.preamble().into_iter().chain(self.pacing()).chain(tie) {
-            page.paragraph(&line);
-        }
+        let facts = ["Device", "Setting", "Load"]
+            .into_iter()
+            .zip(self.preamble());
+        let pacing = self.pacing().into_iter().map(|line| ("Pacing", line));
+        page.facts(&facts.chain(pacing).collect::<Vec<_>>());
         for note in self.notes() {
             page.note(&note);
         }

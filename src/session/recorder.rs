@@ -66,6 +66,7 @@ impl Recorder {
         loop {
             let last_round = done.load(Ordering::Acquire);
             // No more than the queue holds, so that a round ends however fast frames come.
+            let mut is_behind = true;
             for _ in 0..CAPACITY {
                 match self.events.try_recv() {
                     Ok(Event::Frame(record)) => {
@@ -80,7 +81,10 @@ impl Recorder {
                             Err(error) => format!("No screenshot: {error:#}"),
                         })
                     }
-                    Err(_) => break,
+                    Err(_) => {
+                        is_behind = false;
+                        break;
+                    }
                 }
             }
             self.recording.flush();
@@ -102,7 +106,9 @@ impl Recorder {
             if self.recording.has_failed() {
                 super::quit();
             }
-            std::thread::park_timeout(POLL);
+            if !is_behind {
+                std::thread::park_timeout(POLL);
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 use crate::capture::{Capture, Format, Log, Series, Subject};
 use crate::report::summary::{self, distribution, joined, times_row};
 use crate::report::{Drawn, Origin, Outcome, Page, Run, course, printable, shortened};
-use crate::timing::figures::ms;
+use crate::timing::figures::{fps, ms};
 use crate::timing::{Profile, Summary};
 use anyhow::Result;
 use ash::vk;
@@ -110,18 +110,31 @@ impl Entry {
     /// All that tells it from the other series of its file.
     pub fn subject(&self) -> String {
         match &self.log {
-            Some(log) if log.owner == Default::default() => "all rows".into(),
+            Some(log) if log.owner == Default::default() => self.file_name(),
             Some(log) => shortened(&printable(&log.owner.to_string()), 300),
             None => format!("{}; {}", self.run.setting(), self.run.load()),
         }
     }
 
-    /// Its file, and where that was made.
+    /// Its file's format, and where that was made.
     pub fn about(&self) -> String {
-        let (source, format) = (printable(&self.source), self.format.label());
         match &self.run.origin.device[..] {
-            "" => format!("{source}: {format}"),
-            _ => format!("{source}: {format}; {}", self.run.origin),
+            "" => self.format.label().into(),
+            _ => format!("{}; {}", self.format.label(), self.run.origin),
+        }
+    }
+
+    /// Its rate and its worst hitch, in a sentence.
+    pub fn gist(&self) -> String {
+        let (rate, profile) = (fps(self.summary().fps), self.profile());
+        match (
+            profile.hitch_count,
+            ms(profile.hitches.first().map(|(_, worst)| worst.ms)),
+        ) {
+            _ if profile.sampled => format!("About {rate}, by samples."),
+            (0, _) => format!("{rate}, with no hitch."),
+            (1, worst) => format!("{rate}, with one hitch of {worst}."),
+            (count, worst) => format!("{rate}, with {count} hitches of up to {worst}."),
         }
     }
 
@@ -197,13 +210,18 @@ impl Entry {
         };
         let (summary, profile) = (self.summary(), self.profile());
         page.figures(&summary::headline(summary, profile));
-        page.paragraph(&self.about());
-        page.paragraph(&format!(
-            "{}; {} frames in {:.1} s",
-            self.subject(),
-            summary.frames,
-            summary.wall_ms / 1e3
-        ));
+        page.facts(&[
+            ("File", self.about()),
+            ("Series", self.subject()),
+            (
+                "Length",
+                format!(
+                    "{} frames in {:.1} s",
+                    summary.frames,
+                    summary.wall_ms / 1e3
+                ),
+            ),
+        ]);
         self.notes().iter().for_each(|note| _ = page.note(note));
         let times = [
             ("frame time", summary.frame_ms),

@@ -142,7 +142,10 @@ impl Figure {
 }
 
 /// A column for each entry, which comes with its baseline. Without the rows of which nothing is known.
-pub fn rows(columns: &[(&Entry, Option<&Entry>)]) -> Vec<Vec<String>> {
+pub fn rows(
+    columns: &[(&Entry, Option<&Entry>)],
+    head: impl Fn(&Entry) -> String,
+) -> Vec<Vec<String>> {
     let row = |name: &str, cells: &dyn Fn(&Entry, Option<&Entry>) -> [String; 2]| {
         let cells = columns.iter().flat_map(|&(entry, baseline)| {
             cells(entry, baseline)
@@ -156,7 +159,7 @@ pub fn rows(columns: &[(&Entry, Option<&Entry>)]) -> Vec<Vec<String>> {
     };
     let mut rows = vec![row("", &|entry, baseline| {
         [
-            entry.tag(),
+            head(entry),
             format!("vs {}", baseline.map(Entry::tag).unwrap_or_default()),
         ]
     })];

@@ -58,15 +58,26 @@ impl Chart for Lines {
         let Some(scales) = x.zip(self.y.over(all().map(|(_, y)| y), 0.08)) else {
             return Ok(None);
         };
+        // Many filled bands would add up to mud.
+        let is_crowded = self
+            .lines
+            .iter()
+            .filter(|line| line.spread.len() > FEW_POINTS)
+            .count()
+            > 3;
         let svg = svg(HEIGHT, |area| {
             let mut plot = plot(area, scales, (120, 40))?;
             for (index, line) in self.lines.iter().enumerate() {
                 let band: Vec<_> = line.band().filter(shown).collect();
                 if !band.is_empty() {
                     // With an outline, so that a spike narrower than a pixel still shows.
-                    let outline = color(index).mix(0.45).stroke_width(2);
+                    let outline = color(index)
+                        .mix(if is_crowded { 0.25 } else { 0.55 })
+                        .stroke_width(2);
                     plot.draw_series([PathElement::new(band.clone(), outline)])?;
-                    plot.draw_series([Polygon::new(band, color(index).mix(0.15))])?;
+                    plot.draw_series(
+                        (!is_crowded).then(|| Polygon::new(band, color(index).mix(0.15))),
+                    )?;
                 }
             }
             for (index, line) in self.lines.iter().enumerate() {

@@ -100,10 +100,7 @@ impl Chart for Timeline<'_> {
                     }
                     let short = block.label.split(" (").next().unwrap_or_default();
                     let texts = match block.is_wait {
-                        true => [
-                            short.into(),
-                            short.split(' ').next().unwrap_or_default().into(),
-                        ],
+                        true => [short.into(), "wait".into()],
                         false => [format!("{} {short}", block.frame), block.frame.to_string()],
                     };
                     let fits = |text: &&String| {

@@ -34,18 +34,12 @@ pub fn page(comparisons: &Comparisons) -> Result<Page> {
         if index < MOST_CHARTED {
             charts(&mut page, comparison, course::COARSE / all.len().min(4))?;
         }
-        for entry in comparison
-            .entries
-            .iter()
-            .take(course::MOST_DETAILED)
-            .filter(|_| index < 2)
-        {
-            page.folded(
-                &format!("{}: histogram, timeline and hitches", entry.name()),
-                |page| {
-                    course::close_up(page.paragraph(&entry.run.conclusion()), &entry.run.profile)
-                },
-            )?;
+        let detailed = comparison.entries.iter().take(course::MOST_DETAILED);
+        for (place, entry) in detailed.enumerate().filter(|_| index < 2) {
+            let title = format!("{}: histogram, timeline and hitches", entry.name());
+            page.foldable(&title, place == 0, |page| {
+                course::close_up(page.paragraph(&entry.run.conclusion()), &entry.run.profile)
+            })?;
         }
     }
     course::key(&mut page);
