@@ -39,6 +39,9 @@ use Source::{Frame, Run, Setting};
 /// The parts of `present_wait_ms`.
 const PRESENT_WAITS: [Phase; 3] = [Phase::IdleWait, Phase::QueueWait, Phase::PresentWait];
 
+/// How many of the columns the captures without a format version have.
+pub(super) const UNVERSIONED_COLUMNS: usize = 43;
+
 #[rustfmt::skip]
 pub(super) const COLUMNS: &[(&str, Source)] = &[
     ("frame", Frame(|r| count(r.frame.0))),
@@ -84,7 +87,6 @@ pub(super) const COLUMNS: &[(&str, Source)] = &[
     ("refresh_hz", Setting(|s| Number(s.refresh_hz))),
     ("animation_ms", Frame(|r| Ms(Some(r.animation_ms)))),
     ("forecast_gpu_done_ms", Frame(|r| Ms(r.forecast.map(|forecast| forecast.gpu_done_ms)))),
-    // Captures without a format version end here.
     ("pacer_aim", Frame(|r| Text(r.forecast.map_or("", |forecast| forecast.aim.name())))),
     ("budget_spent", Frame(|r| Ms(r.forecast.map(|forecast| forecast.spent)))),
     ("idle_wait_ms", Frame(|r| phase(r, Phase::IdleWait))),

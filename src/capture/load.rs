@@ -10,7 +10,7 @@ use std::io::Read;
 const MAX_FRAMES: usize = 50_000_000;
 
 /// How to take costs from a PresentMon capture.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ReplayOptions {
     /// The program, process or swapchain. Without it, the swapchain with the most frames.
     pub process: Option<String>,
@@ -51,7 +51,7 @@ pub fn read_replay(input: impl Read, options: &ReplayOptions) -> Result<Replay, 
     let table = reader::open(input, &format!("a header with the columns {NEEDS}"))?;
     let head = &table.head;
     match (head.has("cpu_ms"), head.has("gpu_ms")) {
-        (true, true) => return read_costs(table),
+        (true, true) => return read_costs(table, options),
         (true, false) => return Err(head.fault("the header has no column gpu_ms")),
         (false, true) => return Err(head.fault("the header has no column cpu_ms")),
         (false, false) => {}
@@ -95,7 +95,7 @@ impl table::Parser for CostParser {
     }
 }
 
-fn read_costs(table: Table) -> Result<Replay, LoadError> {
+fn read_costs(table: Table, options: &ReplayOptions) -> Result<Replay, LoadError> {
     let parser = CostParser {
         cpu: table.head.column("cpu_ms")?,
         gpu: table.head.column("gpu_ms")?,
@@ -104,12 +104,14 @@ fn read_costs(table: Table) -> Result<Replay, LoadError> {
     let mut costs = Vec::new();
     let cut = table.read(&parser, |&cost| push(&mut costs, cost))?;
     let assumed = "Each row's cpu_ms and gpu_ms are replayed as work, whatever its settings; waits and the compose pass are not.";
-    let notes = parser
-        .is_capture
-        .then(|| assumed.into())
-        .into_iter()
-        .chain(cut)
-        .collect();
+    let unused =
+        "The process and the CPU share apply only to PresentMon's captures, and not to this file.";
+    let notes = [
+        parser.is_capture.then(|| assumed.into()),
+        (*options != ReplayOptions::default()).then(|| unused.into()),
+        cut,
+    ];
+    let notes = notes.into_iter().flatten().collect();
     Ok(Replay { costs, notes })
 }
 

@@ -2,14 +2,14 @@
 
 mod parser;
 
-use super::columns::{FORMAT_VERSION, VERSION_KEY};
+use super::columns::{COLUMNS, FORMAT_VERSION, UNVERSIONED_COLUMNS, VERSION_KEY};
 use super::reader::{Facts, MAX_SERIES, fact, facts};
 use super::table::{Head, Table};
 use super::{Capture, Format, LoadError, RunDetails, Series, Subject};
 use crate::timing::{Analysis, FrameRecord, Settings};
 use parser::Parser;
 
-/// The columns that every capture has had, and without which there is no whole record.
+/// Without these columns there is no whole record.
 const RECORD: [&str; 12] = [
     "frame",
     "mode",
@@ -75,6 +75,9 @@ pub fn read(
 ) -> Result<Capture, LoadError> {
     let (format, facts) = preamble(&table.head)?;
     let (parser, has) = (Parser::new(&table.head)?, |name| table.head.has(name));
+    // Every format has had these.
+    let usual = COLUMNS[..UNVERSIONED_COLUMNS].iter().map(|&(name, _)| name);
+    let removed: Vec<_> = usual.filter(|name| !has(name)).collect();
     let (has_overlay, has_spent) = (has("overlay_cpu_ms"), has("budget_spent"));
     let (mut open, mut current, mut last_frame) = (Vec::<Open>::new(), 0, None::<u64>);
     let cut = table.read(&parser, |(record, details)| {
@@ -126,6 +129,10 @@ pub fn read(
     };
     let mut series: Vec<_> = open.into_iter().map(finish).collect();
     let mut notes = Vec::from_iter(cut);
+    if !removed.is_empty() {
+        let names = removed.join(", ");
+        notes.push(format!("These columns are missing: {names}. Such a setting counts as its default, and such a part of the CPU's time as 0."));
+    }
     if series.iter().any(|series| series.summary.frames > 0) {
         series.retain(|series| series.summary.frames > 0);
     } else {

@@ -54,6 +54,17 @@ pub struct Drawing {
     pub svg: String,
 }
 
+impl Drawing {
+    /// One that needs no legend.
+    fn plain(title: &str, svg: String) -> Self {
+        Self {
+            title: title.into(),
+            legend: Vec::new(),
+            svg,
+        }
+    }
+}
+
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Plot<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Scale, Scale>>;
 

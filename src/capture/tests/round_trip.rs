@@ -117,6 +117,18 @@ fn each_setting_is_a_series_however_they_take_turns() {
 }
 
 #[test]
+fn a_removed_column_is_named() {
+    let whole = csv(&paced(9));
+    assert!(read(&whole).notes.is_empty());
+    let capture = read(whole.replace("forecast_gpu_done_ms", "other"));
+    assert!(capture.notes[0].starts_with("These columns are missing: forecast_gpu_done_ms."));
+    assert_eq!(
+        capture.series[0].summary.fps,
+        read(whole).series[0].summary.fps
+    );
+}
+
+#[test]
 fn one_column_of_instants_is_enough() {
     let capture = read("warmup,presented_ms,done_ms\n1,,0\n0,,4\n0,,10\n");
     let summary = &capture.series[0].summary;

@@ -92,10 +92,6 @@ impl Chart for Bars {
             }
             Ok(())
         })?;
-        Ok(Some(Drawing {
-            title: self.title.clone(),
-            legend: Vec::new(),
-            svg,
-        }))
+        Ok(Some(Drawing::plain(&self.title, svg)))
     }
 }

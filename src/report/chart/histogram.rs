@@ -57,10 +57,6 @@ impl Chart for Histogram {
             }))?;
             Ok(())
         })?;
-        Ok(Some(Drawing {
-            title: self.title.clone(),
-            legend: Vec::new(),
-            svg,
-        }))
+        Ok(Some(Drawing::plain(&self.title, svg)))
     }
 }

@@ -113,10 +113,6 @@ impl Chart for Timeline<'_> {
             }
             Ok(())
         })?;
-        Ok(Some(Drawing {
-            title: self.title.clone(),
-            legend: Vec::new(),
-            svg,
-        }))
+        Ok(Some(Drawing::plain(&self.title, svg)))
     }
 }
