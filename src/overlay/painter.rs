@@ -40,7 +40,12 @@ impl Glyphs {
         let ImageData::Color(image) = &update.image;
         let [width, height] = image.resolution().map(|side| side as u32);
         let [x, y] = update.pos.unwrap_or_default().map(|side| side as i32);
-        let mut coverage: Vec<u8> = image.pixels().iter().map(|texel| texel.a()).collect();
+        // An atlas that is exactly full doubles once more, though egui leaves those rows empty.
+        let height = height.min(ATLAS_SIDE);
+        let mut coverage: Vec<u8> = image.pixels()[..(width * height) as usize]
+            .iter()
+            .map(|texel| texel.a())
+            .collect();
         coverage.resize(coverage.len().next_multiple_of(4), 0);
         Self {
             area: vk::Rect2D {

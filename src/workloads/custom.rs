@@ -2,14 +2,17 @@
 
 use crate::engine::vulkan::{Commands, DescriptorSet, Gpu, Handles};
 use crate::engine::workload::{self, News, Turn};
+use crate::frames::Context;
+use crate::lock;
 use anyhow::{Result, anyhow};
 use ash::vk;
 use std::error::Error;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// GPU work of your own. Keep each frame well under the 2 s at which Windows resets a GPU.
 ///
-/// It is dropped only once the GPU has finished with it, and its slots first.
+/// It is dropped only once the GPU has finished with it, and its slots first. If the GPU hangs,
+/// they are leaked instead.
 pub trait Workload: Sized + Send + 'static {
     /// The name on the command line and in captures.
     const NAME: &'static str;
@@ -48,10 +51,14 @@ static REGISTERED: OnceLock<(&'static str, Make)> = OnceLock::new();
 pub fn register<W: Workload>() {
     REGISTERED.get_or_init(|| {
         (W::NAME, |gpu| {
-            let own = W::new(gpu.handles()).map_err(failure::<W>)?;
-            Ok(Box::new(Hosted {
+            let workload = W::new(gpu.handles()).map_err(failure::<W>)?;
+            let theirs = Arc::new(Mutex::new(Theirs {
                 slots: Vec::new(),
-                own,
+                workload,
+            }));
+            Ok(Box::new(Hosted {
+                theirs,
+                context: gpu.context.clone(),
             }))
         })
     });
@@ -66,8 +73,23 @@ fn failure<W: Workload>(error: Box<dyn Error>) -> anyhow::Error {
 }
 
 struct Hosted<W: Workload> {
+    /// Shared only so that it can be leaked.
+    theirs: Arc<Mutex<Theirs<W>>>,
+    context: Context,
+}
+
+struct Theirs<W: Workload> {
     slots: Vec<W::Slot>,
-    own: W,
+    workload: W,
+}
+
+impl<W: Workload> Drop for Hosted<W> {
+    fn drop(&mut self) {
+        if self.context.is_hung() {
+            // Plain `ash` code would destroy what the GPU may still be using.
+            std::mem::forget(self.theirs.clone());
+        }
+    }
 }
 
 impl<W: Workload> workload::Workload for Hosted<W> {
@@ -79,29 +101,32 @@ impl<W: Workload> workload::Workload for Hosted<W> {
         None
     }
 
-    fn set_slots(&mut self, slots: usize) -> Result<()> {
-        while self.slots.len() < slots {
-            self.slots.push(self.own.slot().map_err(failure::<W>)?);
+    fn set_slots(&mut self, count: usize) -> Result<()> {
+        let Theirs { slots, workload } = &mut *lock(&self.theirs);
+        while slots.len() < count {
+            slots.push(workload.slot().map_err(failure::<W>)?);
         }
         Ok(())
     }
 
     fn reset(&mut self, commands: &Commands, _: &DescriptorSet) {
-        self.own.reset(commands.raw());
+        lock(&self.theirs).workload.reset(commands.raw());
     }
 
     fn feed(&mut self, turn: &Turn) -> Result<Option<News>> {
-        self.own.write(&mut self.slots[turn.slot], turn.frame);
+        let Theirs { slots, workload } = &mut *lock(&self.theirs);
+        workload.write(&mut slots[turn.slot], turn.frame);
         Ok(None)
     }
 
     fn step(&self, commands: &Commands, turn: &Turn) {
+        let Theirs { slots, workload } = &*lock(&self.theirs);
         turn.each_step(commands, |_| {
-            self.own.record(commands.raw(), &self.slots[turn.slot])
+            workload.record(commands.raw(), &slots[turn.slot])
         });
     }
 
     fn checksum(&self, _: &Turn) -> Result<u64> {
-        Ok(self.own.checksum())
+        Ok(lock(&self.theirs).workload.checksum())
     }
 }

@@ -76,7 +76,7 @@ fn open(
     let mut shader = Shader::new(gpu, pass, Program::new(gpu, &file, cells, steps)?, cells)?;
     shader.name = file.name.clone();
     let gpu = gpu.clone();
-    shader.reloads = Some(Reloads::watch(file, move |file| {
+    shader.reloads = Some(Reloads::watch(gpu.context.clone(), file, move |file| {
         Program::new(&gpu, file, cells, steps)
     })?);
     Ok(Box::new(shader))

@@ -171,7 +171,8 @@ fn stage<'a>(
 fn module(gpu: &Gpu, spirv: &[u8]) -> Result<Owned<vk::ShaderModule>> {
     let words = ash::util::read_spv(&mut std::io::Cursor::new(spirv))?;
     let info = vk::ShaderModuleCreateInfo::default().code(&words);
-    // SAFETY: the words are a compiler's output, and a user's have been checked against the layout.
+    // SAFETY: the words are a compiler's output. A user's `.spv` is taken to be one, as the
+    // manual says, and has been checked against the layout.
     Ok(unsafe {
         Owned::new(
             &gpu.context,

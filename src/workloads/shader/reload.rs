@@ -1,6 +1,7 @@
 //! Rebuilds a user's shader when it is saved, off the frame thread.
 
 use super::ShaderFile;
+use crate::frames::Context;
 use anyhow::Result;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel, sync_channel};
 use std::thread::JoinHandle;
@@ -13,10 +14,13 @@ pub struct Reloads<T> {
     /// Dropping both ends the thread.
     ends: Option<(Sender<()>, Receiver<Result<T>>)>,
     thread: Option<JoinHandle<()>>,
+    context: Context,
 }
 
 impl<T: Send + 'static> Reloads<T> {
+    /// `build` may submit to the context's queue.
     pub fn watch(
+        context: Context,
         file: ShaderFile,
         build: impl Fn(&ShaderFile) -> Result<T> + Send + 'static,
     ) -> Result<Self> {
@@ -42,6 +46,7 @@ impl<T: Send + 'static> Reloads<T> {
         Ok(Self {
             ends: Some((stop, results)),
             thread: Some(thread),
+            context,
         })
     }
 
@@ -54,7 +59,9 @@ impl<T: Send + 'static> Reloads<T> {
 impl<T> Drop for Reloads<T> {
     fn drop(&mut self) {
         self.ends = None;
+        // The thread may be waiting for a queue that a stuck present holds for good.
+        let thread = self.thread.take().filter(|_| !self.context.is_hung());
         // A panic there has already been printed.
-        let _ = self.thread.take().map(JoinHandle::join);
+        let _ = thread.map(JoinHandle::join);
     }
 }
