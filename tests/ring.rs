@@ -218,7 +218,9 @@ fn too_many_submits_or_marks_are_an_error_and_the_frame_completes() -> Result<()
     with_each_ring(|_, step, mut ring| {
         let mut frame = ring.begin()?;
         frame.mark_next_submit()?;
+        assert!(frame.ring().idle_data(frame.slot()).is_some());
         let mut frame = frame.submit()?;
+        assert!(frame.ring().idle_data(frame.slot()).is_none());
         let mark = frame.ring().latest_mark().ok_or("there is a mark")?.clone();
         (0..MAX_MARKS).try_for_each(|_| frame.after(&mark))?;
         assert!(matches!(frame.after(&mark), Err(Error::Misuse(_))));
@@ -306,7 +308,9 @@ fn a_stuck_or_panicking_callback_holds_up_no_frame_and_loses_no_call() -> Result
         let (sender, calls) = channel();
         for seed in 0..20 {
             if seed == 10 {
-                ring.reconfigure(Depth::Frames(3), Completion::Fences, |_| step.uniforms(gpu))?;
+                ring.reconfigure(Depth::Frames(3), Completion::Timeline, |_| {
+                    step.uniforms(gpu)
+                })?;
             }
             let (mut frame, sender) = (ring.begin()?, sender.clone());
             frame.on_finished(move |result| drop(sender.send(result.map(|()| seed))))?;

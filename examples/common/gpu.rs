@@ -63,7 +63,10 @@ impl Gpu {
             let offered = instance.enumerate_device_extension_properties(physical_device)?;
             let features = Features {
                 timeline_semaphore: true,
-                calibrated_timestamps: lists(&offered, ext::calibrated_timestamps::NAME),
+                calibrated_timestamps: lists(&offered, ext::calibrated_timestamps::NAME)
+                    && ext::calibrated_timestamps::Instance::new(&entry, &instance)
+                        .get_physical_device_calibrateable_time_domains(physical_device)?
+                        .contains(&vk::TimeDomainEXT::DEVICE),
                 ..Features::default()
             };
             let extensions: Vec<_> = [

@@ -10,7 +10,7 @@ mod scene;
 
 use ash::{khr, vk};
 use common::{Result, gpu::Gpu};
-use inflight::frames::{Depth, FrameRing, Swapchain, SwapchainDesc};
+use inflight::frames::{Context, Depth, FrameRing, Swapchain, SwapchainDesc};
 use inflight::timing::{Completion, PresentMode};
 use scene::{Scene, Target, Uniforms};
 use std::time::{Duration, Instant};
@@ -115,6 +115,7 @@ impl Renderer {
 struct Surface {
     raw: vk::SurfaceKHR,
     functions: khr::surface::Instance,
+    context: Context,
 }
 
 impl Surface {
@@ -128,6 +129,7 @@ impl Surface {
             let surface = Self {
                 raw: ash_window::create_surface(&gpu.entry, &gpu.instance, display, window, None)?,
                 functions: khr::surface::Instance::new(&gpu.entry, &gpu.instance),
+                context: gpu.context.clone(),
             };
             let presents = surface.functions.get_physical_device_surface_support(
                 gpu.physical_device,
@@ -143,8 +145,10 @@ impl Surface {
 
 impl Drop for Surface {
     fn drop(&mut self) {
-        // SAFETY: its swapchain is gone.
-        unsafe { self.functions.destroy_surface(self.raw, None) }
+        if !self.context.is_hung() {
+            // SAFETY: its swapchain is gone, which it would not be had the GPU hung.
+            unsafe { self.functions.destroy_surface(self.raw, None) }
+        }
     }
 }
 

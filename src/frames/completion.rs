@@ -14,8 +14,8 @@ pub(super) enum Signals {
     /// slot out again. It is reset just before that submit, so no wait can meet an unused fence.
     /// If a callback has yet to see it signalled, a new one takes its place instead.
     Fences(Vec<Arc<Owned<vk::Fence>>>),
-    /// Frame n's last submit raises it to n + 1. It is never reset.
-    Timeline(Arc<Timeline>),
+    /// With the first frame that uses it. Each frame's last submit raises it by one.
+    Timeline(Arc<Timeline>, FrameId),
 }
 
 /// What says that one frame has finished. It stays valid for as long as it is held.
@@ -73,13 +73,18 @@ impl Points {
 }
 
 impl Signals {
-    pub fn new(context: &Context, completion: Completion, slots: u32) -> Result<Self, Error> {
+    pub fn new(
+        context: &Context,
+        completion: Completion,
+        slots: u32,
+        first: FrameId,
+    ) -> Result<Self, Error> {
         match completion {
             Completion::Fences => (0..slots)
                 .map(|_| Owned::fence(context).map(Arc::new))
                 .collect::<Result<_, _>>()
                 .map(Self::Fences),
-            Completion::Timeline => Timeline::new(context).map(Self::Timeline),
+            Completion::Timeline => Ok(Self::Timeline(Timeline::new(context)?, first)),
         }
     }
 
@@ -87,7 +92,9 @@ impl Signals {
     pub fn of(&self, frame: FrameId, slot: SlotIndex) -> Signal {
         match self {
             Self::Fences(fences) => Signal::Fence(fences[slot.get()].clone()),
-            Self::Timeline(timeline) => Signal::Timeline(timeline.clone(), frame.0 + 1),
+            Self::Timeline(timeline, first) => {
+                Signal::Timeline(timeline.clone(), frame.0 - first.0 + 1)
+            }
         }
     }
 
@@ -105,7 +112,7 @@ impl Signals {
     ) -> Result<(), Error> {
         let waits = Points::new(semaphores.wait, semaphores.after);
         let mut signals = Points::new(semaphores.signal, semaphores.mark);
-        let mut fence = vk::Fence::null();
+        let (mut fence, mut raised) = (vk::Fence::null(), None);
         match (self, completes) {
             (_, None) => {}
             (Self::Fences(fences), Some((_, slot))) => {
@@ -116,8 +123,10 @@ impl Signals {
                 // SAFETY: the last frame to signal this fence has finished, and nobody waits for it.
                 fence = unsafe { own.reset() }?
             }
-            (Self::Timeline(timeline), Some((frame, _))) => {
-                signals.push((timeline.for_submit(), frame.0 + 1))
+            (Self::Timeline(timeline, first), Some((frame, _))) => {
+                let value = frame.0 - first.0 + 1;
+                signals.push((*timeline.semaphore, value));
+                raised = Some((timeline, value));
             }
         }
         // Waiting at every stage keeps the waits out of the submit's timestamps.
@@ -145,6 +154,13 @@ impl Signals {
                 .device()
                 .queue_submit(*context.queue()?, &[info], fence)
         }
-        .during("vkQueueSubmit")
+        .during("vkQueueSubmit")?;
+        if let Some((timeline, value)) = raised {
+            timeline.submitted(value);
+        }
+        if let Some(mark) = semaphores.mark {
+            mark.submitted();
+        }
+        Ok(())
     }
 }

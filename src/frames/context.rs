@@ -50,6 +50,8 @@ pub struct Context(Arc<Shared>, Arc<Queue>);
 
 struct Queue {
     family: u32,
+    /// Only for comparing. Whoever uses the queue takes it from `raw`.
+    handle: vk::Queue,
     raw: Mutex<vk::Queue>,
 }
 
@@ -57,8 +59,20 @@ impl Queue {
     fn new(family: u32, raw: vk::Queue) -> Arc<Self> {
         Arc::new(Self {
             family,
+            handle: raw,
             raw: Mutex::new(raw),
         })
+    }
+}
+
+/// It recurses because a list of the guards would allocate.
+fn while_locked<R>(queues: &[Arc<Queue>], work: impl FnOnce() -> R) -> R {
+    match queues {
+        [] => work(),
+        [first, rest @ ..] => {
+            let _locked = lock(&first.raw);
+            while_locked(rest, work)
+        }
     }
 }
 
@@ -66,6 +80,8 @@ struct Shared {
     instance: ash::Instance,
     physical_device: vk::PhysicalDevice,
     device: ash::Device,
+    /// Those of all its contexts.
+    queues: Mutex<Vec<Arc<Queue>>>,
     features: Features,
     hung: AtomicBool,
     quitting: OnceLock<fn() -> bool>,
@@ -80,10 +96,12 @@ impl Context {
     /// # Safety
     /// The handles belong together and outlive the context and everything made from it. The
     /// features are really enabled. No other thread uses the queue while a ring or a swapchain
-    /// does, nor any of the device's queues during [`super::FrameRing::wait_idle`].
+    /// does, nor any queue that is in no context during [`super::FrameRing::wait_idle`].
     pub unsafe fn new(desc: ContextDesc<'_>) -> Self {
+        let queue = Queue::new(desc.queue_family, desc.queue);
         Self(
             Arc::new(Shared {
+                queues: Mutex::new(vec![queue.clone()]),
                 entry: desc.entry.clone(),
                 instance: desc.instance.clone(),
                 physical_device: desc.physical_device,
@@ -93,7 +111,7 @@ impl Context {
                 quitting: OnceLock::new(),
                 _owner: desc.owner,
             }),
-            Queue::new(desc.queue_family, desc.queue),
+            queue,
         )
     }
 
@@ -102,7 +120,14 @@ impl Context {
     /// # Safety
     /// `queue` is the device's, of `family`, and is in no other context. The rest is as for [`Self::new`].
     pub unsafe fn with_queue(&self, family: u32, queue: vk::Queue) -> Self {
-        Self(self.0.clone(), Queue::new(family, queue))
+        let queue = Queue::new(family, queue);
+        lock(&self.0.queues).push(queue.clone());
+        Self(self.0.clone(), queue)
+    }
+
+    /// Whether both submit to the same queue of the same device.
+    pub fn same_queue(&self, other: &Self) -> bool {
+        self.1.handle == other.1.handle
     }
 
     /// The device.
@@ -198,9 +223,10 @@ impl Context {
     }
 
     pub(super) fn device_wait_idle(&self) -> Result<(), Error> {
-        let _queue = self.queue()?;
-        // SAFETY: our queue is locked, and `new` makes the caller answer for any other.
-        unsafe { self.device().device_wait_idle() }.during("vkDeviceWaitIdle")
+        self.check()?;
+        // SAFETY: the contexts' queues are locked, and `new` makes the caller answer for any other.
+        let idle = || unsafe { self.device().device_wait_idle() };
+        while_locked(&lock(&self.0.queues), idle).during("vkDeviceWaitIdle")
     }
 
     pub(super) fn queue_wait_idle(&self) -> Result<(), Error> {

@@ -378,6 +378,7 @@ impl<T> Open<'_, T> {
             )?;
         }
         (self.wait, self.spans_submitted) = (None, self.spans_begun);
+        self.ring.partly_submitted = (!last).then_some(self.slot);
         self.marks_awaited = self.slot().marks.len();
         if self.mark.is_some() {
             self.ring.latest_mark = self.mark.take();

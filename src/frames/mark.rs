@@ -58,11 +58,16 @@ impl Mark {
         }
     }
 
+    /// Notes that the submit that signals it has been made.
+    pub(super) fn submitted(&self) {
+        self.timeline.submitted(self.value);
+    }
+
     pub(super) fn point(&self) -> (vk::Semaphore, u64) {
-        (self.timeline.for_submit(), self.value)
+        (*self.timeline.semaphore, self.value)
     }
 
     pub(super) fn is_of(&self, context: &Context) -> bool {
-        self.timeline.context.device().handle() == context.device().handle()
+        self.timeline.semaphore.device().handle() == context.device().handle()
     }
 }

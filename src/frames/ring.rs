@@ -57,6 +57,8 @@ pub struct FrameRing<T> {
     /// Set while a frame is open. If it stays set, the frame was forgotten or could not be closed,
     /// and its slot is never handed out again.
     pub(super) frame_open: bool,
+    /// The open frame's slot, from its first submit on.
+    pub(super) partly_submitted: Option<SlotIndex>,
     /// Made with the ring, so that no frame fails for want of it. `None` without timelines.
     pub(super) origin: Option<Mark>,
     pub(super) latest_mark: Option<Mark>,
@@ -82,12 +84,13 @@ impl<T> FrameRing<T> {
         let clock = GpuClock::new(context)
             .filter(|_| context.features().host_query_reset || !context.only_transfers());
         Ok(Self {
-            signals: Signals::new(context, completion, depth.slots()?)?,
+            signals: Signals::new(context, completion, depth.slots()?, FrameId(0))?,
             slots: make_slots(context, depth, clock.is_some(), make)?,
             context: context.clone(),
             pending: VecDeque::with_capacity(MAX_IMAGES as usize),
             next: FrameId(0),
             frame_open: false,
+            partly_submitted: None,
             origin: context
                 .features()
                 .timeline_semaphore
@@ -112,7 +115,7 @@ impl<T> FrameRing<T> {
         completion: Completion,
         make: impl FnMut(SlotIndex) -> Result<T, E>,
     ) -> Result<(), E> {
-        let signals = Signals::new(&self.context, completion, depth.slots()?)?;
+        let signals = Signals::new(&self.context, completion, depth.slots()?, self.next)?;
         let slots = make_slots(&self.context, depth, self.clock.is_some(), make)?;
         self.drain()?;
         (self.signals, self.slots) = (signals, slots);
@@ -216,7 +219,8 @@ impl<T> FrameRing<T> {
 
     /// A slot's data, for reading the GPU's results. `None` while the slot is in flight.
     pub fn idle_data(&self, slot: SlotIndex) -> Option<&T> {
-        let idle = self.pending.iter().all(|pending| pending.slot != slot);
+        let idle = self.partly_submitted != Some(slot)
+            && self.pending.iter().all(|pending| pending.slot != slot);
         self.slots
             .get(slot.0)
             .filter(|_| idle)
@@ -317,15 +321,16 @@ fn make_slots<T, E: From<Error>>(
 
 impl<T> Drop for FrameRing<T> {
     fn drop(&mut self) {
-        match self.drain() {
-            Ok(()) => {}
-            // The GPU may still be using the caller's data.
-            Err(_) if self.context.is_hung() => std::mem::forget((
-                std::mem::take(&mut self.slots),
-                std::mem::take(&mut self.retired),
-            )),
-            // This fails only if the device is lost, and then it uses nothing.
-            Err(_) => drop(self.context.queue_wait_idle()),
+        if self.drain().is_err() {
+            // This fails only if the device is lost, and then it uses nothing, or hung.
+            let _ = self.context.queue_wait_idle();
+            if self.context.is_hung() {
+                // The GPU may still be using the caller's data.
+                std::mem::forget((
+                    std::mem::take(&mut self.slots),
+                    std::mem::take(&mut self.retired),
+                ));
+            }
         }
         // Before the slots go, since a callback may read what they hold.
         self.callbacks = None;

@@ -2,18 +2,20 @@
 
 use super::error::{During, Error};
 use super::owned::{Owned, in_time};
+use super::waiting::until_hung;
 use super::{Context, nanos};
 use ash::vk;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 pub(super) const UNDECLARED: Error = Error::Unavailable("the timeline semaphore feature");
 
 pub(super) struct Timeline {
-    semaphore: Owned<vk::Semaphore>,
-    pub context: Context,
-    submitted: AtomicBool,
+    pub semaphore: Owned<vk::Semaphore>,
+    context: Context,
+    /// The highest value that a submit signals.
+    highest: AtomicU64,
 }
 
 impl Timeline {
@@ -24,14 +26,13 @@ impl Timeline {
         Ok(Arc::new(Self {
             semaphore: Owned::semaphore(context, vk::SemaphoreType::TIMELINE)?,
             context: context.clone(),
-            submitted: AtomicBool::new(false),
+            highest: AtomicU64::new(0),
         }))
     }
 
-    /// The handle, for a submit to wait for or signal.
-    pub fn for_submit(&self) -> vk::Semaphore {
-        self.submitted.store(true, Ordering::Relaxed);
-        *self.semaphore
+    /// Notes that a submit that signals `value` has been made.
+    pub fn submitted(&self, value: u64) {
+        self.highest.store(value, Ordering::Relaxed);
     }
 
     /// Whether it reached `value` within `timeout`.
@@ -48,9 +49,15 @@ impl Timeline {
 
 impl Drop for Timeline {
     fn drop(&mut self) {
-        // Lavapipe 22.3 still touches a submit's timelines after it has signalled the fence.
-        if *self.submitted.get_mut() && self.context.is_software() {
-            // This fails only if the device is lost, or hung, and then nothing is destroyed.
+        let highest = *self.highest.get_mut();
+        if highest == 0 {
+            return;
+        }
+        // A submit's signals come in any order, so its frame's completion does not cover this one.
+        // The waits fail only if the device is lost, or hung, and then nothing is destroyed.
+        let _ = until_hung(&self.context, |slice| self.wait(highest, slice));
+        if self.context.is_software() {
+            // Lavapipe 22.3 still touches a submit's timelines after it has signalled the fence.
             let _ = self.context.queue_wait_idle();
         }
     }

@@ -2,15 +2,21 @@
 
 /// Tells lavapipe to use one thread fewer than there are cores, unless the user has chosen.
 ///
-/// Call it first in `main`: the environment may only change while there is one thread.
+/// Call it first in `main`: it does nothing once there is a second thread.
 pub fn leave_a_core_free() {
     if let (None, Ok(cores)) = (
         std::env::var_os("LP_NUM_THREADS"),
         std::thread::available_parallelism(),
-    ) {
-        // SAFETY: no other thread exists yet.
+    ) && may_change_environment()
+    {
+        // SAFETY: that has just been checked, and only this thread could start another.
         unsafe { std::env::set_var("LP_NUM_THREADS", (cores.get() - 1).max(1).to_string()) }
     }
+}
+
+/// Windows always allows it, and other systems while there is one thread, which only Linux tells.
+fn may_change_environment() -> bool {
+    cfg!(windows) || std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() == 1)
 }
 
 /// Which side of the split a thread is on.
