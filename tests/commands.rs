@@ -54,8 +54,8 @@ fn a_bad_option_gets_exit_2_and_what_is_valid() {
             "needs VK_KHR_timeline_semaphore",
         ),
         (
-            "run --headless --size 30000000 --device lavapipe",
-            "maxStorageBufferRange",
+            "run --headless --size 4000000000 --device lavapipe",
+            "the range of --size is 1 to",
         ),
         (
             "run --headless --frames 5 --seconds 5",
