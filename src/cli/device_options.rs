@@ -19,7 +19,7 @@ pub struct DeviceOptions {
     #[arg(long, help_heading = "Synchronization", value_name = "P",
         value_parser = one_of(PresentMode::ALL, PresentMode::name))]
     present_mode: Option<PresentMode>,
-    /// What each frame does. `none` draws nothing, leaving only the added load [default: particles]
+    /// What each frame does. `none` draws nothing, leaving only the added load [default: particles, or none for a headless --load]
     #[arg(long, help_heading = "Work", value_name = "W", value_parser = PossibleValuesParser::new(workloads::names()))]
     workload: Option<String>,
     /// The workload's particles, floats, values, samples or cells; for fft, the points of one transform [default: by the device's type]
@@ -61,10 +61,13 @@ pub struct DeviceOptions {
 
 impl DeviceOptions {
     pub fn launch(&self, options: &Options, mode: Option<Mode>, windowed: bool) -> Result<Launch> {
-        let implied = match (&self.shader, self.contention) {
+        // A load file is the whole of a frame's cost, unless the workload is there to be seen.
+let wants_workload = windowed || self.size.is_some() || self.screenshot.is_some();
+let implied = match (&self.shader, self.contention) {
             (Some(_), _) => workloads::SHADER,
             (None, Some(_)) => workloads::HISTOGRAM,
-            (None, None) => workloads::default_name(),
+            (None, None) if options.has_load_file() && !wants_workload => workloads::NONE,
+(None, None) => workloads::default_name(),
         };
         let settings = Settings {
             steps: self.steps,

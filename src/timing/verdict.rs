@@ -192,13 +192,11 @@ fn advice(summary: &Summary, settings: &Settings) -> &'static str {
 /// A software driver stops drawing while it copies an image to the window. That can take a GPU
 /// which is never short of work just under the mark for GPU-bound.
 fn pauses_only_to_present(summary: &Summary) -> bool {
-    let windowed = summary
-        .settings
-        .is_some_and(|settings| settings.present_mode.is_some());
+    let holds_queue = summary.queue_wait_ms > Some(0.0);
     let work_is_waiting = match summary.longest_wait {
         Some((Phase::QueueWait, _)) => true,
         Some((Phase::PaceWait, _)) => {
-            windowed && pacing_cost(summary).is_some_and(|share| share < 0.03)
+            holds_queue && pacing_cost(summary).is_some_and(|share| share < 0.03)
         }
         _ => false,
     };

@@ -28,7 +28,7 @@ use std::sync::Arc;
 pub const PARTICLES: &str = particles::KIND.name;
 pub const HISTOGRAM: &str = histogram::KIND.name;
 pub const SHADER: &str = shader::KIND.name;
-const NONE: &str = "none";
+pub const NONE: &str = "none";
 /// The valid values of `--size`. A device may allow less.
 pub const SIZES: std::ops::RangeInclusive<u32> = 1..=u32::MAX;
 

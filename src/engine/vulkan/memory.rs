@@ -182,14 +182,6 @@ impl Buffer {
         }
         Ok(())
     }
-
-    /// A copy of the contents, after all that the graphics queue has been given.
-    pub fn download(&self) -> Result<Self> {
-        let gpu = &self.memory.gpu;
-        let copy = Self::readback(gpu, "a copy for the CPU", self.size)?;
-        gpu.run_once(|commands| commands.copy_buffer(self, &copy))?;
-        Ok(copy)
-    }
 }
 
 /// A colour image, with its view.

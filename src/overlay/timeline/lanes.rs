@@ -118,7 +118,7 @@ impl Lanes {
             self.queue_lane(&mut pen, frames);
         } else if !frames.is_empty() {
             let why =
-                "n/a: without calibrated timestamps, GPU work cannot be placed on the CPU's clock";
+                "n/a: GPU work cannot be placed on the CPU's clock without calibrated timestamps that hold up";
             for &(_, lane) in &self.gpu {
                 theme::fitted(painter, lane, &[why.into()], DIM, Some(GROUND));
             }
