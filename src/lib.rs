@@ -42,7 +42,6 @@ pub mod cli;
 #[cfg(feature = "app")]
 pub mod custom;
 #[cfg(feature = "app")]
-#[allow(dead_code)] // TEMPORARY, until the workloads and studies use it all.
 mod engine;
 #[cfg(feature = "app")]
 mod overlay;

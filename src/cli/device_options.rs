@@ -62,12 +62,12 @@ pub struct DeviceOptions {
 impl DeviceOptions {
     pub fn launch(&self, options: &Options, mode: Option<Mode>, windowed: bool) -> Result<Launch> {
         // A load file is the whole of a frame's cost, unless the workload is there to be seen.
-let wants_workload = windowed || self.size.is_some() || self.screenshot.is_some();
-let implied = match (&self.shader, self.contention) {
+        let wants_workload = windowed || self.size.is_some() || self.screenshot.is_some();
+        let implied = match (&self.shader, self.contention) {
             (Some(_), _) => workloads::SHADER,
             (None, Some(_)) => workloads::HISTOGRAM,
             (None, None) if options.has_load_file() && !wants_workload => workloads::NONE,
-(None, None) => workloads::default_name(),
+            (None, None) => workloads::default_name(),
         };
         let settings = Settings {
             steps: self.steps,

@@ -92,9 +92,12 @@ impl Options {
 
     /// Whether the user chose an added load, even one of zero.
     pub fn has_load(&self) -> bool {
-        self.cpu_ms.is_some() || self.gpu_ms.is_some() || self.has_load_file() }
+        self.cpu_ms.is_some() || self.gpu_ms.is_some() || self.has_load_file()
+    }
 
-pub fn has_load_file(&self) -> bool { !self.load.is_empty() }
+    pub fn has_load_file(&self) -> bool {
+        !self.load.is_empty()
+    }
 
     /// Says so if a run that cannot change its mode has no use for a pacing option.
     pub fn note_unused(&self, settings: &Settings) {

@@ -22,7 +22,6 @@ pub mod workload;
 
 pub use frame_loop::Engine;
 pub use input::{Input, Orbit, Region};
-#[allow(unused_imports)] // TEMPORARY
 pub use load::{GpuLoad, work_until};
 pub use presenter::PresentWatch;
 pub use renderer::Picture;

@@ -57,8 +57,8 @@ pub struct Summary {
     pub pace_wait_ms: Option<f64>,
     /// The time that recorded frames were held back before their submit.
     pub latch_wait_ms: Option<f64>,
-/// The time that recorded frames waited for a present to release the queue.
-pub queue_wait_ms: Option<f64>,
+    /// The time that recorded frames waited for a present to release the queue.
+    pub queue_wait_ms: Option<f64>,
     /// How far from the pacer's forecast the GPU finished, either way.
     pub forecast_error_ms: Option<Distribution>,
     /// The pacer's forecast for the last frame.
@@ -232,7 +232,8 @@ impl Statistics {
             display_latency_ms: self.display_latency.distribution(),
             missed_refreshes: share(self.refreshes.missed, self.refreshes.all),
             pace_wait_ms: mean_ms(Phase::PaceWait),
-            latch_wait_ms: mean_ms(Phase::LatchWait), queue_wait_ms: mean_ms(Phase::QueueWait),
+            latch_wait_ms: mean_ms(Phase::LatchWait),
+            queue_wait_ms: mean_ms(Phase::QueueWait),
             forecast_error_ms: self.forecast_error.distribution(),
             forecast: self.forecast,
             cpu_busy,

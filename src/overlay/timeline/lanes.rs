@@ -117,8 +117,7 @@ impl Lanes {
             self.overlap_lane(&pen, frames);
             self.queue_lane(&mut pen, frames);
         } else if !frames.is_empty() {
-            let why =
-                "n/a: GPU work cannot be placed on the CPU's clock without calibrated timestamps that hold up";
+            let why = "n/a: GPU work cannot be placed on the CPU's clock without calibrated timestamps that hold up";
             for &(_, lane) in &self.gpu {
                 theme::fitted(painter, lane, &[why.into()], DIM, Some(GROUND));
             }
