@@ -35,11 +35,14 @@ fn soak(quirks: &str, frames: u64, stay_seconds: f64) {
     let (mut count, mut placed, mut last_start_ms, mut sampled) = (0, 0, 0.0, began);
     // A leak raises the lowest level of a round; the highest is that of the largest workload.
     let mut floors = Vec::new();
-    while count < frames || floors.len() < WARMUP_ROUNDS + 2 {
+    'run: loop {
         // Another text, for which the loader starts its figures afresh.
         faulty.write("plan", &format!("{quirks}{}", " ".repeat(floors.len())));
         let (mut seen, mut least_kib) = (HashSet::new(), u64::MAX);
         while seen.len() < pairs {
+            if count >= frames && floors.len() >= WARMUP_ROUNDS + 2 {
+                break 'run;
+            }
             let row = rows.next().expect("the run goes on");
             let start_ms = row.number("start_ms");
             let follows = row.number("frame") == count as f64 && start_ms >= last_start_ms;
@@ -84,5 +87,5 @@ fn a_short_soak() {
 #[test]
 #[ignore = "long"]
 fn two_million_frames() {
-    soak("", 2_000_000, 0.1);
+    soak("", 2_000_000, 0.25);
 }
