@@ -1,7 +1,8 @@
 //! Runs the program on the loader of `tests/faulty_loader`.
 
-use super::{Row, Running, Stack, eventually, rows, scratch};
+use super::{Row, Running, Stack, eventually, read_rows, scratch};
 use serde_json::Value;
+use std::cell::{Ref, RefCell};
 use std::ffi::{CStr, OsString};
 use std::fs::File;
 use std::os::unix::ffi::OsStringExt;
@@ -74,6 +75,7 @@ impl Faulty {
             program: Running::start(&mut command),
             what: format!("{stack:?}: {arguments}"),
             faulty: self,
+            read: RefCell::default(),
         }
     }
 
@@ -89,11 +91,24 @@ pub struct Trial {
     pub program: Running,
     pub faulty: Faulty,
     what: String,
+    /// The rows so far, and the length of the lines that they came from.
+    read: RefCell<(Vec<Row>, usize)>,
 }
 
 impl Trial {
-    pub fn rows(&self) -> Vec<Row> {
-        rows(&self.faulty.path("frames.csv"))
+    /// The capture's whole rows. Only those that are new are parsed.
+    pub fn rows(&self) -> Ref<'_, [Row]> {
+        let text = std::fs::read_to_string(self.faulty.path("frames.csv")).unwrap_or_default();
+        let whole = &text[..text.rfind('\n').map_or(0, |end| end + 1)];
+        let header = whole.lines().find(|line| !line.starts_with('#'));
+        if let (Some(header), Ok(mut read)) = (header, self.read.try_borrow_mut()) {
+            let new = match std::mem::replace(&mut read.1, whole.len()) {
+                0 => whole.into(),
+                known => format!("{header}\n{}", &whole[known..]),
+            };
+            read.0.extend(read_rows(new.as_bytes()));
+        }
+        Ref::map(self.read.borrow(), |(rows, _)| rows.as_slice())
     }
 
     pub fn errors(&self) -> String {
@@ -133,10 +148,11 @@ impl Trial {
     pub fn await_frames(&mut self) -> Row {
         let seen = self.rows().len();
         self.until("more frames", |trial| {
-            let shown = |row: &Row| !row.text("presented_ms").is_empty();
-            let mut rows = trial.rows().split_off(seen);
-            rows.retain(shown);
-            rows.pop().filter(|_| rows.len() > 4)
+            let rows = trial.rows();
+            let shown = rows[seen..]
+                .iter()
+                .filter(|row| row.known("presented_ms").is_some());
+            shown.skip(5).last().cloned()
         })
     }
 
@@ -145,10 +161,11 @@ impl Trial {
         let (code, summary) = self.program.finish();
         let mut report = self.faulty.report();
         let trace = report["trace"].take();
+        let rows = self.rows().to_vec();
         let ended = Ended {
             code,
             summary,
-            rows: self.rows(),
+            rows,
             errors: self.errors(),
             trace: trace.as_str().unwrap_or_default().into(),
             report,

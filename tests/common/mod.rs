@@ -90,7 +90,7 @@ pub fn scratch() -> tempfile::TempDir {
 }
 
 /// One frame of a capture.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Row(HashMap<String, String>);
 
 impl Row {

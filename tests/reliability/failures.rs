@@ -61,9 +61,9 @@ fn cases<'a>(quirks: &'static str, x: Option<&'a Xvfb>, modes: &[Mode]) -> Vec<C
         let mut counts = HashMap::<_, usize>::new();
         for (position, &call) in calls.iter().enumerate() {
             let nth = *counts.entry(call).and_modify(|nth| *nth += 1).or_insert(1);
-            // Each frame resets a pool, once all but `depth` of those before it have finished.
+            // A frame has two submits or more, and all but `depth` of those before it have finished.
             let later = calls[position..].iter();
-            let to_come = later.filter(|&&call| call == "vkResetCommandPool").count();
+            let to_come = later.filter(|&&call| call == "vkQueueSubmit").count();
             let faults = [
                 Some("memory"),
                 LOSING.contains(&call).then_some("device-lost"),
@@ -75,7 +75,7 @@ fn cases<'a>(quirks: &'static str, x: Option<&'a Xvfb>, modes: &[Mode]) -> Vec<C
                 call: call.into(),
                 nth,
                 fault,
-                finished: FRAMES.saturating_sub(to_come + depth + 1),
+                finished: FRAMES.saturating_sub(to_come.div_ceil(2) + depth),
             }));
         }
         earlier = clean.trace;

@@ -38,7 +38,7 @@ fn short_run(stack: Stack, plan: &str, mode: Option<Mode>, x: Option<&Xvfb>) -> 
     let faulty = Faulty::new(plan);
     let load = format!("cpu_ms,gpu_ms\n{}", "0.1,0\n".repeat(FRAMES));
     faulty.write("load.csv", &load);
-    let arguments = format!("{command} {SMALL} --load load.csv");
+    let arguments = format!("{command} {SMALL} --workload particles --load load.csv");
     let display = x.map(Xvfb::variables).unwrap_or_default();
     faulty.start(stack, &arguments, &display).finish()
 }
