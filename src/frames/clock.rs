@@ -214,14 +214,19 @@ impl GpuClock {
     ) -> Option<Calibration> {
         let usable = self.trust == Trust::Yes && self.jumped_at <= Some(submitted);
         let calibration = self.calibration.filter(|_| usable)?;
-        let outside = |&ticks: &u64| match calibration.place(self.unit, ticks) {
-            Some(instant) => (submitted - instant).max(instant - done),
-            None => Duration::MAX,
-        };
-        let outside = stamps.iter().map(outside).max()?;
-        let distance = done.max(calibration.instant) - submitted.min(calibration.instant);
-        let slack = calibration.error + distance.mul_f64(MAX_DRIFT);
-        if outside > slack + MAX_ERROR {
+        // In nanoseconds since the calibration: this runs every frame, and `Instant`s are slow.
+        let [from, to] =
+            [submitted, done].map(|at| match at.checked_duration_since(calibration.instant) {
+                Some(after) => after.as_secs_f64() * 1e9,
+                None => (calibration.instant - at).as_secs_f64() * -1e9,
+            });
+        let outside = stamps
+            .iter()
+            .map(|&ticks| self.unit.nanos_between(calibration.ticks, ticks))
+            .fold(0.0, |most: f64, at| most.max(from - at).max(at - to));
+        let slack =
+            calibration.error.as_secs_f64() * 1e9 + (to.max(0.0) - from.min(0.0)) * MAX_DRIFT;
+        if outside > slack + MAX_ERROR.as_secs_f64() * 1e9 {
             self.trust = Trust::Refuted;
         }
         (outside <= slack).then_some(calibration)
