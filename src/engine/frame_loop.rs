@@ -20,7 +20,7 @@ use super::work::Work;
 use super::workload::Workloads;
 use crate::frames::{FrameRing, Swapchain};
 use crate::timing::{FrameRecord, Phase, Script, Settings};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use configure::RingShape;
 use std::sync::Arc;
 use std::time::Duration;
@@ -161,6 +161,10 @@ impl Engine {
 
     /// A picture of the present state. No frame may be in flight.
     pub fn screenshot(&mut self, controls: &dyn Controls) -> Result<Picture> {
+        ensure!(
+            !self.gpu.context.is_hung(),
+            "no screenshot can be drawn: the device has stopped answering"
+        );
         let input = controls.sample(self.progress.step, self.ledger.now_ms());
         // Nothing came after the last frame to overwrite its uniforms, so the one before it counts.
         let stale = self

@@ -17,8 +17,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-/// How long a present may hold up quitting. The worker's wait for the GPU gives up sooner.
-const PATIENCE: Duration = Duration::from_millis(1300);
+/// How long a present may hold up quitting.
+const PATIENCE: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(50);
 
 /// The user has quit during a present that does not return. The device cannot be used any more.
@@ -156,13 +156,16 @@ impl Presenter {
         else {
             return Ok(None);
         };
-        let since = Instant::now();
+        let mut since = Instant::now();
         let presented = loop {
             match worker.results.recv_timeout(POLL) {
                 Err(RecvTimeoutError::Timeout) => {}
                 answer => break answer.context("the present thread has stopped")??,
             }
-            if self.context.is_hurried() && since.elapsed() >= PATIENCE {
+            if self.watch.current_call().is_none() {
+                // The worker is still waiting for the GPU, which has a limit of its own.
+                since = Instant::now();
+            } else if self.context.is_hurried() && since.elapsed() >= PATIENCE {
                 // The worker has the queue and the swapchain, and keeps them.
                 self.context.abandon();
                 self.watch.forget_call();

@@ -7,6 +7,7 @@ use crate::lock;
 use ash::vk;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::time::Duration;
 
 /// The optional features that the caller enabled on the device.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -85,6 +86,7 @@ struct Shared {
     features: Features,
     hung: AtomicBool,
     quitting: OnceLock<fn() -> bool>,
+    longest_wait: Mutex<Duration>,
     _owner: Option<Box<dyn Send + Sync>>,
     /// After the owner, which calls into the loader that this keeps loaded.
     entry: ash::Entry,
@@ -109,6 +111,7 @@ impl Context {
                 features: desc.features,
                 hung: AtomicBool::new(false),
                 quitting: OnceLock::new(),
+                longest_wait: Mutex::default(),
                 _owner: desc.owner,
             }),
             queue,
@@ -153,8 +156,8 @@ impl Context {
         std::mem::forget(self.clone());
     }
 
-    /// While `quitting` says so, a wait for the GPU gives up after 1.2 s instead of 10 s. Only
-    /// the first call counts.
+    /// While `quitting` says so, a wait for the GPU gives up after 1.2 s instead of 10 s, or
+    /// after twice the longest wait so far if frames are that slow. Only the first call counts.
     pub fn hurry_when(&self, quitting: fn() -> bool) {
         self.0.quitting.get_or_init(|| quitting);
     }
@@ -162,6 +165,11 @@ impl Context {
     /// What the function that was given to [`Self::hurry_when`] says.
     pub fn is_hurried(&self) -> bool {
         self.0.quitting.get().is_some_and(|quitting| quitting())
+    }
+
+    /// The longest wait for the GPU that came to a good end.
+    pub(super) fn longest_wait(&self) -> MutexGuard<'_, Duration> {
+        lock(&self.0.longest_wait)
     }
 
     /// Fails once it counts as hung.

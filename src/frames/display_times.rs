@@ -21,6 +21,7 @@ const RESULTS_KEPT: usize = 256;
 #[derive(Clone, Copy)]
 struct Present {
     swapchain: vk::SwapchainKHR,
+    id: u64,
     frame: FrameId,
 }
 
@@ -73,7 +74,7 @@ impl DisplayTimes {
         lock(&self.0.0)
     }
 
-    fn serve(&self, wait: impl Fn(vk::SwapchainKHR, FrameId, Duration) -> VkResult<()>) {
+    fn serve(&self, wait: impl Fn(vk::SwapchainKHR, u64, Duration) -> VkResult<()>) {
         let (mut state, mut waited) = (self.state(), Duration::ZERO);
         loop {
             state = (self.0.1)
@@ -86,7 +87,7 @@ impl DisplayTimes {
             drop(state);
             let (before, result, now) = (
                 Instant::now(),
-                wait(present.swapchain, present.frame, SLICE),
+                wait(present.swapchain, present.id, SLICE),
                 Instant::now(),
             );
             state = self.state();
@@ -98,7 +99,7 @@ impl DisplayTimes {
             let cancelled = state
                 .presents
                 .front()
-                .is_none_or(|oldest| oldest.frame != present.frame);
+                .is_none_or(|oldest| oldest.id != present.id);
             waited = if result == Err(vk::Result::TIMEOUT) && !cancelled {
                 waited + SLICE
             } else {
@@ -129,7 +130,7 @@ impl Watcher {
     /// `wait` is `vkWaitForPresentKHR`, on a swapchain of this many `images`.
     pub fn new(
         images: usize,
-        wait: impl Fn(vk::SwapchainKHR, FrameId, Duration) -> VkResult<()> + Send + 'static,
+        wait: impl Fn(vk::SwapchainKHR, u64, Duration) -> VkResult<()> + Send + 'static,
     ) -> std::io::Result<Self> {
         let state = State {
             presents: VecDeque::with_capacity(RESULTS_KEPT),
@@ -150,14 +151,18 @@ impl Watcher {
         })
     }
 
-    pub fn watch(&self, swapchain: vk::SwapchainKHR, frame: FrameId) {
+    pub fn watch(&self, swapchain: vk::SwapchainKHR, id: u64, frame: FrameId) {
         let mut state = self.times.state();
         // The oldest image has been used again, so its moment went by unseen.
         if state.presents.len() > self.images {
             state.settle_oldest(None);
             state.behind = true;
         }
-        state.presents.push_back(Present { swapchain, frame });
+        state.presents.push_back(Present {
+            swapchain,
+            id,
+            frame,
+        });
         self.times.0.1.notify_all();
     }
 
@@ -217,7 +222,7 @@ mod tests {
         let watcher = Watcher::new(3, move |_, _, _| {
             answers.recv().unwrap_or(Err(vk::Result::ERROR_DEVICE_LOST))
         })?;
-        (0..3).for_each(|frame| watcher.watch(vk::SwapchainKHR::null(), FrameId(frame)));
+        (0..3).for_each(|frame| watcher.watch(vk::SwapchainKHR::null(), frame, FrameId(frame)));
         let seen = [(); 3]
             .map(|()| next(&watcher.times))
             .map(|(frame, at)| (frame.0, at.map(|at| at >= before)));
@@ -235,11 +240,11 @@ mod tests {
             Err(vk::Result::TIMEOUT)
         })?;
         let before = Instant::now();
-        watcher.watch(vk::SwapchainKHR::null(), FrameId(0));
+        watcher.watch(vk::SwapchainKHR::null(), 0, FrameId(0));
         assert_eq!(next(&watcher.times), (FrameId(0), None));
         assert!(before.elapsed() >= GIVE_UP_AFTER);
 
-        watcher.watch(vk::SwapchainKHR::null(), FrameId(1));
+        watcher.watch(vk::SwapchainKHR::null(), 1, FrameId(1));
         std::thread::sleep(SLICE / 2);
         assert!(
             watcher.stop() && !IN_CALL.load(SeqCst),
@@ -259,7 +264,7 @@ mod tests {
             let _ = (entered.send(()), releases.recv());
             Ok(())
         })?;
-        (0..10).for_each(|frame| watcher.watch(vk::SwapchainKHR::null(), FrameId(frame)));
+        (0..10).for_each(|frame| watcher.watch(vk::SwapchainKHR::null(), frame, FrameId(frame)));
         entries.recv().expect("the thread waits");
         (0..6).for_each(|frame| assert_eq!(watcher.times.pop(), Some((FrameId(frame), None))));
         assert!(!watcher.stop(), "the swapchain is still in use");

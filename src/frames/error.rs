@@ -18,10 +18,7 @@ pub enum Error {
     #[error("the GPU did not finish a frame within {:?}", super::GPU_TIMEOUT)]
     Timeout,
     /// The same, with less time because of [`super::Context::hurry_when`].
-    #[error(
-        "the GPU did not finish a frame within {:?}, and quitting waits no longer",
-        super::HURRIED_TIMEOUT
-    )]
+    #[error("the GPU did not finish a frame in its usual time, and quitting waits no longer")]
     Hurried,
     /// The number of slots is out of range.
     #[error("{asked} frames in flight is not in the range 1 to {max}")]

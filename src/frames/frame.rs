@@ -212,7 +212,15 @@ impl<'ring, T, State> Frame<'ring, T, State> {
         }
         let (semaphore, began) = (*self.open.slot().acquired, Instant::now());
         // SAFETY: the slot's previous frame has finished, and this one has not used the semaphore.
-        let image = unsafe { swapchain.acquire(self.open.id, self.open.slot, semaphore, timeout) }?;
+        let image = unsafe {
+            swapchain.acquire(
+                &self.open.ring.context,
+                self.open.id,
+                self.open.slot,
+                semaphore,
+                timeout,
+            )
+        }?;
         if self.open.first_submit.is_none() {
             self.open.acquire_wait += began.elapsed();
         }

@@ -15,10 +15,11 @@ use fit::Fit;
 use std::time::{Duration, Instant};
 use support::{extent_within, raw_mode};
 
-/// The fence of a present that failed may never signal, so destruction waits no longer than this.
-const PRESENT_FENCE_TIMEOUT: Duration = Duration::from_millis(100);
-/// A present fence that keeps its slot from an image for this long is given up, with its swapchain.
-const PRESENT_FENCE_LOST: Duration = Duration::from_secs(1);
+/// How long a present's fence is waited for. One that keeps its slot from an image for this long
+/// is given up, with its swapchain.
+const PRESENT_FENCE_TIMEOUT: Duration = Duration::from_secs(1);
+/// The same for a present that failed, whose fence some drivers never signal.
+const FAILED_FENCE_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// One of a swapchain's images. They come in any order, unrelated to [`SlotIndex`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +55,8 @@ struct PresentSync {
     rendered: Owned<vk::Semaphore>,
     fence: Option<Owned<vk::Fence>>,
     fence_pending: bool,
+    /// Whether the fence is not expected to signal.
+    doubted: bool,
     /// Since when an acquire has been waiting for the fence.
     awaited: Option<Instant>,
 }
@@ -77,6 +80,8 @@ pub struct Swapchain {
     extent: vk::Extent2D,
     syncs: Vec<PresentSync>,
     held: Option<Held>,
+    /// Counts presents. Frame ids would not do, since a new ring starts them again.
+    present_id: u64,
     /// Only under FIFO. Other modes drop or tear images without saying which.
     watcher: Option<Watcher>,
     /// An earlier swapchain, with the present wait on it that has not returned.
@@ -88,6 +93,8 @@ impl Swapchain {
     /// # Safety
     /// `VK_KHR_swapchain` is enabled. `surface` belongs to the context's instance, outlives this
     /// value and has no other swapchain, and the context's queue can present to it.
+    /// If the context [is hung](Context::is_hung) once this value is dropped, the swapchain has
+    /// been leaked, and the surface has to be too.
     pub unsafe fn new(context: &Context, surface: vk::SurfaceKHR) -> Self {
         Self {
             context: context.clone(),
@@ -98,6 +105,7 @@ impl Swapchain {
             extent: vk::Extent2D::default(),
             syncs: Vec::new(),
             held: None,
+            present_id: 0,
             watcher: None,
             stalled: None,
             fit: Fit::new(),
@@ -199,8 +207,8 @@ impl Swapchain {
                 khr::present_wait::Device::new(self.context.instance(), self.context.device());
             // SAFETY: the watcher is stopped before the swapchain is retired, and the specification
             // lets this call run beside all others on it.
-            let wait = move |swapchain, frame: FrameId, timeout| unsafe {
-                functions.wait_for_present(swapchain, frame.0 + 1, nanos(timeout))
+            let wait = move |swapchain, id, timeout| unsafe {
+                functions.wait_for_present(swapchain, id, nanos(timeout))
             };
             self.watcher = Some(
                 Watcher::new(self.images.len(), wait)
@@ -236,7 +244,8 @@ impl Swapchain {
             info = info.push_next(&mut fence_info);
             sync.fence_pending = true;
         }
-        let ids = [held.frame.0 + 1];
+        self.present_id += 1;
+        let ids = [self.present_id];
         let mut id_info = vk::PresentIdKHR::default().present_ids(&ids);
         if self.watcher.is_some() {
             info = info.push_next(&mut id_info);
@@ -244,8 +253,9 @@ impl Swapchain {
         // SAFETY: the queue is locked, the image is acquired, and a submit signals the semaphore.
         let result = unsafe { self.functions.queue_present(*self.context.queue()?, &info) };
         if let (Some(watcher), Ok(_)) = (&self.watcher, result) {
-            watcher.watch(self.handle, held.frame);
+            watcher.watch(self.handle, self.present_id, held.frame);
         }
+        sync.doubted = result.is_err();
         self.fit.out_of_date |= result.is_err();
         self.fit.suboptimal |= result == Ok(true);
         self.fit.presented();
@@ -259,11 +269,17 @@ impl Swapchain {
     /// `acquired` is an unsignalled binary semaphore with nothing pending.
     pub(super) unsafe fn acquire(
         &mut self,
+        ring: &Context,
         frame: FrameId,
         slot: SlotIndex,
         acquired: vk::Semaphore,
         timeout: Duration,
     ) -> Result<Option<ImageIndex>, Error> {
+        if !self.context.same_queue(ring) {
+            return Err(Error::Misuse(
+                "the ring and the swapchain are on different queues",
+            ));
+        }
         // Only a rebuild takes back an image that an abandoned frame left behind.
         self.fit.out_of_date |= self.held.is_some();
         let per_slot = self.context.features().swapchain_maintenance1;
@@ -322,11 +338,12 @@ impl Swapchain {
     fn wait_for_sync(&mut self, slot: SlotIndex, timeout: Duration) -> Result<bool, Error> {
         let sync = self.sync(slot.0)?;
         let since = sync.awaited.take().unwrap_or_else(Instant::now);
-        if sync.wait_until_free(timeout.min(PRESENT_FENCE_LOST))? {
+        if sync.wait_until_free(timeout.min(PRESENT_FENCE_TIMEOUT))? {
             return Ok(true);
         }
         sync.awaited = Some(since);
-        self.fit.out_of_date = since.elapsed() >= PRESENT_FENCE_LOST;
+        sync.doubted = since.elapsed() >= PRESENT_FENCE_TIMEOUT;
+        self.fit.out_of_date = sync.doubted;
         Ok(false)
     }
 
@@ -337,6 +354,7 @@ impl Swapchain {
                 rendered: Owned::semaphore(&self.context, vk::SemaphoreType::BINARY)?,
                 fence: fenced.then(|| Owned::fence(&self.context)).transpose()?,
                 fence_pending: false,
+                doubted: false,
                 awaited: None,
             });
         }
@@ -350,9 +368,19 @@ impl Swapchain {
             watcher.stop();
         }
         self.wait_for_queue()?;
-        let deadline = Instant::now() + PRESENT_FENCE_TIMEOUT;
+        // A fence that was given up has had its time, and so have all the others.
+        let doubted = self
+            .syncs
+            .iter()
+            .any(|sync| sync.doubted && sync.awaited.is_some());
+        let began = Instant::now();
         for sync in &mut self.syncs {
-            sync.wait_until_free(deadline - Instant::now())?;
+            let limit = if doubted || sync.doubted {
+                FAILED_FENCE_TIMEOUT
+            } else {
+                PRESENT_FENCE_TIMEOUT
+            };
+            sync.wait_until_free(limit.saturating_sub(began.elapsed()))?;
         }
         Ok(())
     }

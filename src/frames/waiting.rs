@@ -21,10 +21,15 @@ pub(super) fn until_hung(
     loop {
         context.check()?;
         if wait(SLICE)? {
+            if !waited.is_zero() {
+                let mut longest = context.longest_wait();
+                *longest = waited.max(*longest);
+            }
             return Ok(());
         }
         waited += SLICE;
-        if waited >= GPU_TIMEOUT || (waited >= HURRIED_TIMEOUT && context.is_hurried()) {
+        let unusual = waited >= HURRIED_TIMEOUT.max(2 * *context.longest_wait());
+        if waited >= GPU_TIMEOUT || (unusual && context.is_hurried()) {
             context.abandon();
         }
     }

@@ -2,6 +2,7 @@
 
 use super::{keys, open_surface};
 use crate::engine::PresentWatch;
+use crate::engine::vulkan::Gpu;
 use crate::overlay::{self, Action};
 use crate::session::{self, Job, Launch, Runner};
 use crate::timing::{Mode, Settings};
@@ -86,6 +87,18 @@ impl<R: Send + 'static> ApplicationHandler for App<R> {
         }
     }
 
+    // macOS ends the process after this when the Dock or a logout quits the program.
+    fn exiting(&mut self, _: &ActiveEventLoop) {
+        let began = Instant::now();
+        while let Some(open) = &self.open
+            && !open.job.is_finished()
+            && began.elapsed() < STUCK_CALL
+        {
+            session::quit();
+            std::thread::sleep(POLL);
+        }
+    }
+
     // Events keep being pumped until the frame thread is done: destroying a swapchain may need them.
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
         let Some(open) = &mut self.open else { return };
@@ -167,8 +180,13 @@ impl<R: Send + 'static> Open<R> {
                 let shortcut = self.modifiers.control_key()
                     || self.modifiers.alt_key()
                     || self.modifiers.super_key();
-                let pressed = event.state.is_pressed() && !is_synthetic && !shortcut;
+                let pressed = event.state.is_pressed() && !is_synthetic;
+                let command = cfg!(target_os = "macos") && self.modifiers.super_key();
+                if pressed && command && event.logical_key.to_text() == Some("q") {
+                    self.act(Action::Quit);
+                }
                 if pressed
+                    && !shortcut
                     && let Some(action) =
                         keys::action(event.physical_key, &event.logical_key, event.repeat)
                 {
@@ -255,6 +273,7 @@ impl<R: Send + 'static> Open<R> {
             eprintln!(
                 "error: the driver or the window system has stopped answering; a capture lacks only the frames in flight"
             );
+            Gpu::exit_if_any_is_open(1);
             std::process::exit(1);
         }
     }

@@ -18,7 +18,11 @@ pub struct Display(EventLoop<()>);
 
 impl Display {
     pub fn open() -> Result<Self> {
-        match catch_winit_panic(EventLoop::new) {
+        let mut builder = EventLoop::builder();
+        // Its Quit would end the process at once, with no summary.
+        #[cfg(target_os = "macos")]
+        winit::platform::macos::EventLoopBuilderExtMacOS::with_default_menu(&mut builder, false);
+        match catch_winit_panic(|| builder.build()) {
             Some(Ok(event_loop)) => Ok(Self(event_loop)),
             // The text before the colon is a path into winit's sources.
             Some(Err(error)) => Err(anyhow!(

@@ -1,6 +1,7 @@
 //! Submits and waits, on a device that may be lost or hung.
 
-use crate::state::{attempt, has, state};
+use crate::plan::Fault;
+use crate::state::{attempt, has, state, strike};
 use crate::{Hook, clock, hooks, lock, next};
 use ash::vk::{self, Handle as _};
 use std::collections::BTreeSet;
@@ -68,17 +69,17 @@ fn wait(
     (timeout, never): (u64, bool),
     real: impl FnOnce() -> vk::Result,
 ) -> vk::Result {
-    attempt(call, || {
-        if is_lost() {
-            vk::Result::ERROR_DEVICE_LOST
-        } else if never || HUNG.load(Relaxed) {
-            time_out(timeout)
-        } else {
+    match strike(call) {
+        Some(Fault::Returns(vk::Result::TIMEOUT)) => time_out(timeout),
+        Some(Fault::Returns(result)) => result,
+        _ if is_lost() => vk::Result::ERROR_DEVICE_LOST,
+        _ if never || HUNG.load(Relaxed) => time_out(timeout),
+        _ => {
             let result = real();
             clock::rewrite_copies();
             result
         }
-    })
+    }
 }
 
 unsafe extern "system" fn submit(

@@ -78,6 +78,10 @@ pub fn strike(call: &'static str) -> Option<Fault> {
     now.fired += 1;
     let plan = now.plan.text.clone();
     drop(now);
+    if matches!(fault, Fault::Hang | Fault::Block) {
+        // The program then leaves without running `atexit`.
+        write_report();
+    }
     match fault {
         Fault::Stall => std::thread::sleep(STALL),
         Fault::Block => {

@@ -86,6 +86,19 @@ fn a_hung_gpu_does_not_hold_a_headless_run() {
 }
 
 #[test]
+fn quitting_waits_for_frames_that_are_only_slow() {
+    // Of every 16 waits of 0.1 s, 15 time out.
+    let late = (10..25).map(|first| format!("vkWaitForFences:timeout@{first}../16 "));
+    let arguments = format!("run --headless --seconds 600 --mode wait-idle {SMALL}");
+    let mut trial = Faulty::new(&late.collect::<String>()).start(Stack::System, &arguments, &[]);
+    trial.until("a second slow frame", |trial| {
+        (trial.faulty.report()["fired"].as_u64() > Some(15)).then_some(())
+    });
+    trial.program.signal("INT");
+    trial.finish().assert_failed("interrupted");
+}
+
+#[test]
 fn frames_go_on_after_a_present_fence_that_never_signals() {
     let x = Xvfb::start();
     let mut trial = window(Stack::Newer, HARDWARE, "", &x);

@@ -9,11 +9,14 @@ use anyhow::{Context as _, Result};
 use ash::{ext, khr, vk};
 use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 /// The default blocks take a tenth of a second to allocate and would stay nearly empty.
 const DEVICE_BLOCK: u64 = 32 << 20;
 const HOST_BLOCK: u64 = 8 << 20;
+
+static OPEN_DEVICES: AtomicUsize = AtomicUsize::new(0);
 
 pub struct Gpu {
     // Before `context`, which destroys the device.
@@ -39,7 +42,8 @@ struct DeviceOwner {
 impl Drop for DeviceOwner {
     fn drop(&mut self) {
         // SAFETY: every object of the device holds the context that holds this.
-        unsafe { self.device.destroy_device(None) }
+        unsafe { self.device.destroy_device(None) };
+        OPEN_DEVICES.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
@@ -59,6 +63,7 @@ impl Gpu {
         let device = run_as(&cores, Role::Driver, || {
             create_device(instance, &adapter, family, surface.is_some())
         })?;
+        OPEN_DEVICES.fetch_add(1, Ordering::Relaxed);
         let owner = DeviceOwner {
             device: device.clone(),
             surface: surface.map(Arc::new),
@@ -112,6 +117,18 @@ impl Gpu {
             }),
             swapchain,
         ))
+    }
+
+    /// Ends the process if a device is still open, as one that has hung is. An ordinary exit would
+    /// run the driver's destructors under its threads, and so could crash.
+    pub fn exit_if_any_is_open(code: u8) {
+        #[cfg(unix)]
+        if OPEN_DEVICES.load(Ordering::Relaxed) > 0 {
+            // SAFETY: it never returns. Standard output is flushed with each line.
+            unsafe { nix::libc::_exit(code.into()) }
+        }
+        #[cfg(not(unix))]
+        let _ = code;
     }
 
     /// Runs `work`, on the role's own cores if the device is software.
