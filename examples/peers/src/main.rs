@@ -68,6 +68,7 @@ fn main() -> Result<()> {
         "{device}, {depth} in flight. Microseconds a frame: the median of {repeats} repeats, and the range."
     );
 
+    measure::pin_to_a_quiet_core(&mut Runner::new("probe", bare(false, false)?))?;
     for (dispatches, frames) in [(1, frames), (LARGE, frames.div_ceil(100))] {
         let mut samples = runners.each_ref().map(|_| Vec::new());
         // The first round warms up. Each starts with another peer, so that none always follows the same.

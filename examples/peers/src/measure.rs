@@ -65,6 +65,22 @@ impl Runner {
     }
 }
 
+/// The core that takes the GPU's interrupts slows every peer several times over, and the scheduler
+/// likes to wake a thread just there. So all run on the core where `probe` is fastest.
+pub fn pin_to_a_quiet_core(probe: &mut Runner) -> Result<()> {
+    let mut periods = Vec::new();
+    for core in core_affinity::get_core_ids().unwrap_or_default() {
+        if core_affinity::set_for_current(core) {
+            let [.., period] = probe.run(500, 1, Duration::ZERO)?;
+            periods.push((period, core));
+        }
+    }
+    if let Some((_, core)) = periods.into_iter().min() {
+        core_affinity::set_for_current(core);
+    }
+    Ok(())
+}
+
 pub fn row(name: &str, samples: &[Sample]) -> String {
     let cells = [0, 1, 2].map(|column| {
         let mut times: Vec<_> = samples
