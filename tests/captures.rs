@@ -171,6 +171,13 @@ fn presentmons_column_sets_agree_on_real_recordings() -> Result<()> {
         return Ok(());
     };
     let scratch = scratch();
+    for set in ["", "_v1", "_v2"] {
+        let found = json(
+            &folder,
+            &format!("analyze presentmon/test_case_4{set}.csv --process 9620"),
+        );
+        assert_eq!(found[0]["bottleneck"], "display", "{set}");
+    }
     for (case, chains) in [(1, 4), (2, 4), (4, 5)] {
         let file = |set: &str| folder.join(format!("presentmon/test_case_{case}{set}.csv"));
         let analyze = |text: String| -> Result<Value> {
@@ -205,12 +212,12 @@ fn presentmons_column_sets_agree_on_real_recordings() -> Result<()> {
             (
                 analyze(current.clone())?,
                 v1,
-                "frames fps one_percent_low_fps frame_ms gpu_ms in_present_ms dropped",
+                "frames fps one_percent_low_fps frame_ms gpu_ms in_present_ms dropped bottleneck",
             ),
             (
                 like_v2,
                 analyze(v2)?,
-                "frames fps one_percent_low_fps frame_ms gpu_ms cpu_busy_ms in_present_ms",
+                "frames fps one_percent_low_fps frame_ms gpu_ms cpu_busy_ms in_present_ms bottleneck",
             ),
         ];
         for (expected, found, keys) in pairs {
@@ -295,6 +302,49 @@ fn a_capture_converts_to_the_trace_that_its_run_would_have_written() -> Result<(
 }
 
 #[test]
+fn each_load_is_a_swapchain_of_its_own() -> Result<()> {
+    let folder = scratch();
+    for (name, row) in [("light.csv", "1,4\n"), ("heavy.csv", "1,8\n")] {
+        fs::write(
+            folder.path().join(name),
+            format!("cpu_ms,gpu_ms\n{}", row.repeat(80)),
+        )?;
+    }
+    json(
+        &folder,
+        "compare --simulate --modes fences --load light.csv heavy.csv --csv a.csv --presentmon run.csv",
+    );
+    json(&folder, "analyze a.csv --presentmon later.csv");
+    for name in ["run.csv", "later.csv"] {
+        let found = json(&folder, &format!("analyze {name}"));
+        let rates: Vec<_> = list(&found)
+            .iter()
+            .map(|series| number(&series["fps"]))
+            .collect();
+        assert_eq!(rates, [250.0, 125.0], "{name}");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_same_frames_keep_the_gpu_as_busy_in_either_format() {
+    let folder = scratch();
+    json(
+        &folder,
+        &format!(
+            "run --headless {SMALL} --mode wait-idle --frames 20 --csv a.csv --presentmon b.csv"
+        ),
+    );
+    let found = json(&folder, "analyze a.csv b.csv");
+    let differences = &found[1]["differences"];
+    assert!(number(&found[0]["compose_ms"]["mean"]) > 0.0 && differences["gpu_ms"].is_null());
+    assert!(
+        number(&differences["gpu_busy_ms"]).abs() < 0.01,
+        "{differences}"
+    );
+}
+
+#[test]
 fn a_games_capture_is_replayed_with_what_was_assumed() -> Result<()> {
     let folder = scratch();
     let game = format!(
@@ -316,6 +366,13 @@ fn a_games_capture_is_replayed_with_what_was_assumed() -> Result<()> {
         "run --headless --workload none --frames 1",
     ] {
         assert!(text(&folder, &format!("{command} --load game.csv")).contains("includes waits"));
+        let run = json(
+            &folder,
+            &format!("{command} --load game.csv --cpu-share 20 --csv a.csv"),
+        );
+        let notes = &run.get(0).unwrap_or(&run)["notes"];
+        assert!(notes.to_string().contains("20%"));
+        assert_eq!(&json(&folder, "analyze a.csv")[0]["notes"], notes);
     }
     fs::write(folder.path().join("old.csv"), "MsBetweenPresents\n4\n")?;
     assert_fails(
@@ -379,6 +436,73 @@ fn an_output_is_checked_first_and_never_takes_an_inputs_place() -> Result<()> {
     }
     assert_eq!(fs::read(folder.path().join("in.csv"))?, before);
     assert_eq!(folder.path().read_dir()?.count(), 2);
+    Ok(())
+}
+
+#[test]
+fn no_file_gets_two_streams() -> Result<()> {
+    let folder = scratch();
+    let path = |name| folder.path().join(name);
+    fs::write(path("a.csv"), "earlier")?;
+    fs::write(path("empty"), "")?;
+    fs::hard_link(path("empty"), path("link"))?;
+    for outputs in [
+        "--csv a.csv --trace a.partial.csv",
+        "--trace a.csv --csv a.partial.csv",
+        "--csv empty --trace link",
+    ] {
+        assert_fails(
+            &mut inflight(&folder, &format!("simulate {outputs}")),
+            2,
+            "same file",
+        );
+    }
+    for (name, output) in [
+        ("a.csv", "/dev/stdout"),
+        ("a.csv", "a.csv"),
+        ("empty", "/dev/stdout"),
+    ] {
+        let log = fs::File::options().append(true).open(path(name))?;
+        assert_fails(
+            inflight(&folder, &format!("simulate --csv {output}")).stdout(log),
+            2,
+            "standard output",
+        );
+    }
+    assert_eq!(fs::read_to_string(path("a.csv"))?, "earlier");
+    assert_eq!(folder.path().read_dir()?.count(), 3);
+    Ok(())
+}
+
+#[test]
+fn a_report_that_fails_does_not_cost_the_whole_capture() -> Result<()> {
+    let folder = scratch();
+    fs::write(folder.path().join("a.csv"), "earlier")?;
+    let output = inflight(&folder, "simulate --csv a.csv --report /dev/full").output()?;
+    assert_eq!(
+        (
+            output.status.code(),
+            rows(&folder.path().join("a.csv")).len()
+        ),
+        (Some(1), 630)
+    );
+    Ok(())
+}
+
+#[test]
+fn an_interrupted_run_leaves_the_earlier_screenshot() -> Result<()> {
+    let folder = scratch();
+    let path = |name| folder.path().join(name);
+    fs::write(path("a.png"), "earlier")?;
+    let arguments = format!("run --headless {SMALL} --seconds 600 --csv a.csv --screenshot a.png");
+    let mut program = Running::start(&mut inflight(&folder, &arguments));
+    eventually("some frames", || {
+        (rows(&path("a.csv")).len() > 3).then_some(())
+    });
+    program.signal("INT");
+    assert_eq!(program.finish().0, Some(1));
+    assert_eq!(fs::read(path("a.png"))?, b"earlier");
+    assert!(fs::read(path("a.partial.png"))?.starts_with(b"\x89PNG"));
     Ok(())
 }
 

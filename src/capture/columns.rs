@@ -19,6 +19,24 @@ pub struct RunDetails {
     pub checksum: Option<u64>,
 }
 
+impl RunDetails {
+    /// What makes a series of its own, beside the settings. A window's resolution does not: one
+    /// drag would make hundreds.
+    pub(super) fn work(&self) -> Work {
+        [self.size, self.load_file]
+    }
+}
+
+pub(super) type Work = [Option<u32>; 2];
+
+/// The columns that tell series apart: the settings, and those of [`RunDetails::work`].
+pub(super) fn series_columns() -> impl Iterator<Item = &'static str> {
+    let settings = COLUMNS
+        .iter()
+        .filter(|(_, source)| matches!(source, Setting(_)));
+    settings.map(|&(name, _)| name).chain(["size", "load_file"])
+}
+
 pub(super) enum Cell {
     Count(Option<u64>),
     Ms(Option<f64>),
@@ -105,6 +123,7 @@ pub(super) const COLUMNS: &[(&str, Source)] = &[
     ("height", Run(|run| Count(run.resolution.map(|[_, height]| height.into())))),
     ("size", Run(|run| Count(run.size.map(u64::from)))),
     ("steps", Setting(|s| count(s.steps))),
+    ("asked_frames_in_flight", Setting(|s| count(s.frames_in_flight))),
     // Always one character, so that a row which is cut anywhere shows it.
     ("one_queue", Setting(|s| count(s.one_queue))),
 ];

@@ -9,6 +9,7 @@ mod tally;
 pub use frame::Logged;
 pub use tally::Log;
 
+use super::columns::series_columns;
 use super::reader::{Facts, MAX_SERIES};
 use super::table::{self, Column, Row, Table, Watch};
 use super::{Format, LoadError, Series, own};
@@ -26,6 +27,8 @@ pub struct Owner {
     pub process_id: Option<u32>,
     /// The swapchain's address, without padding.
     pub swapchain: Option<String>,
+    /// In a capture of ours that has lost columns, the names and values that tell it from the others.
+    pub settings: Vec<(&'static str, String)>,
 }
 
 impl Owner {
@@ -42,6 +45,16 @@ impl Owner {
             || self.process_id.is_some_and(|id| name.parse() == Ok(id))
             || self.swapchain.iter().any(|own| same(own, &unpadded(name)))
     }
+
+    /// Whether its row is one that a spreadsheet's user added, under a table that began with `first`.
+    fn sums_up(&self, first: &Self) -> bool {
+        let has_ids = |owner: &Self| owner.process_id.is_some() || owner.swapchain.is_some();
+        let is_label = |name: &String| {
+            let labels = ["total", "sum", "average", "mean"];
+            labels.iter().any(|label| name.eq_ignore_ascii_case(label))
+        };
+        self.application.iter().any(is_label) || (has_ids(first) && !has_ids(self))
+    }
 }
 
 impl fmt::Display for Owner {
@@ -53,7 +66,12 @@ impl fmt::Display for Owner {
                 .as_ref()
                 .map(|address| format!("swapchain {address}")),
         ];
-        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+        let settings = self.settings.iter().map(|(name, value)| match &value[..] {
+            "" => format!("no {name}"),
+            _ => format!("{name} {value}"),
+        });
+        let parts: Vec<_> = parts.into_iter().flatten().chain(settings).collect();
+        f.write_str(&parts.join(", "))
     }
 }
 
@@ -76,6 +94,8 @@ pub struct Parser {
     pub columns: Columns,
     /// The application, the process and the swapchain.
     owner: [Column; 3],
+    /// Our own settings but the mode, which stands for the application.
+    settings: Vec<(&'static str, Column)>,
     owner_watch: Watch,
 }
 
@@ -103,10 +123,18 @@ impl Parser {
             head.column("ProcessID")?,
             head.column("SwapChainAddress")?,
         ];
+        let is_ours = matches!(columns, Columns::Instants(_));
+        let settings = series_columns().filter(|&name| is_ours && name != "mode" && head.has(name));
+        let settings = settings.map(|name| Ok((name, head.column(name)?)));
+        let settings = settings.collect::<Result<Vec<_>, LoadError>>()?;
+        let watched = owner
+            .into_iter()
+            .chain(settings.iter().map(|&(_, column)| column));
         let parser = Self {
             columns,
             owner,
-            owner_watch: Watch::new(owner),
+            owner_watch: Watch::new(watched),
+            settings,
         };
         Ok((parser, format, facts))
     }
@@ -125,6 +153,9 @@ impl table::Parser for Parser {
                 application: text(application).map(Into::into),
                 process_id: row.count(process),
                 swapchain: text(swapchain).map(|address| unpadded(&address)),
+                settings: (self.settings.iter())
+                    .map(|&(name, column)| (name, row.text(column).into()))
+                    .collect(),
             })
         });
         let frame = match &self.columns {
@@ -145,13 +176,27 @@ pub fn fold<T: Default>(
     parser: &Parser,
     mut take: impl FnMut(&mut T, &Logged) -> Result<(), String>,
 ) -> Result<Folded<T>, LoadError> {
-    let (mut places, mut chains, mut current) = (HashMap::new(), Vec::new(), 0);
+    let (mut places, mut current) = (HashMap::new(), 0);
+    let mut chains = Vec::<(Chain, (Owner, T))>::new();
     let cut = table.read(parser, |(owner, row)| {
         if let Some(owner) = owner.as_deref() {
-            current = places.get(owner).copied().unwrap_or(chains.len());
-            if current == MAX_SERIES {
+            let place = places.get(owner).copied().unwrap_or(chains.len());
+            let last = std::mem::replace(&mut current, place);
+            if let Some((chain, _)) = chains.get_mut(current) {
+                if current != last {
+                    chain.resume();
+                }
+            } else if current == MAX_SERIES {
                 return Err(format!("the file has more than {MAX_SERIES} swapchains"));
-            } else if current == chains.len() {
+            } else if chains
+                .first()
+                .is_some_and(|(_, (first, _))| owner.sums_up(first))
+            {
+                return Err(
+                    "this row is no process's frame; if it is a total or an average, remove it"
+                        .into(),
+                );
+            } else {
                 places.insert(owner.clone(), current);
                 chains.push((Chain::default(), (owner.clone(), T::default())));
             }
@@ -165,7 +210,7 @@ pub fn fold<T: Default>(
 /// The series, and notes on them.
 pub fn analyze(table: Table, parser: &Parser) -> Result<(Vec<Series>, Vec<String>), LoadError> {
     let (missing, line) = (own::missing(&table.head), table.head.line);
-    let (tallies, cut) = fold(table, parser, |tally: &mut Tally, frame| {
+    let (mut tallies, cut) = fold(table, parser, |tally: &mut Tally, frame| {
         tally.push(frame);
         Ok(())
     })?;
@@ -175,6 +220,17 @@ pub fn analyze(table: Table, parser: &Parser) -> Result<(Vec<Series>, Vec<String
         notes.push(format!(
             "Only frame times are known, since these columns are missing: {names}."
         ));
+    }
+    if let Some((first, _)) = tallies.first() {
+        let mut shared = first.settings.clone();
+        shared.retain(|setting| {
+            tallies
+                .iter()
+                .all(|(owner, _)| owner.settings.contains(setting))
+        });
+        for (owner, _) in &mut tallies {
+            owner.settings.retain(|setting| !shared.contains(setting));
+        }
     }
     let finish = |(owner, tally): (Owner, Tally)| tally.finish(owner);
     let series: Vec<_> = tallies.into_iter().map(finish).collect();

@@ -42,7 +42,7 @@ pub use error::LoadError;
 pub use load::{Replay, ReplayOptions, read_load, read_replay};
 pub use log::{Log, Owner};
 pub use presentmon_writer::PresentMonWriter;
-pub use reader::{Capture, Format, Series, Subject, read_capture};
+pub use reader::{Capture, Format, Series, Subject, read_capture, read_capture_with_details};
 pub use table::MAX_FILE_BYTES;
 pub use trace::TraceWriter;
 pub use writer::CsvWriter;

@@ -31,7 +31,13 @@ pub fn is_whole(head: &Head) -> bool {
 }
 
 pub fn missing(head: &Head) -> Vec<&'static str> {
-    RECORD.into_iter().filter(|name| !head.has(name)).collect()
+    // A record holds the GPU's end as a begin and a length. Either gives the other.
+    let scene = ["gpu_begin_ms", "gpu_ms"];
+    let has_only_end = head.has("gpu_end_ms") && !scene.iter().any(|name| head.has(name));
+    let needed = RECORD
+        .into_iter()
+        .chain(scene.into_iter().filter(|_| has_only_end));
+    needed.filter(|name| !head.has(name)).collect()
 }
 
 /// The format's version, and the facts.
@@ -62,16 +68,14 @@ struct Open {
 }
 
 impl Open {
-    /// A window's resolution is no setting: one drag would make hundreds of series.
     fn holds(&self, record: &FrameRecord, details: &RunDetails) -> bool {
-        self.settings == record.settings
-            && (self.details.size, self.details.load_file) == (details.size, details.load_file)
+        self.settings == record.settings && self.details.work() == details.work()
     }
 }
 
 pub fn read(
     table: Table,
-    mut each: impl FnMut(&FrameRecord) -> Result<(), String>,
+    mut each: impl FnMut(&FrameRecord, &RunDetails) -> Result<(), String>,
 ) -> Result<Capture, LoadError> {
     let (format, facts) = preamble(&table.head)?;
     let (parser, has) = (Parser::new(&table.head)?, |name| table.head.has(name));
@@ -114,7 +118,7 @@ pub fn read(
         }
         series.details = *details;
         series.analysis.push(record);
-        each(record)
+        each(record, details)
     })?;
 
     let finish = |open: Open| {

@@ -1,5 +1,6 @@
 //! Frame records in PresentMon's current columns, with PresentMon's meanings.
 
+use super::columns::{RunDetails, Work};
 use super::decimal::{nanoseconds, push_integer, push_ms};
 use crate::timing::{FrameRecord, Phase, PresentMode, Settings, Span};
 use std::io::{self, BufWriter, Write};
@@ -15,13 +16,17 @@ const NANOSECONDS_PER_TICK: i64 = 100;
 
 /// Writes a row for each present after the warm-up. What is unknown is `NA`.
 ///
-/// Each setting gets a swapchain address of its own, so that other tools keep them apart. A frame
-/// without a window presents, in no time, just after its last submit.
+/// Each setting, size and load file gets a swapchain address of its own, so that other tools keep
+/// them apart. A frame without a window presents, in no time, just after its last submit.
 pub struct PresentMonWriter<W: Write> {
     out: BufWriter<W>,
     row: Vec<u8>,
     process_id: u32,
-    chains: Vec<Settings>,
+    /// What the next rows' run is.
+    pub details: RunDetails,
+    chains: Vec<(Settings, Work)>,
+    /// The place in `chains` of the last row.
+    chain: usize,
     /// The cells before the times, which change only with the settings.
     prefix: String,
     previous: Option<FrameRecord>,
@@ -38,7 +43,9 @@ impl<W: Write> PresentMonWriter<W> {
             out,
             row: Vec::new(),
             process_id,
+            details: RunDetails::default(),
             chains: Vec::new(),
+            chain: 0,
             prefix: String::new(),
             previous: None,
             shown_ms: None,
@@ -50,10 +57,11 @@ impl<W: Write> PresentMonWriter<W> {
         if record.settings.present_mode.is_some() && record.presented_ms.is_none() {
             return Ok(());
         }
+        let key = (record.settings, self.details.work());
         let previous = (self.previous.replace(*record))
-            .filter(|last| last.settings == record.settings && last.frame < record.frame);
+            .filter(|last| self.chains.get(self.chain) == Some(&key) && last.frame < record.frame);
         if previous.is_none() {
-            self.begin_chain(&record.settings);
+            self.begin_chain(key);
         }
         let shown = record.displayed_ms.map(|ms| (ms, record.animation_ms));
         let last_shown = shown.and_then(|shown| self.shown_ms.replace(shown));
@@ -118,14 +126,10 @@ impl<W: Write> PresentMonWriter<W> {
         self.out.flush()
     }
 
-    fn begin_chain(&mut self, settings: &Settings) {
-        let chain = self
-            .chains
-            .iter()
-            .take_while(|&own| own != settings)
-            .count();
-        if chain == self.chains.len() {
-            self.chains.push(*settings);
+    fn begin_chain(&mut self, key @ (settings, _): (Settings, Work)) {
+        self.chain = self.chains.iter().take_while(|&&own| own != key).count();
+        if self.chain == self.chains.len() {
+            self.chains.push(key);
         }
         let (sync, tearing, mode) = match settings.present_mode {
             Some(mode) => {
@@ -138,7 +142,7 @@ impl<W: Write> PresentMonWriter<W> {
         self.prefix = format!(
             "inflight,{},{:#X},Other,{},0,{},{mode},Application",
             self.process_id,
-            chain + 1,
+            self.chain + 1,
             u8::from(sync),
             u8::from(tearing)
         );

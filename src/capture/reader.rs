@@ -118,7 +118,15 @@ pub(super) fn facts(head: &Head, prefix: &str, separator: char) -> Facts {
 /// whose error ends the reading.
 pub fn read_capture(
     input: impl Read,
-    each: impl FnMut(&FrameRecord) -> Result<(), String>,
+    mut each: impl FnMut(&FrameRecord) -> Result<(), String>,
+) -> Result<Capture, LoadError> {
+    read_capture_with_details(input, |record, _| each(record))
+}
+
+/// As [`read_capture`], but `each` also gets what the row says about its run.
+pub fn read_capture_with_details(
+    input: impl Read,
+    each: impl FnMut(&FrameRecord, &RunDetails) -> Result<(), String>,
 ) -> Result<Capture, LoadError> {
     let table = open(
         input,

@@ -57,6 +57,13 @@ fn read(text: impl AsRef<[u8]>) -> Capture {
     read_capture(text.as_ref(), |_| Ok(())).unwrap_or_else(|error| panic!("{error}"))
 }
 
+fn log(series: &Series) -> &Log {
+    match &series.subject {
+        Subject::Swapchain(log) => log,
+        Subject::Setting(_) => panic!("not a log"),
+    }
+}
+
 fn refusal(text: impl AsRef<[u8]>) -> String {
     let error = read_capture(text.as_ref(), |_| Ok(())).err();
     error.map(|error| error.to_string()).unwrap_or_default()

@@ -1,7 +1,7 @@
 //! `inflight analyze`.
 
 use super::outputs::Outputs;
-use crate::capture::{Capture, LoadError, MAX_FILE_BYTES, Subject, read_capture};
+use crate::capture::{Capture, LoadError, MAX_FILE_BYTES, Subject, read_capture_with_details};
 use crate::engine::BadInput;
 use crate::report::output::shown;
 use crate::report::{Analyzed, Origin};
@@ -32,7 +32,7 @@ pub fn execute(
     outputs.check(&files, [])?;
     let mut captures = Vec::new();
     for path in &files {
-        let mut capture = read_input(path, |file| read_capture(file, |_| Ok(())))?;
+        let mut capture = read_input(path, |file| read_capture_with_details(file, |_, _| Ok(())))?;
         if let Some(name) = &process {
             keep_process(&mut capture, name, path)?;
         }
@@ -50,7 +50,8 @@ pub fn execute(
         // A second reading, so that a file with a fault in its last row makes no output.
         let mut recording = Recording::new(exports, &Origin::of_capture(&captures[0].1));
         let converted = read_input(&files[0], |file| {
-            read_capture(file, |record| {
+            read_capture_with_details(file, |record, details| {
+                recording.details = *details;
                 recording.write(record);
                 Ok(())
             })

@@ -79,7 +79,7 @@ pub fn execute(
     }: Arguments,
 ) -> Result<()> {
     options.check_outputs(Some(&device))?;
-    let launch = device.launch(&options, modes.first().copied(), window)?;
+    let mut launch = device.launch(&options, modes.first().copied(), window)?;
     let plan = Plan {
         settings: launch.settings,
         modes: if pacers && modes.is_empty() {
@@ -93,6 +93,7 @@ pub fn execute(
         has_load: options.has_load(),
         files: options.load_files()?,
     };
+    launch.files.load_notes = plan.files.iter().map(|file| file.notes.clone()).collect();
     let (comparisons, validation_errors) = if simulate {
         let plan = Plan {
             repeats: 1,
@@ -100,7 +101,7 @@ pub fn execute(
             ..plan
         };
         let work = |model: &mut Simulation| plan.carry_out(model, HEADLESS_LENGTH, 0.0);
-        (Simulation::carry_out(options.files(), work)?, None)
+        (Simulation::carry_out(launch.files, work)?, None)
     } else if window {
         Display::open()
             .context("there is no display for --window")?

@@ -59,10 +59,11 @@ pub fn execute(
             bail!("there is no display for a window; `inflight run --headless` needs none. ({why})")
         }
     };
-    let launch = Launch {
+    let mut launch = Launch {
         tour: tour.map(Duration::from_secs_f64),
         ..device.launch(&options, mode, !headless)?
     };
+    launch.files.load_notes = vec![notes.clone()];
     if headless && tour.is_none() {
         options.note_unused(&launch.settings);
     }

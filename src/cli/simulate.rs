@@ -29,6 +29,8 @@ pub fn execute(Arguments { mode, options, .. }: Arguments) -> Result<()> {
         // The model has no workload, so there would be nothing to see.
         (settings.load.cpu_ms, settings.load.gpu_ms) = (1.0, 4.0);
     }
-    let run = Simulation::carry_out(options.files(), |model| model.run(settings, &script))?;
+    let mut files = options.files();
+    files.load_notes = vec![notes.clone()];
+    let run = Simulation::carry_out(files, |model| model.run(settings, &script))?;
     finish(&Run { notes, ..run }, &options.outputs)
 }

@@ -15,7 +15,7 @@ mod table;
 mod text;
 
 pub use analyzed::Analyzed;
-pub use origin::Origin;
+pub use origin::{LoadFile, Origin};
 pub use page::Page;
 pub use picture::write_png;
 pub use run::{Drawn, Run};

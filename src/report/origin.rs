@@ -63,10 +63,37 @@ impl Origin {
         ]
         .map(|(key, value)| (key.into(), value.into()))
     }
+}
 
-    /// The fact that names the load file of this number.
-    pub fn load_file_key(number: u32) -> String {
-        format!("load_file_{number}")
+/// A load file, as a capture's `#` lines have it.
+pub struct LoadFile {
+    pub name: String,
+    /// What was assumed to replay it.
+    pub notes: Vec<String>,
+}
+
+impl LoadFile {
+    /// The notes share a line, since only so many may stand above a header.
+    const BETWEEN_NOTES: &str = " | ";
+
+    pub fn of_capture(capture: &Capture, number: u32) -> Option<Self> {
+        let [name, notes] = Self::keys(number).map(|key| capture.fact(&[&key]));
+        let notes = notes
+            .iter()
+            .flat_map(|notes| notes.split(Self::BETWEEN_NOTES));
+        Some(Self {
+            name: name?.into(),
+            notes: notes.map(Into::into).collect(),
+        })
+    }
+
+    pub fn facts(self, number: u32) -> impl Iterator<Item = (String, String)> {
+        let values = [self.name, self.notes.join(Self::BETWEEN_NOTES)];
+        (Self::keys(number).into_iter().zip(values)).filter(|(_, value)| !value.is_empty())
+    }
+
+    fn keys(number: u32) -> [String; 2] {
+        ["", "_notes"].map(|suffix| format!("load_file_{number}{suffix}"))
     }
 }
 

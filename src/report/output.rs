@@ -12,31 +12,92 @@ pub fn shown(path: &Path) -> String {
     super::printable(&path.to_string_lossy())
 }
 
-/// Fails now for an output that could not be written later, or that is an input or another output.
+/// Fails now for an output that could not be written later, or whose file has another use.
 pub fn check<'a>(
     inputs: impl IntoIterator<Item = &'a PathBuf>,
     outputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<(), BadInput> {
     let mut used: Vec<_> = inputs
         .into_iter()
-        .filter_map(|path| path.canonicalize().ok())
+        .filter_map(|path| Identity::of(path).ok())
         .collect();
+    let (printed, mut partials) = (Identity::of_standard_streams(), Vec::new());
     for output in outputs {
         let name = shown(output);
-        let real =
+        let tried =
             writable(output).map_err(|error| BadInput(format!("cannot write {name}: {error}")))?;
-        if real.as_ref().is_some_and(|real| used.contains(real)) {
+        let Some((file, partial)) = tried else {
+            continue;
+        };
+        if printed.contains(&file) {
+            return Err(BadInput(format!(
+                "cannot write {name}: standard output or standard error goes to the same file"
+            )));
+        } else if used.contains(&file) {
             return Err(BadInput(format!(
                 "two arguments name the same file, {name}"
             )));
         }
-        used.extend(real);
+        used.push(file);
+        partials.extend(partial.map(|partial| (partial, name)));
+    }
+    for (partial, name) in partials {
+        if used.contains(&Identity::Name(partial.clone())) {
+            return Err(BadInput(format!(
+                "cannot write {}: the new {name} grows in the same file until it is complete",
+                shown(&partial)
+            )));
+        }
     }
     Ok(())
 }
 
-/// Tries `path` without changing what is there. Returns its real name, unless it is a pipe or a device.
-fn writable(path: &Path) -> io::Result<Option<PathBuf>> {
+/// What is the same under all of a file's names.
+#[derive(PartialEq)]
+enum Identity {
+    /// Its device and inode.
+    #[cfg(unix)]
+    Inode(u64, u64),
+    /// Its real name, where it does not exist yet or has no inode.
+    Name(PathBuf),
+}
+
+#[cfg(unix)]
+impl Identity {
+    fn of(path: &Path) -> io::Result<Self> {
+        path.metadata().map(Self::inode)
+    }
+
+    fn of_standard_streams() -> Vec<Self> {
+        use std::os::fd::AsFd as _;
+        let streams =
+            [io::stdout().as_fd(), io::stderr().as_fd()].map(|fd| fd.try_clone_to_owned());
+        let found = streams
+            .into_iter()
+            .flat_map(|fd| File::from(fd?).metadata());
+        found.map(Self::inode).collect()
+    }
+
+    fn inode(file: fs::Metadata) -> Self {
+        use std::os::unix::fs::MetadataExt as _;
+        Self::Inode(file.dev(), file.ino())
+    }
+}
+
+#[cfg(not(unix))]
+impl Identity {
+    fn of(path: &Path) -> io::Result<Self> {
+        path.canonicalize().map(Self::Name)
+    }
+
+    fn of_standard_streams() -> Vec<Self> {
+        Vec::new()
+    }
+}
+
+/// Tries `path` without changing what is there. Returns its file, unless it is a pipe or a device,
+/// and the name under which a new one would grow beside that.
+fn writable(path: &Path) -> io::Result<Option<(Identity, Option<PathBuf>)>> {
     let existing = path.metadata().ok();
     // Opening and closing a pipe would end its reader.
     if existing
@@ -47,20 +108,22 @@ fn writable(path: &Path) -> io::Result<Option<PathBuf>> {
     }
     OpenOptions::new().append(true).create(true).open(path)?;
     let real = path.canonicalize()?;
-    match existing {
-        None => fs::remove_file(&real)?,
-        Some(found) if found.len() > 0 => fs::remove_file(create_beside(&real)?.0)?,
-        Some(_) => {}
-    }
-    Ok(Some(real))
+    Ok(Some(match existing {
+        None => {
+            fs::remove_file(&real)?;
+            (Identity::Name(real), None)
+        }
+        Some(found) if found.len() > 0 => {
+            let partial = create_beside(&real)?.0;
+            fs::remove_file(&partial)?;
+            (Identity::of(&real)?, Some(partial))
+        }
+        Some(_) => (Identity::of(&real)?, None),
+    }))
 }
 
-/// Writes a whole file, or else leaves what was there.
-pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    write_if(true, path, bytes)
-}
-
-/// As [`write`], but the result of a run that was not `complete` goes beside an earlier file.
+/// Writes a whole file, or else leaves what was there. The result of a run that was not `complete`
+/// goes beside an earlier file.
 pub fn write_if(complete: bool, path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     let (output, mut file) = Output::create(path)?;
     let written = file.write_all(bytes.as_ref());

@@ -1,8 +1,8 @@
 //! The files that get every frame as the run goes: our CSV, the trace and PresentMon's CSV.
 
 use crate::capture::{CsvWriter, PresentMonWriter, RunDetails, TraceWriter};
-use crate::report::Origin;
 use crate::report::output::{Output, cannot_write};
+use crate::report::{LoadFile, Origin};
 use crate::timing::{FrameRecord, Script};
 use anyhow::{Context as _, Result};
 use std::fs::File;
@@ -17,6 +17,8 @@ pub struct Files {
     pub presentmon: Option<PathBuf>,
     /// The names of the load files that the runs will use.
     pub loads: Vec<String>,
+    /// What was assumed of each, once they have been read.
+    pub load_notes: Vec<Vec<String>>,
 }
 
 /// The files are made at the first frame, so that a run which cannot start leaves none.
@@ -48,7 +50,14 @@ enum Writer {
 impl Recording {
     pub fn new(files: Files, origin: &Origin) -> Self {
         let loads = (1..).zip(&files.loads);
-        let loads = loads.map(|(number, name)| (Origin::load_file_key(number), name.clone()));
+        let loads = loads.flat_map(|(number, name)| {
+            let notes = files.load_notes.get(number as usize - 1);
+            LoadFile {
+                name: name.clone(),
+                notes: notes.cloned().unwrap_or_default(),
+            }
+            .facts(number)
+        });
         Self {
             facts: origin.facts().into_iter().chain(loads).collect(),
             // The simulator's files are the same each time.
@@ -101,7 +110,10 @@ impl Recording {
                 csv.write(record)
             }
             Writer::Trace(trace) => trace.write(record),
-            Writer::PresentMon(presentmon) => presentmon.write(record),
+            Writer::PresentMon(presentmon) => {
+                presentmon.details = details;
+                presentmon.write(record)
+            }
         });
     }
 

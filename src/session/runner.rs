@@ -100,10 +100,7 @@ impl<R: Send + 'static> Job<R> {
                 validation: errors,
             };
             let result = runner.carry_out(&launch, work);
-            // Quitting is how a window's run is meant to end, but not a comparison.
-            let ends_by_quit =
-                settings.present_mode.is_some() && !lock(&runner.session.history).comparing;
-            let complete = result.is_ok() && (ends_by_quit || !quitting());
+            let complete = result.is_ok() && !runner.is_interrupted(&launch);
             // Before the device goes, which may take long if it has failed.
             let finished = runner.recorder.recording.finish(complete);
             result.and_then(|result| finished.map(|()| result))
@@ -221,9 +218,15 @@ impl Runner {
             self.session.build_overlay_unattended();
             let mut png = Vec::new();
             write_png(&self.engine.screenshot(&*self.session)?, &mut png)?;
-            output::write(path, png)?;
+            output::write_if(!self.is_interrupted(launch), path, png)?;
         }
         Ok(result)
+    }
+
+    /// Quitting is how a window's run is meant to end, but not a comparison.
+    fn is_interrupted(&self, launch: &Launch) -> bool {
+        quitting()
+            && (launch.settings.present_mode.is_none() || lock(&self.session.history).comparing)
     }
 
     fn attach_overlay(&mut self) -> Result<()> {

@@ -78,6 +78,32 @@ impl Samples {
         &mut self.octaves[place].1
     }
 
+    /// The frames behind frame times that were sampled every `step_ms`. A sample stands for as
+    /// many frames as fit into its step, so a short one counts for more.
+    pub(crate) fn sampled_frames(mut self, step_ms: f64) -> Self {
+        /// Leaves room to count in thousandths.
+        const MOST_FRAMES: f64 = 1e15;
+        let per_ms: f64 = self.bins().map(|(count, ms)| count as f64 / ms).sum();
+        let (step_ms, mean) = (
+            step_ms.min(MOST_FRAMES / per_ms),
+            self.count as f64 / per_ms,
+        );
+        let pages = (self.octaves.iter_mut()).flat_map(|(_, octave)| octave.iter_mut().flatten());
+        let (mut exact, mut whole) = (0.0, 0);
+        for bin in pages
+            .flat_map(|page| page.iter_mut())
+            .filter(|bin| bin.count > 0)
+        {
+            let ms = bin.sum / bin.count as f64;
+            exact += bin.count as f64 * step_ms / ms;
+            bin.count = exact.ceil() as u64 - whole;
+            bin.sum = bin.count as f64 * ms;
+            whole += bin.count;
+        }
+        (self.count, self.sum) = (whole, whole as f64 * mean);
+        self
+    }
+
     /// The sum of all values.
     pub fn sum(&self) -> f64 {
         self.sum

@@ -64,9 +64,9 @@ impl Profile {
             .and_then(rate)
     }
 
-    /// Says that the frames were samples, taken `stretch` frame times apart.
-    pub fn make_sampled(&mut self, stretch: f64) {
-        self.frame_ms.stretch(stretch);
+    /// Says that the frames were samples, taken `step_ms` apart.
+    pub fn make_sampled(&mut self, step_ms: f64) {
+        self.frame_ms.space_evenly(step_ms);
         *self = Self {
             frame_ms: std::mem::take(&mut self.frame_ms),
             frame_times: std::mem::take(&mut self.frame_times),

@@ -139,6 +139,7 @@ pub struct Settings {
     /// The synchronization mode.
     pub mode: Mode,
     /// The frames in flight that were asked for. [`Settings::depth`] is what the mode makes of it.
+    /// It is 0 in a `per-image` capture that does not say.
     pub frames_in_flight: u32,
     /// The number of swapchain or offscreen images.
     pub images: u32,

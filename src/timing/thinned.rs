@@ -70,11 +70,13 @@ impl Thinned {
         self.halvings += 1;
     }
 
-    /// Multiplies every time by `factor`.
-    pub(super) fn stretch(&mut self, factor: f64) {
-        self.buckets
-            .iter_mut()
-            .for_each(|bucket| bucket.at_ms *= factor);
+    /// Puts the values `step_ms` apart.
+    pub(super) fn space_evenly(&mut self, step_ms: f64) {
+        let mut values = 0;
+        for bucket in &mut self.buckets {
+            values += bucket.count;
+            bucket.at_ms = values as f64 * step_ms;
+        }
     }
 
     /// Oldest first.

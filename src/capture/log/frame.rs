@@ -42,6 +42,11 @@ pub struct Chain {
 }
 
 impl Chain {
+    /// Says that another series' rows came between. Their time is no step of this one's clock.
+    pub fn resume(&mut self) {
+        self.clock_ms = None;
+    }
+
     pub fn follow(&mut self, row: &Logged) -> Result<Logged, String> {
         let mut frame = *row;
         // A generated frame has no times of its own in PresentMon's v2 columns.

@@ -37,9 +37,12 @@ pub struct Tally {
     frames: u64,
     warmup_frames: u64,
     generated_frames: u64,
-    vsync_frames: u64,
+    /// The frames with vsync off, and on.
+    vsync_frames: [u64; 2],
     displayed_frames: u64,
     frame: Samples,
+    /// The sum and number of the intervals after the first row's, which reaches back before the log.
+    settled: (f64, u64),
     cpu_busy: Samples,
     in_present: Samples,
     gpu_busy: Samples,
@@ -62,7 +65,12 @@ impl Tally {
         }
         self.frames += 1;
         self.generated_frames += u64::from(frame.generated);
-        self.vsync_frames += u64::from(frame.vsync == Some(true));
+        if let Some(vsync) = frame.vsync {
+            self.vsync_frames[usize::from(vsync)] += 1;
+        }
+        if let Some(interval_ms) = frame.interval_ms.filter(|_| self.frames > 1) {
+            self.settled = (self.settled.0 + interval_ms, self.settled.1 + 1);
+        }
         self.frame.extend(frame.interval_ms);
         self.cpu_busy.extend(frame.cpu_busy_ms);
         self.in_present.extend(frame.in_present_ms);
@@ -80,8 +88,14 @@ impl Tally {
     }
 
     pub fn finish(self, owner: Owner) -> Series {
-        let (frame_ms, sample_interval_ms) =
-            (self.frame.distribution(), self.sampling.interval_ms());
+        let sample_interval_ms = self.sampling.interval_ms();
+        let frame_times = match sample_interval_ms {
+            Some(step_ms) => self.frame.sampled_frames(step_ms),
+            None => self.frame,
+        };
+        let (frame_ms, in_present_ms) =
+            (frame_times.distribution(), self.in_present.distribution());
+        let [vsync_off, vsync_on] = self.vsync_frames;
         // A column of zeros was not measured.
         let measured = |samples: &Samples| samples.distribution().filter(|all| all.max > 0.0);
         let (gpu_ms, cpu_busy_ms) = (measured(&self.gpu_busy), self.cpu_busy.distribution());
@@ -89,8 +103,9 @@ impl Tally {
         let [latency_ms, display_latency_ms] = self.latencies.each_ref().map(Samples::distribution);
         let fps = frame_ms.and_then(|frame| rate(frame.mean));
         let evidence = Evidence {
-            fps: fps.filter(|_| self.frames >= FEWEST_FRAMES),
-            vsync: self.vsync_frames * 2 > self.frames,
+            fps: rate(self.settled.0 / self.settled.1 as f64)
+                .filter(|_| self.frames >= FEWEST_FRAMES),
+            vsync: (vsync_off + vsync_on > 0).then_some(vsync_on > vsync_off),
             shown_fps: self
                 .shown
                 .distribution()
@@ -99,13 +114,14 @@ impl Tally {
             gpu_busy: of_frame(gpu_ms),
             gpu_load: measured(&self.gpu_load).map(|load| load.mean),
             outside_present: of_frame(cpu_busy_ms),
+            in_present: of_frame(in_present_ms),
         };
         let (bottleneck, verdict) = evidence.judge();
-        let low_ms = self.frame.worst_percent_mean();
+        let low_ms = frame_times.worst_percent_mean();
         let summary = Summary {
             frames: self.frames,
             warmup_frames: self.warmup_frames,
-            wall_ms: sample_interval_ms.map_or(self.frame.sum(), |ms| ms * self.frames as f64),
+            wall_ms: sample_interval_ms.map_or(frame_times.sum(), |ms| ms * self.frames as f64),
             fps,
             one_percent_low_fps: low_ms
                 .filter(|_| sample_interval_ms.is_none())
@@ -121,16 +137,16 @@ impl Tally {
         let log = Log {
             owner,
             cpu_busy_ms,
-            in_present_ms: self.in_present.distribution(),
+            in_present_ms,
             dropped: (self.displayed_frames > 0)
                 .then(|| (self.frames - self.displayed_frames) as f64 / self.frames as f64),
             generated_frames: self.generated_frames,
             sample_interval_ms,
             verdict,
         };
-        let mut profile = self.profiler.finish(self.frame);
+        let mut profile = self.profiler.finish(frame_times);
         if let Some(interval_ms) = sample_interval_ms {
-            profile.make_sampled(interval_ms / frame_ms.map_or(interval_ms, |frame| frame.mean));
+            profile.make_sampled(interval_ms);
         }
         Series {
             subject: Subject::Swapchain(log),
@@ -175,13 +191,15 @@ impl Sampling {
 
 /// Shares are from 0 to 1.
 struct Evidence {
+    /// The rate from the second row on, which all of PresentMon's column sets have.
     fps: Option<f64>,
-    vsync: bool,
+    vsync: Option<bool>,
     /// The rate at which the median frame leaves the display.
     shown_fps: Option<f64>,
     gpu_busy: Option<f64>,
     gpu_load: Option<f64>,
     outside_present: Option<f64>,
+    in_present: Option<f64>,
 }
 
 impl Evidence {
@@ -190,6 +208,7 @@ impl Evidence {
         let is_steady = (self.fps.zip(self.shown_fps)).is_some_and(|(fps, shown)| {
             shown >= SLOWEST_DISPLAY_HZ && (fps - shown).abs() <= shown * AT_LIMIT
         });
+        let runs_free = self.vsync == Some(false);
         let idle = percent(self.gpu_busy.map(|busy| 1.0 - busy));
         match (self.gpu_busy, self.gpu_load) {
             _ if self.fps.is_none() => (None, "There are too few frames to judge.".into()),
@@ -207,29 +226,35 @@ impl Evidence {
                     percent(self.gpu_load)
                 ),
             ),
-            _ if self.vsync && is_steady => (
+            _ if self.vsync == Some(true) && is_steady => (
                 Some(Bottleneck::Display),
                 format!(
                     "Display-bound: vsync is on, and the rate is steady at {}.",
                     fps(self.fps)
                 ),
             ),
-            (Some(_), _) if self.vsync || self.outside_present.is_none() => (
+            (Some(_), _) if self.vsync.is_none() => (
                 None,
-                format!("Not GPU-bound: the GPU idles {idle} of the time."),
+                format!(
+                    "Not GPU-bound: the GPU idles {idle} of the time. The file does not say whether vsync is on."
+                ),
             ),
-            (Some(_), _) if self.outside_present >= Some(BUSY) => (
+            (Some(_), _) if runs_free && self.outside_present >= Some(BUSY) => (
                 Some(Bottleneck::Cpu),
                 format!(
                     "Limited on the CPU's side, by work or by a wait such as a frame cap: the GPU idles {idle} of the time."
                 ),
             ),
-            (Some(_), _) => (
+            (Some(_), _) if runs_free && self.in_present > Some(1.0 - BUSY) => (
                 Some(Bottleneck::Sync),
                 format!(
                     "Sync-bound: the present call takes {} of the time, and the GPU idles {idle}.",
-                    percent(self.outside_present.map(|outside| 1.0 - outside))
+                    percent(self.in_present)
                 ),
+            ),
+            (Some(_), _) => (
+                None,
+                format!("Not GPU-bound: the GPU idles {idle} of the time."),
             ),
             (None, Some(_)) => (
                 None,

@@ -35,12 +35,12 @@ places! {
     start_ms input_ms submit_ms done_ms presented_ms displayed_ms animation_ms
     reconfigure_ms slot_wait_ms idle_wait_ms collect_cpu_ms pace_wait_ms cpu_ms latch_wait_ms
     submit_cpu_ms acquire_wait_ms compose_cpu_ms present_wait_ms overlay_cpu_ms
-    gpu_begin_ms gpu_ms gpu_load_ms gpu_step_ms compose_begin_ms compose_ms clock_error_ms
+    gpu_begin_ms gpu_end_ms gpu_ms gpu_load_ms gpu_step_ms compose_begin_ms compose_ms clock_error_ms
     upload_begin_ms upload_ms compute_begin_ms compute_ms graphics_begin_ms graphics_ms
     download_begin_ms download_ms
     forecast_gpu_done_ms pacer_aim budget_spent
     mode frames_in_flight images present_mode workload steps asked_cpu_ms asked_gpu_ms
-    jitter_percent pacer budget_percent fps_cap refresh_hz one_queue
+    jitter_percent pacer budget_percent fps_cap refresh_hz asked_frames_in_flight one_queue
     checksum load_file width height size
 }
 
@@ -71,14 +71,17 @@ impl Parser {
         let mode = (row.one_of(at.mode, Mode::ALL, Mode::name))
             .or_else(|| row.refuse(at.mode, "the name of a mode".into()));
         let amount = |column| row.duration(column).unwrap_or(0.0);
+        let depth = row.known(at.frames_in_flight, 1.0..=1000.0) as u32;
+        // Under `per-image` the depth is the image count, and says nothing of what was asked for.
+        let per_image = mode == Some(Mode::PerImage);
         Settings {
             mode: mode.unwrap_or_default(),
-            frames_in_flight: row.known(at.frames_in_flight, 1.0..=1000.0) as u32,
-            // Under `per-image` the depth is the image count.
+            frames_in_flight: match per_image {
+                true => row.count(at.asked_frames_in_flight).unwrap_or(0),
+                false => depth,
+            },
             images: (row.count(at.images))
-                .or(row
-                    .count(at.frames_in_flight)
-                    .filter(|_| mode == Some(Mode::PerImage)))
+                .or(per_image.then_some(depth))
                 .unwrap_or(default.images),
             present_mode: row.one_of(at.present_mode, PresentMode::ALL, PresentMode::name),
             workload: workload(row, at.workload).unwrap_or(default.workload),
@@ -173,7 +176,7 @@ impl table::Parser for Parser {
                 ms,
             })
         };
-        let record = FrameRecord {
+        let mut record = FrameRecord {
             frame: FrameId(row.known(at.frame, Row::DURATION) as u64),
             warmup: row.flag(at.warmup),
             settings: self.settings,
@@ -212,7 +215,21 @@ impl table::Parser for Parser {
             overlay_cpu_ms: row.duration(at.overlay_cpu_ms).unwrap_or(0.0),
             stale_uniform: row.flag(at.stale_uniform),
         };
+        if !(at.gpu_begin_ms.exists() && at.gpu_ms.exists()) {
+            restore_scene(&mut record, row.instant(at.gpu_end_ms));
+        }
         (record, self.details)
+    }
+}
+
+/// Works out the scene's begin or its length, whichever lost its column.
+fn restore_scene(record: &mut FrameRecord, end_ms: Option<f64>) {
+    if record.is_staged() {
+        record.set_stages(record.stages);
+    } else if let Some(end_ms) = end_ms {
+        let (begin_ms, ms) = (record.gpu_begin_ms, record.gpu_ms);
+        record.gpu_begin_ms = begin_ms.or(ms.map(|ms| end_ms - ms));
+        record.gpu_ms = ms.or(begin_ms.map(|begin_ms| (end_ms - begin_ms).max(0.0)));
     }
 }
 

@@ -3,13 +3,6 @@
 use super::*;
 use crate::timing::Bottleneck;
 
-fn log(series: &Series) -> &Log {
-    match &series.subject {
-        Subject::Swapchain(log) => log,
-        Subject::Setting(_) => panic!("not a log"),
-    }
-}
-
 /// One recording: presents at 10, 20 and 36 ms that take 1, 2 and 1 ms, and a compositor between them.
 const RECORDING: [&str; 3] = [
     "Application,ProcessID,SwapChainAddress,MsBetweenPresents,MsInPresentAPI,MsRenderPresentLatency,MsUntilDisplayed,MsBetweenAppStart,MsCPUBusy,MsCPUWait,MsGPUBusy
@@ -105,6 +98,8 @@ fn the_verdict_claims_no_more_than_the_columns_show() {
         ("0,10,5,5\n", Some(Sync)),
         ("1,10,0.1,2\n1,10,0.1,2\n1,30,0.1,2\n", None),
         ("0,10,0.1,0\n", None),
+        ("NA,10,5,5\n", None),
+        ("NA,10,0.1,2\n", None),
     ] {
         let text = format!(
             "SyncInterval,MsBetweenPresents,MsInPresentAPI,MsGPUBusy\n{}",
@@ -112,6 +107,70 @@ fn the_verdict_claims_no_more_than_the_columns_show() {
         );
         assert_eq!(read(text).series[0].summary.bottleneck, expected, "{rows}");
     }
+}
+
+#[test]
+fn a_present_call_that_was_not_timed_is_not_blamed() {
+    let text = format!(
+        "SyncInterval,MsBetweenPresents,MsCPUBusy,MsGPUBusy\n{}",
+        "0,16,10,8\n".repeat(9)
+    );
+    assert_eq!(
+        log(&read(text).series[0]).verdict,
+        "Not GPU-bound: the GPU idles 50% of the time."
+    );
+}
+
+#[test]
+fn a_short_first_interval_leaves_the_rate_steady() {
+    let text = format!(
+        "SyncInterval,MsBetweenPresents\n1,5\n{}",
+        "1,16\n".repeat(9)
+    );
+    assert_eq!(
+        read(text).series[0].summary.bottleneck,
+        Some(Bottleneck::Display)
+    );
+}
+
+#[test]
+fn a_row_of_totals_is_no_series() {
+    for row in [
+        "Total,,,,400,,,",
+        ",,,,400,,,",
+        "Summe,,,,400,,,",
+        "TOTAL,280,0,0,400,1,1,1",
+    ] {
+        let error = refusal(format!("{}{row}\n", presentmon(40)));
+        assert!(
+            error.starts_with("line 42: this row is no process's frame"),
+            "{row}: {error}"
+        );
+    }
+}
+
+#[test]
+fn a_sample_counts_for_the_frames_that_it_stands_for() {
+    // 15 s at 200 fps and 15 s at 20 are 3,000 short frames and 300 long ones.
+    let row = |row: u64| {
+        let fps = if row <= 150 { 200 } else { 20 };
+        format!("{fps},{},{}\n", 1000 / fps, row * 100_000_000)
+    };
+    let rows: String = (1..=300).map(row).collect();
+    let Series {
+        summary, profile, ..
+    } = read(format!("fps,frametime,elapsed\n{rows}"))
+        .series
+        .remove(0);
+    assert_alike(summary.fps, Some(110.0), |_| 1e-9);
+    assert_eq!(
+        [900, 950].map(|share| profile.percentile_ms(share)),
+        [Some(5.0), Some(50.0)]
+    );
+    assert_eq!(
+        (summary.wall_ms, profile.frame_ms.buckets()[149].at_ms),
+        (30e3, 15e3)
+    );
 }
 
 #[test]

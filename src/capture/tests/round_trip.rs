@@ -2,13 +2,13 @@
 
 use super::*;
 use crate::timing::fixtures::summarize;
-use crate::timing::{Aim, Forecast, FrameId, PacerKind, PresentMode, Stage};
+use crate::timing::{Aim, Forecast, FrameId, PacerKind, PresentMode, Stage, Verdict};
 use proptest::option::of;
 use proptest::prelude::*;
 use proptest::sample::select;
 
 prop_compose! {
-    /// Only what a row holds: the real depth, and a pacer and a budget only where they are at work.
+    /// Only what a row holds: the real depth but under `per-image`, and a pacer and a budget only at work.
     fn settings()(
         mode in select(&Mode::ALL[..]),
         pacer in select(&PacerKind::ALL[..]),
@@ -22,7 +22,7 @@ prop_compose! {
             mode, frames_in_flight, images, present_mode: None, workload, steps, load, pacer, budget_percent, fps_cap, refresh_hz, one_queue,
         };
         Settings {
-            frames_in_flight: asked.depth(),
+            frames_in_flight: if mode == Mode::PerImage { frames_in_flight } else { asked.depth() },
             pacer: asked.active_pacer().unwrap_or_default(),
             budget_percent: asked.active_budget_percent().unwrap_or(1.0),
             ..asked
@@ -137,4 +137,85 @@ fn one_column_of_instants_is_enough() {
         (2, Some(200.0), None)
     );
     assert!(capture.notes[0].contains("start_ms"));
+}
+
+/// `text` with these columns under names that mean nothing.
+fn without(text: &str, columns: &[&str]) -> String {
+    (columns.iter()).fold(text.into(), |text, name| {
+        text.replace(&format!(",{name},"), &format!(",x{name},"))
+    })
+}
+
+#[test]
+fn per_image_ties_with_fences_only_if_the_asked_depth_says_so() {
+    let ties = |text: &str| {
+        Verdict::of(&read(text).series[0].summary)
+            .and_then(|verdict| verdict.tie)
+            .is_some()
+    };
+    for (frames_in_flight, images) in [(2, 3), (2, 2), (3, 3)] {
+        let load = Load {
+            cpu_ms: 1.0,
+            gpu_ms: 4.0,
+            ..Load::default()
+        };
+        let settings = Settings {
+            mode: Mode::PerImage,
+            frames_in_flight,
+            images,
+            load,
+            ..Settings::default()
+        };
+        let text = csv(&simulated(settings, 20));
+        assert_eq!(ties(&text), frames_in_flight == images);
+        assert!(!ties(&without(&text, &["asked_frames_in_flight"])));
+    }
+}
+
+#[test]
+fn the_gpus_end_gives_the_frame_times_without_its_begin_or_its_length() {
+    let whole = csv(&paced(200));
+    let low = |text: &str| read(text).series[0].summary.one_percent_low_fps;
+    // So that falling back on the completions would show.
+    let mut records = paced(200);
+    records.iter_mut().for_each(|record| record.done_ms = 0.0);
+    for columns in [
+        &["gpu_ms"][..],
+        &["gpu_begin_ms"],
+        &["gpu_ms", "gpu_begin_ms"],
+    ] {
+        assert_alike(low(&whole), low(&without(&csv(&records), columns)), |_| {
+            1e-3
+        });
+    }
+}
+
+#[test]
+fn settings_stay_apart_in_a_capture_that_has_lost_columns() {
+    let under = |gpu_ms| {
+        let load = Load {
+            gpu_ms,
+            ..Load::default()
+        };
+        simulated(
+            Settings {
+                load,
+                ..Settings::default()
+            },
+            20,
+        )
+    };
+    let (light, heavy) = (under(4.0), under(8.0));
+    let text = csv(&[&light[30..35], &heavy[35..45], &light[45..]].concat());
+    let series = read(without(&text, &["slot_wait_ms"])).series;
+    let found: Vec<_> = (series.iter())
+        .map(|series| (log(series).owner.to_string(), series.summary.fps))
+        .collect();
+    assert_eq!(
+        found,
+        [
+            ("fences, asked_gpu_ms 4".into(), Some(250.0)),
+            ("fences, asked_gpu_ms 8".into(), Some(125.0))
+        ]
+    );
 }

@@ -2,7 +2,7 @@
 
 use crate::capture::{Capture, Format, Log, Series, Subject};
 use crate::report::summary::{self, distribution, joined, times_row};
-use crate::report::{Drawn, Origin, Outcome, Page, Run, course, printable, shortened};
+use crate::report::{Drawn, LoadFile, Origin, Outcome, Page, Run, course, printable, shortened};
 use crate::timing::figures::{fps, ms};
 use crate::timing::{Profile, Summary};
 use anyhow::Result;
@@ -37,10 +37,10 @@ impl Entry {
                 Subject::Setting(details) => (details, None),
                 Subject::Swapchain(log) => (Default::default(), Some(log)),
             };
-            let load_file = details
-                .load_file
-                .and_then(|number| capture.fact(&[&Origin::load_file_key(number)]));
-            let notes = log.iter().flat_map(|log| caveats(log, &summary));
+            let load_file =
+                (details.load_file).and_then(|number| LoadFile::of_capture(&capture, number));
+            let notes = (log.iter().flat_map(|log| caveats(log, &summary)))
+                .chain(load_file.iter().flat_map(|file| file.notes.clone()));
             let run = Run {
                 origin: Origin::of_capture(&capture),
                 settings: summary.settings.unwrap_or_default(),
@@ -48,7 +48,7 @@ impl Entry {
                     extent: vk::Extent2D { width, height },
                     workload_size: details.size,
                 }),
-                load_file: load_file.map(Into::into),
+                load_file: load_file.as_ref().map(|file| file.name.clone()),
                 notes: capture.notes.iter().cloned().chain(notes).collect(),
                 summary,
                 profile,
@@ -227,7 +227,7 @@ impl Entry {
             ("frame time", summary.frame_ms),
             ("CPU busy, waits included", log.cpu_busy_ms),
             ("in the present call", log.in_present_ms),
-            ("GPU work", summary.gpu_ms),
+            ("GPU busy", summary.gpu_ms),
             ("latency", summary.latency_ms),
             ("display latency", summary.display_latency_ms),
         ];
@@ -246,7 +246,8 @@ fn caveats(log: &Log, summary: &Summary) -> Vec<String> {
         log.sample_interval_ms.map(|interval_ms| {
             format!(
                 "The rows are samples, one every {}, and not frames. The worst frames may fall between them, so \
-                 there are no lows and no hitches, and the rate is an estimate. Log with log_interval=0 for every frame.",
+                 there are no lows and no hitches, and the rate and percentiles are estimates, in which a sample \
+                 counts for as many frames as fit between two. Log with log_interval=0 for every frame.",
                 ms(Some(interval_ms))
             )
         }),

@@ -78,7 +78,9 @@ const FIGURES: &[Figure] = &[
     compared("CPU work", "cpu_ms", ms, |e| mean(e.summary().cpu_ms)),
     compared("CPU busy", "cpu_busy_ms", ms, |e| mean(e.log.as_ref()?.cpu_busy_ms)),
     compared("in present", "in_present_ms", ms, |e| mean(e.log.as_ref()?.in_present_ms)),
-    compared("GPU work", "gpu_ms", ms, |e| mean(e.summary().gpu_ms)),
+    compared("GPU work", "gpu_ms", ms, |e| mean(e.run()?.summary.gpu_ms)),
+    // PresentMon's time includes the compose pass.
+    compared("GPU busy", "gpu_busy_ms", ms, |e| Some(mean(e.summary().gpu_ms)? + mean(e.summary().compose_ms).unwrap_or(0.0))),
     compared("queued", "queued_ms", ms, |e| mean(e.summary().queued_ms)),
     LATENCY,
     compared("input latency", "input_latency_ms", ms, |e| mean(e.summary().input_latency_ms)),
