@@ -12,7 +12,7 @@ mod simulate;
 mod study;
 
 use crate::engine::BadInput;
-use crate::engine::vulkan::leave_a_core_free;
+use crate::engine::vulkan::{Gpu, leave_a_core_free};
 use crate::report::Run;
 use crate::session;
 use crate::timing::Length;
@@ -54,13 +54,15 @@ enum Command {
 /// The whole program. Call it before starting any thread, because it sets an environment variable.
 pub fn main() -> ExitCode {
     leave_a_core_free();
-    match execute(Cli::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
+    let code = match execute(Cli::parse()) {
+        Ok(()) => 0,
         Err(error) => {
             eprintln!("error: {error:#}");
-            ExitCode::from(if error.is::<BadInput>() { 2 } else { 1 })
+            if error.is::<BadInput>() { 2 } else { 1 }
         }
-    }
+    };
+    Gpu::exit_if_any_is_open(code);
+    ExitCode::from(code)
 }
 
 fn execute(cli: Cli) -> Result<()> {
@@ -69,6 +71,7 @@ fn execute(cli: Cli) -> Result<()> {
     if !matches!(cli.command, Some(Command::Analyze(_))) {
         ctrlc::set_handler(|| {
             if session::quit() {
+                Gpu::exit_if_any_is_open(1);
                 std::process::exit(1);
             }
         })?;

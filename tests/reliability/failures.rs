@@ -29,8 +29,9 @@ const DISPENSABLE: [&str; 8] = [
     "vkGetPhysicalDeviceSurfaceCapabilitiesKHR",
     "vkGetPhysicalDeviceSurfaceFormatsKHR",
 ];
-/// The calls of a wait for the queue. A rebuild tries it again, and the teardown can do without.
-const IDLING: [&str; 4] = [
+/// Calls that a window's rebuild makes too, and tries again. The teardown can do without them.
+const RETRIED: [&str; 5] = [
+    "vkCreateSemaphore",
     "vkCreateFence",
     "vkQueueSubmit",
     "vkWaitForFences",
@@ -93,7 +94,7 @@ fn check(case: Case) {
     assert!(ended.fired() > 0 || timed, "{ended}");
     let harmless = ended.fired() == 0
         || (fault == "memory" && DISPENSABLE.contains(&call))
-        || (x.is_some() && IDLING.contains(&call));
+        || (x.is_some() && RETRIED.contains(&call));
     if harmless && ended.code == Some(0) {
         assert_eq!(ended.rows.len(), FRAMES, "{ended}");
     } else {
