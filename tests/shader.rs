@@ -73,7 +73,15 @@ fn a_shader_that_does_not_fit_is_refused_with_the_cause() -> std::io::Result<()>
     let bare = |declarations: &str| format!("#version 450\n{declarations}\nvoid main() {{}}\n");
     let slow =
         "vec4 slow(vec4 v) { for (int i = 0; i < 60000; i++) v = sin(v) + cos(v.yzwx); return v; }";
+    let all_pairs = "vec4 all_pairs() { vec4 v = vec4(0); for (uint i = 0; i < grid.size.x * grid.size.y; i++) v = sin(v + previous[i]); return v; }";
     for (source, message) in [
+        (
+            painting(
+                &format!("layout(local_size_x = 8) in; {all_pairs}"),
+                "all_pairs()",
+            ),
+            "Windows resets a GPU",
+        ),
         (painting("", "vec4(oops)"), "a.comp:7: error: 'oops'"),
         (
             painting("#include \"gone.glsl\"", "vec4(1)"),
@@ -82,7 +90,10 @@ fn a_shader_that_does_not_fit_is_refused_with_the_cause() -> std::io::Result<()>
         (painting("#include \"a.comp\"", "vec4(1)"), "a.comp"),
         (String::new(), "a.comp"),
         ("not a shader".into(), "a.comp:1: error"),
-        (bare(""), "no buffer `next`"),
+        (
+            bare("#include \"inflight.glsl\""),
+            "never uses the buffer `next`",
+        ),
         (
             painting(
                 "layout(set = 2, binding = 0) buffer B { float b; };",

@@ -11,6 +11,7 @@ use anyhow::{Result, ensure};
 use ash::vk;
 use clap::builder::PossibleValuesParser;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
 #[derive(clap::Args)]
 #[group(id = "on_device")]
@@ -97,6 +98,9 @@ impl DeviceOptions {
         {
             eprintln!("note: {option} has no effect without the workload {needs}");
         }
+        if !windowed && self.size.is_some() && settings.workload == workloads::NONE {
+            eprintln!("note: --size has no effect on the workload none");
+        }
         if !windowed && self.present_mode.is_some() {
             eprintln!("note: --present-mode has no effect without a window");
         }
@@ -114,7 +118,9 @@ impl DeviceOptions {
                     .shader
                     .as_deref()
                     .map(workloads::ShaderFile::read)
-                    .transpose()?,
+                    .transpose()?
+                    .map(|file| Arc::new(Mutex::new(file))),
+                frozen_shader: false,
             },
             resolution: self.resolution,
             overlay: self.overlay.or(windowed.then(Default::default)),

@@ -54,6 +54,7 @@ pub struct Setup {
     pub workload_size: Option<u32>,
     /// What the scene shows.
     pub caption: String,
+    pub problem: Option<String>,
     /// The workloads that can be chosen.
     pub workloads: Vec<&'static str>,
 }

@@ -55,6 +55,10 @@ pub trait Workload: Send {
     fn size(&self) -> Option<u32>;
     /// What the picture shows. `None` if there is none.
     fn caption(&self) -> Option<String>;
+    /// What is wrong with it for now, to be shown beside the caption.
+    fn problem(&self) -> Option<&str> {
+        None
+    }
     /// Makes whatever each slot needs. No frame is in flight.
     fn set_slots(&mut self, _slots: usize) -> Result<()> {
         Ok(())

@@ -134,24 +134,22 @@ pub fn footer(
         Some(ms) => format!("GPU clock placed within {:.0} µs", (ms * 1e3).ceil()),
         None => "GPU clock not placed".into(),
     };
-    match &snapshot.notice {
-        Some(notice) => theme::text(
-            painter,
-            area.left_center(),
-            Align2::LEFT_CENTER,
-            notice,
+    if let Some(notice) = &snapshot.notice {
+        return theme::line(
+            &painter.with_clip_rect(area),
+            area,
             BODY,
-            YELLOW,
-        ),
-        None => theme::text(
-            painter,
-            area.left_center(),
-            Align2::LEFT_CENTER,
-            device,
-            SMALL,
-            DIM,
-        ),
-    };
+            [(notice.as_str(), YELLOW)],
+        );
+    }
+    theme::text(
+        painter,
+        area.left_center(),
+        Align2::LEFT_CENTER,
+        device,
+        SMALL,
+        DIM,
+    );
     let facts = format!("{}×{} {target}  ·  {clock}", extent.width, extent.height);
     theme::text(
         painter,

@@ -162,6 +162,7 @@ pub(super) mod tests {
             slot_bytes: 0,
             workloads: vec!["particles", "none"],
             caption: String::new(),
+            problem: None,
             workload_size: None,
         }
     }

@@ -3,7 +3,7 @@
 use super::Action;
 use super::snapshot::Snapshot;
 use super::theme::{self, ALARM, BODY, DIM, SMALL};
-use egui::{Align2, Rect, Sense, Ui, vec2};
+use egui::{Align2, Color32, FontId, Pos2, Rect, Sense, Ui, vec2};
 
 pub fn show(ui: &mut Ui, area: Rect, snapshot: &Snapshot, actions: &mut Vec<Action>) {
     let drag = ui.allocate_rect(area, Sense::drag()).drag_delta();
@@ -14,15 +14,32 @@ pub fn show(ui: &mut Ui, area: Rect, snapshot: &Snapshot, actions: &mut Vec<Acti
     if area.width() < 600.0 {
         return;
     }
-    let title = &snapshot.setup.caption;
-    theme::text(
-        painter,
-        inside.left_top(),
-        Align2::LEFT_TOP,
-        title,
-        SMALL,
-        DIM,
-    );
+    // On a plate, since a user's shader may paint anything behind it.
+    let plated = |at: Pos2, text: &str, size, color| {
+        let galley = painter.layout(
+            text.into(),
+            FontId::proportional(size),
+            color,
+            inside.width(),
+        );
+        let place = Rect::from_min_size(at, galley.size());
+        painter.rect_filled(
+            place.expand(4.0),
+            3.0,
+            Color32::from_rgba_unmultiplied(4, 5, 9, 200),
+        );
+        painter.galley(at, galley, color);
+        place
+    };
+    let caption = plated(inside.left_top(), &snapshot.setup.caption, SMALL, DIM);
+    if let Some(problem) = &snapshot.setup.problem {
+        plated(
+            caption.left_bottom() + vec2(0.0, 12.0),
+            problem,
+            BODY,
+            ALARM,
+        );
+    }
     let marks = "Ring: the cursor as this frame saw it\nBar: constant speed, so stutter is judder";
     theme::text(
         painter,

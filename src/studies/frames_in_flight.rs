@@ -215,9 +215,9 @@ impl Bench<'_> {
                 };
                 Ok([
                     mean(|_, frame| Some(frame.phase_ms(Phase::AcquireWait))),
-                    mean(|previous, frame| {
+                    mean(|previous, _| {
                         Some(f64::from(
-                            previous.gpu_end_ms()? > frame.span(Phase::AcquireWait).end_ms,
+                            previous.gpu_end_ms()? > previous.span(Phase::AcquireWait).end_ms,
                         ))
                     }),
                     mean(|previous, _| Some(f64::from(previous.stale_uniform))),
@@ -229,7 +229,7 @@ impl Bench<'_> {
                 "One uniform buffer for all frames, trusting acquire: 3 images on a virtual display"
                     .into(),
             cases: "display",
-            legend: "\"still running\" is the share of frames whose acquire returned before the GPU had finished the one before.",
+            legend: "\"still running\" is the share of writes that came after an acquire which had returned before the GPU was done with the buffer.",
             rows,
         })
     }

@@ -282,6 +282,12 @@ fn conclude_race(findings: &mut Findings, race: &Table, counts: &[usize]) -> Res
             last.case,
             cpu.times(gpu)
         ),
+        None if cpu.is_below(gpu) => format!(
+            "Even at {} elements the GPU is still slower: {} against {}.",
+            last.case,
+            time(gpu),
+            time(cpu)
+        ),
         None => format!(
             "Even at {} elements the GPU is not clearly ahead: {} against {}.",
             last.case,

@@ -42,7 +42,7 @@ fn run(lab: &Lab) -> Result<Findings> {
     };
     let mut findings = Findings {
         method: format!(
-            "A kernel and a CPU task of about {work_ms} ms each, with the submit before or after the task. Then {DISPATCHES} tiny dispatches, each depending on the last, in batches of each size; their count is checked."
+            "A kernel and a CPU task, each sized beforehand to {work_ms} ms, with the submit before or after the task. Then {DISPATCHES} tiny dispatches, each depending on the last, in batches of each size; their count is checked."
         ),
         charts: vec![
             Chart::bars("Kernel and CPU task together", &holding.rows, WHOLE),

@@ -194,22 +194,24 @@ fn conclude(findings: &mut Findings, timers: &Table, completions: &Table) -> Res
             time(submit), time(wait)
         )
     });
-    let grows = |column| anyhow::Ok(fastest.at(column)?.is_below(slowest.at(column)?));
+    // The puzzle is about a smaller grid, and the last row has the smallest.
+    let smallest = timers.rows.last().unwrap_or(slowest);
+    let grows = |column| anyhow::Ok(fastest.at(column)?.is_below(smallest.at(column)?));
     let change = |column| {
         anyhow::Ok(format!(
             "from {} to {}",
             time(fastest.at(column)?),
-            time(slowest.at(column)?)
+            time(smallest.at(column)?)
         ))
     };
     findings.say(if grows(WAIT)? && grows(NEXT_READBACK)? {
         let copy = if grows(READBACK)? { "goes" } else { "is not clearly slower:" };
         format!(
             "The grid changes the kernel's time, and the copy gets the blame because it is the first call that has to wait. Going from {} to {} elements a thread takes the next readback {}. The copy by itself {copy} {}.",
-            fastest.case, slowest.case, change(NEXT_READBACK)?, change(READBACK)?
+            fastest.case, smallest.case, change(NEXT_READBACK)?, change(READBACK)?
         )
     } else {
-        "The size of the grid makes no clear difference to the next readback on this device.".into()
+        "The smallest grid does not make the next readback clearly slower on this device.".into()
     });
     findings.say(compare_completions(completions)?);
     Ok(())

@@ -1,6 +1,6 @@
 //! Refuses, before it is submitted, work that a device cannot hold or would take too long over.
 
-use super::Kind;
+use super::{Kind, fft};
 use crate::engine::vulkan::{Gpu, RenderPass};
 use crate::engine::workload::Workload;
 use crate::engine::{BadInput, Trial};
@@ -8,7 +8,14 @@ use anyhow::{Result, bail, ensure};
 use std::sync::Arc;
 
 /// Each trial is this many times as large as the one before.
-const GROWTH: u32 = 8;
+const GROWTH: u32 = 2;
+
+/// How a frame's time depends on the size.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scaling {
+    Linear,
+    Unknown,
+}
 
 /// The longest that a workload's frame may take. Windows resets a GPU at 2 s, and the added load
 /// may take 1. Nothing resets a software device.
@@ -33,10 +40,16 @@ pub fn check_room(gpu: &Gpu, kind: &Kind, size: u32) -> Result<()> {
         ensure!(
             u64::from(size) <= most(&limit),
             BadInput(format!(
-                "{} of size {size} is past this device's {name}, {} MiB; the range of --size is 1 to {}",
+                "{} of size {size} is past this device's {name}, {} MiB; the range of --size is {}",
                 kind.name,
                 bytes >> 20,
-                most(&limit)
+                match kind.name == fft::KIND.name {
+                    true => format!(
+                        "the powers of two from 2 to {}",
+                        1u64 << most(&limit).max(2).ilog2()
+                    ),
+                    false => format!("1 to {}", most(&limit)),
+                }
             ))
         );
     }
@@ -47,13 +60,14 @@ pub fn check_room(gpu: &Gpu, kind: &Kind, size: u32) -> Result<()> {
 /// None of them is expected to take longer than a frame may.
 pub fn check_time(
     gpu: &Arc<Gpu>,
-    name: &str,
+    (name, scaling): (&str, Scaling),
     (safe, size): (u32, u32),
     steps: u32,
     make: impl Fn(&RenderPass, u32) -> Result<Box<dyn Workload>>,
 ) -> Result<()> {
     let most_ms = most_ms(gpu);
     let (mut tried, mut tried_steps) = (safe.min(size), 1);
+    let mut earlier: Option<(u32, f64)> = None;
     loop {
         let mut trial = Trial::new(gpu, |pass| make(pass, tried))?;
         trial.work.steps = tried_steps;
@@ -64,13 +78,20 @@ pub fn check_time(
             first.picture.min(second.picture),
         ]
         .map(crate::timing::millis);
+        let once_ms = steps_ms / f64::from(tried_steps) + picture_ms;
+        // A shader in which every cell looks at every other takes four times as long at twice the size.
+        let power = match earlier.replace((tried, once_ms)) {
+            Some((smaller, ms)) if scaling == Scaling::Unknown && smaller < tried => (once_ms / ms)
+                .log(f64::from(tried) / f64::from(smaller))
+                .clamp(1.0, 3.0),
+            _ => 1.0,
+        };
         let expected_ms = |at_size: u32, at_steps: u32| {
             (steps_ms * f64::from(at_steps) / f64::from(tried_steps) + picture_ms)
-                * f64::from(at_size)
-                / f64::from(tried)
+                * (f64::from(at_size) / f64::from(tried)).powf(power)
         };
-        // A small trial's fixed costs make this too high, never too low by much.
-        if expected_ms(size, steps) <= most_ms {
+        // A small trial's fixed costs make a linear forecast too high, never too low by much.
+        if expected_ms(size, steps) <= most_ms && (scaling == Scaling::Linear || tried == size) {
             return Ok(());
         }
         let next = match tried < size {
@@ -78,14 +99,12 @@ pub fn check_time(
             false => (size, (tried_steps * GROWTH).min(steps)),
         };
         if expected_ms(next.0, next.1) > most_ms {
-            let (seconds, remedy) = (
-                expected_ms(size, steps) / 1e3,
-                if steps > 1 {
-                    "--size or --steps"
-                } else {
-                    "--size"
-                },
-            );
+            let seconds = expected_ms(size, steps) / 1e3;
+            let remedy = match (size > safe, steps > 1) {
+                (true, true) => "--size or --steps",
+                (false, true) => "--steps",
+                (_, false) => "--size",
+            };
             bail!(BadInput(format!(
                 "a frame of {name} of size {size} would hold this device for about {seconds:.1} s. The limit is {} s, \
                  because Windows resets a GPU that is held for 2; lower {remedy}",

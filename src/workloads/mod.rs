@@ -19,11 +19,12 @@ pub use shader::ShaderFile;
 use crate::engine::BadInput;
 use crate::engine::vulkan::{Buffer, Gpu, RenderPass};
 use crate::engine::workload::{Workload, Workloads};
+use crate::lock;
 use crate::timing::Settings;
 use anyhow::{Result, bail};
 use ash::vk;
 use std::hash::{DefaultHasher, Hasher as _};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub const PARTICLES: &str = particles::KIND.name;
 pub const HISTOGRAM: &str = histogram::KIND.name;
@@ -46,7 +47,10 @@ const KINDS: [Kind; 6] = [
 pub struct Options {
     pub size: Option<u32>,
     pub contention_percent: f32,
-    pub shader: Option<ShaderFile>,
+    /// The latest version that worked.
+    pub shader: Option<Arc<Mutex<ShaderFile>>>,
+    /// Whether a save of the shader is passed over, because runs are being compared.
+    pub frozen_shader: bool,
 }
 
 /// What a workload is made for.
@@ -100,12 +104,15 @@ pub fn factory(options: Options, settings: &Settings) -> Box<dyn Workloads> {
         options,
         sized,
         steps: settings.steps,
+        refused: Mutex::default(),
     })
 }
 
 struct Factory {
     options: Options,
     sized: &'static str,
+    /// Those that do not fit the device. They are no longer offered, so that cycling gets past them.
+    refused: Mutex<Vec<String>>,
     steps: u32,
 }
 
@@ -113,10 +120,26 @@ impl Workloads for Factory {
     fn names(&self) -> Vec<&'static str> {
         names()
             .filter(|&name| name != SHADER || self.options.shader.is_some())
+            .filter(|&name| lock(&self.refused).iter().all(|refused| refused != name))
             .collect()
     }
 
     fn make(&self, name: &str, gpu: &Arc<Gpu>, pass: &RenderPass) -> Result<Box<dyn Workload>> {
+        self.make_if_it_fits(name, gpu, pass).inspect_err(|error| {
+            if error.is::<BadInput>() {
+                lock(&self.refused).push(name.into());
+            }
+        })
+    }
+}
+
+impl Factory {
+    fn make_if_it_fits(
+        &self,
+        name: &str,
+        gpu: &Arc<Gpu>,
+        pass: &RenderPass,
+    ) -> Result<Box<dyn Workload>> {
         if let Some((_, make)) = custom::registered().filter(|&(own, _)| own == name) {
             return make(gpu);
         }
@@ -142,9 +165,13 @@ impl Workloads for Factory {
             safe = by_device_type(gpu, fft::BATCH_POINTS);
         }
         if (size / 2 > safe || self.steps > 2) && name != SHADER {
-            limits::check_time(gpu, name, (safe, size), self.steps, |pass, size| {
-                (kind.make)(&Site { pass, ..site }, size)
-            })?;
+            limits::check_time(
+                gpu,
+                (name, limits::Scaling::Linear),
+                (safe, size),
+                self.steps,
+                |pass, size| (kind.make)(&Site { pass, ..site }, size),
+            )?;
         }
         (kind.make)(&site, size)
     }

@@ -12,6 +12,7 @@ use crate::engine::vulkan::{
 };
 use crate::engine::workload::{News, Turn, Workload};
 use crate::engine::{BadInput, Slot, spirv};
+use crate::lock;
 use anyhow::{Context as _, Result};
 use ash::vk;
 use reload::Reloads;
@@ -51,7 +52,7 @@ impl Program {
         });
         limits::check_time(
             gpu,
-            &file.name,
+            (&file.name, limits::Scaling::Unknown),
             (FIRST_TRIAL, cells),
             steps,
             |pass, cells| Ok(Box::new(Shader::new(gpu, pass, program.clone(), cells)?)),
@@ -69,16 +70,20 @@ fn open(
     }: &Site,
     cells: u32,
 ) -> Result<Box<dyn Workload>> {
-    let file = options
+    let latest = options
         .shader
         .clone()
         .context(BadInput("the workload shader needs --shader FILE".into()))?;
+    let file = lock(&latest).clone();
     let mut shader = Shader::new(gpu, pass, Program::new(gpu, &file, cells, steps)?, cells)?;
     shader.name = file.name.clone();
-    let gpu = gpu.clone();
-    shader.reloads = Some(Reloads::watch(gpu.context.clone(), file, move |file| {
-        Program::new(&gpu, file, cells, steps)
-    })?);
+    if !options.frozen_shader {
+        let (context, gpu) = (gpu.context.clone(), gpu.clone());
+        let build = move |file: &ShaderFile| {
+            Program::new(&gpu, file, cells, steps).inspect(|_| *lock(&latest) = file.clone())
+        };
+        shader.reloads = Some(Reloads::watch(context, file, build)?);
+    }
     Ok(Box::new(shader))
 }
 
@@ -146,8 +151,16 @@ impl Workload for Shader {
 
     fn caption(&self) -> Option<String> {
         let ([columns, rows], name) = (self.grid, &self.name);
-        let state = self.problem.as_deref().unwrap_or("save it to reload");
-        Some(format!("{name} on {columns} × {rows} cells\n{state}"))
+        let hint = if self.reloads.is_some() {
+            "\nsave it to reload"
+        } else {
+            ""
+        };
+        Some(format!("{name} on {columns} × {rows} cells{hint}"))
+    }
+
+    fn problem(&self) -> Option<&str> {
+        self.problem.as_deref()
     }
 
     fn reset(&mut self, commands: &Commands, _: &DescriptorSet) {

@@ -18,7 +18,8 @@ pub(super) const KIND: Kind = Kind {
     name: "stream",
     default_sizes: [1 << 16, 1 << 20, 1 << 22],
     element_bytes: 4,
-    buffers: 2,
+    // With the two staging buffers, which may be on the same heap.
+    buffers: 4,
     splits: true,
     make: |site, samples| Ok(Box::new(Stream::new(site, samples)?)),
 };

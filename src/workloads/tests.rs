@@ -309,7 +309,7 @@ fn a_size_that_cannot_be_split_is_refused_with_the_limit() -> Result<()> {
             .context("it ran")?
             .to_string();
         assert!(
-            refusal.contains("maxStorageBufferRange") && refusal.ends_with("1 to 8192"),
+            refusal.contains("maxStorageBufferRange") && refusal.ends_with("from 2 to 8192"),
             "{refusal}"
         );
         Ok(())

@@ -218,6 +218,7 @@ impl Engine {
                 .workload()
                 .caption()
                 .unwrap_or_else(|| format!("workload: {}", self.workload_name)),
+            problem: self.work.workload().problem().map(Into::into),
             workloads: self.workloads.names(),
         }));
     }

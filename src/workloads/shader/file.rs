@@ -115,12 +115,19 @@ fn compile(path: &Path, read: impl Fn(&Path) -> Result<Vec<u8>>) -> Result<Vec<u
             }
         })
     };
-    crate::glsl::compile(
+    let (spirv, warnings) = crate::glsl::compile(
         shaderc::ShaderKind::Compute,
         (&printable(path), &text(path)?),
         include,
-    )
-    .map(|(spirv, _)| spirv)
+    )?;
+    // The version was forced by us, not by the user.
+    for warning in warnings
+        .lines()
+        .filter(|line| !line.contains("forced to be"))
+    {
+        eprintln!("{}", warning.replace(char::is_control, "?"));
+    }
+    Ok(spirv)
 }
 
 #[cfg(not(feature = "glsl"))]

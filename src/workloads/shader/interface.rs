@@ -25,14 +25,17 @@ struct Reflection {
 
 /// Returns the workgroup's width and height.
 pub fn check(spirv: &[u8], limits: &vk::PhysicalDeviceLimits) -> Result<[u32; 2]> {
-    let (theirs, ours) = (reflect(spirv)?, reflect(spirv!("interface.comp"))?);
+    let (theirs, ours) = (
+        reflect(spirv, true)?,
+        reflect(spirv!("interface.comp"), true)?,
+    );
     for variable in &theirs.main.vars {
         check_variable(variable, &ours.main.vars)?;
     }
     let writes = |variable: &Variable| place(variable).as_deref() == Some("set 1, binding 1");
     ensure!(
-        theirs.main.vars.iter().any(writes),
-        "it has no buffer `next` at set 1, binding 1, so it would leave every cell zero"
+        reflect(spirv, false)?.main.vars.iter().any(writes),
+        "it never uses the buffer `next` at set 1, binding 1, so it would leave every cell zero"
     );
 
     let most = limits.max_compute_shared_memory_size;
@@ -44,7 +47,7 @@ pub fn check(spirv: &[u8], limits: &vk::PhysicalDeviceLimits) -> Result<[u32; 2]
     local_size(&theirs.main, limits)
 }
 
-fn reflect(spirv: &[u8]) -> Result<Reflection> {
+fn reflect(spirv: &[u8], unused_too: bool) -> Result<Reflection> {
     let words =
         ash::util::read_spv(&mut std::io::Cursor::new(spirv)).context("it is not SPIR-V")?;
     ensure!(
@@ -76,7 +79,7 @@ fn reflect(spirv: &[u8]) -> Result<Reflection> {
     let entries = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
         ReflectConfig::new()
             .spv(binary)
-            .ref_all_rscs(true)
+            .ref_all_rscs(unused_too)
             .reflect_inspect_by(|module, _| {
                 let shared = module
                     .var_reg
