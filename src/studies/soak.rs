@@ -250,14 +250,20 @@ fn run(lab: &Lab) -> Result<Findings> {
                 .collect(),
         }
     };
-    let planning = if soak.plans.is_empty() { "plans, " } else { "" };
+    let (planning, kept) = match soak.plans.is_empty() {
+        true => ("plans, ", ""),
+        false => (
+            "",
+            " A software device is slow to plan, so it keeps each plan with its buffers, and only the staging is new.",
+        ),
+    };
     let smallest = soak
         .signals
         .last()
         .map_or(largest, |signal| signal.input.len());
     let mut findings = Findings {
         method: format!(
-            "A pass allocates, {planning}runs, checks and frees FFTs of {} sizes from {smallest} to {largest} points, in a new order. Stretches of {passes} passes take turns: one frees everything, the other keeps {} on the host and as much on the device in each pass, until it ends.",
+            "A pass allocates, {planning}runs, checks and frees FFTs of {} sizes from {smallest} to {largest} points, in a new order. Stretches of {passes} passes take turns: one frees everything, the other keeps {} on the host and as much on the device in each pass, until it ends.{kept}",
             soak.signals.len(),
             bytes(leak.max(MIB))
         ),
