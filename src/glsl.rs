@@ -62,7 +62,12 @@ pub(crate) fn compile(
     match Compiler::new()?.compile_into_spirv(source, kind, name, "main", Some(&options)) {
         Ok(spirv) => Ok((spirv.as_binary_u8().to_vec(), spirv.get_warning_messages())),
         Err(shaderc::Error::CompilationError(_, messages)) => {
-            Err(anyhow!("{}", messages.trim_end()))
+            // The first line is all that the window has room for, so it has to be an error.
+            let errors: Vec<_> = messages
+                .lines()
+                .filter(|line| !line.contains(": warning: "))
+                .collect();
+            Err(anyhow!("{}", errors.join("\n")))
         }
         Err(error) => Err(error.into()),
     }
