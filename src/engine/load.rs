@@ -2,7 +2,7 @@
 
 use super::vulkan::{Commands, DescriptorSet, Gpu, Pipeline};
 use super::{Slot, spirv};
-use crate::timing::{Samples, millis};
+use crate::timing::millis;
 use anyhow::{Context as _, Result};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -90,23 +90,26 @@ impl GpuLoad {
                 break;
             }
         }
-        let (mut long, mut short) = (Samples::default(), Samples::default());
-        for _ in 0..CALIBRATION_REPEATS {
-            long.push(time(units)?);
-            short.push(time(units / 8)?);
+        let (mut long, mut short) = ([0.0; CALIBRATION_REPEATS], [0.0; CALIBRATION_REPEATS]);
+        for (long, short) in long.iter_mut().zip(&mut short) {
+            (*long, *short) = (time(units)?, time(units / 8)?);
         }
-        let (long, short) = long
-            .distribution()
-            .zip(short.distribution())
-            .context("no calibration times")?;
+        // A GPU takes the same time whenever nothing delays it. Software is never that steady.
+        let rank = if gpu.adapter.is_software() {
+            CALIBRATION_REPEATS / 2
+        } else {
+            0
+        };
+        let [long, short] =
+            [long, short].map(|mut times| *times.select_nth_unstable_by(rank, f64::total_cmp).1);
         // On a disturbed machine the short run can look slow; then the long one alone decides.
-        let slope = (long.p50 - short.p50) / (units - units / 8) as f64;
+        let slope = (long - short) / (units - units / 8) as f64;
         let fixed_ms =
-            Some(long.p50 - slope * units as f64).filter(|ms| (0.0..long.p50 / 4.0).contains(ms));
+            Some(long - slope * units as f64).filter(|ms| (0.0..long / 4.0).contains(ms));
         let fixed_ms = fixed_ms.unwrap_or(0.0);
         self.rate = Some(Rate {
             fixed_ms,
-            ms_per_unit: (long.p50 - fixed_ms) / units as f64,
+            ms_per_unit: (long - fixed_ms) / units as f64,
         });
         Ok(())
     }
