@@ -28,6 +28,8 @@ const PROBE: &str = r#"<script>onload = () => document.body.textContent = encode
       in_order: top(".conclusion") < top("table") && top("table") < top("svg"),
       charts: all("figure").filter(figure => figure.querySelector("svg").getBBox().height > 0).map(figure => figure.querySelector("b").innerText),
       cut_labels: all("svg text").filter(sticksOut).map(text => text.textContent),
+      wrapped: all(".figure").filter(figure => figure.getClientRects().length > 1).length,
+      best: all(".best td:first-child").map(cell => cell.innerText),
       too_wide: page.documentElement.scrollWidth > frame.clientWidth,
       active: all("script, img, link, iframe, [src], [href], [onerror]").length,
       text: page.body.innerText,
@@ -89,12 +91,12 @@ fn game(name: &str, process: u32, frames: usize) -> String {
         } else {
             8.0 + (frame * 37 % 101) as f64 / 50.0
         };
-        format!("{name},{process},{ms},{ms},0,1,5,{}\n", ms + 9.0)
+        format!("{name},{process},0,{ms},{ms},0,1,5,{}\n", ms + 9.0)
     };
     (0..frames).map(row).collect()
 }
 
-const HEAD: &str = "Application,ProcessID,MsBetweenPresents,MsCPUBusy,MsCPUWait,MsRenderPresentLatency,MsGPUBusy,MsUntilDisplayed\n";
+const HEAD: &str = "Application,ProcessID,SyncInterval,MsBetweenPresents,MsCPUBusy,MsCPUWait,MsRenderPresentLatency,MsGPUBusy,MsUntilDisplayed\n";
 
 #[test]
 fn each_commands_report_has_its_conclusion_first_and_names_as_text() -> Result<()> {
@@ -134,6 +136,7 @@ fn each_commands_report_has_its_conclusion_first_and_names_as_text() -> Result<(
             "{command}: {page}"
         );
         assert_eq!(page["in_order"], true, "{command}");
+        assert_eq!(page["wrapped"], 0, "{command}");
         for chart in ["Frame time", "Latency", "Histogram", "Timeline"] {
             assert!(
                 page["charts"].to_string().contains(chart),
@@ -171,10 +174,12 @@ fn each_commands_report_has_its_conclusion_first_and_names_as_text() -> Result<(
 fn a_long_capture_keeps_its_hitch_in_a_small_report() -> Result<()> {
     let scratch = scratch();
     let folder = scratch.path();
-    let many: String = (0..30)
-        .map(|process| game("game.exe", process, 1024))
-        .collect();
-    for rows in [many, game("game.exe", 1, 200_000)] {
+    let many = |count, frames| {
+        (0..count)
+            .map(|process| game("game.exe", process, frames))
+            .collect()
+    };
+    for rows in [many(30, 1228), many(6, 2048), game("game.exe", 1, 200_000)] {
         fs::write(folder.join("long.csv"), format!("{HEAD}{rows}"))?;
         report(folder, "analyze long.csv", &[], "long.html")?;
         assert!(fs::metadata(folder.join("long.html"))?.len() < 2_000_000);
@@ -183,6 +188,106 @@ fn a_long_capture_keeps_its_hitch_in_a_small_report() -> Result<()> {
     // The axis follows what is drawn, so without the hitch it would end near 10 ms.
     let frame_times = html.split("<svg").nth(1).unwrap_or_default();
     assert!(frame_times.contains(">\n90\n<") && html.contains("frame 155555"));
+    Ok(())
+}
+
+/// The text of each chart with this title, legend included.
+fn charts<'a>(html: &'a str, title: &str) -> Vec<&'a str> {
+    let figures = html
+        .split("<figure>")
+        .filter_map(|rest| Some(rest.split_once("</figure>")?.0));
+    figures
+        .filter(|figure| figure.contains(&format!("<b>{title}")))
+        .collect()
+}
+
+#[test]
+fn files_side_by_side_can_be_told_apart_and_read() -> Result<()> {
+    let scratch = scratch();
+    let folder = scratch.path();
+    let rows = [game("game.exe", 1, 1171), game("dwm.exe", 2, 20)];
+    for (name, rows) in [
+        ("old/logs", rows.concat()),
+        ("new/logs", game(&"原神".repeat(24), 1, 900)),
+    ] {
+        fs::create_dir_all(folder.join(name))?;
+        fs::write(folder.join(name).join("a.csv"), format!("{HEAD}{rows}"))?;
+    }
+    report(
+        folder,
+        "analyze ./old/logs/a.csv ./new/logs/a.csv",
+        &[],
+        "a.html",
+    )?;
+    let html = fs::read_to_string(folder.join("a.html"))?;
+    assert!(html.contains(">old/logs/a.csv<") && html.contains(">new/logs/a.csv<"));
+    let frame_times = charts(&html, "Frame time");
+    assert!(!frame_times[0].contains("dwm.exe") && frame_times[0].contains("seconds"));
+    let points = |line: &str| {
+        line.split("/>")
+            .next()
+            .unwrap_or_default()
+            .matches(',')
+            .count()
+    };
+    assert_eq!(
+        frame_times[1].rsplit("<polyline").next().map(points),
+        Some(586)
+    );
+    // Such a character is as wide as the type is high, whatever fonts this machine has.
+    let label = charts(&html, "Frame rate")[0]
+        .split("<text x=\"")
+        .find(|text| text.contains('原'));
+    let (right, text) = label
+        .and_then(|label| label.split_once('"'))
+        .expect("a label");
+    assert!(
+        right
+            .parse::<usize>()
+            .is_ok_and(|right| right > 25 * text.matches(['原', '神']).count())
+    );
+    Ok(())
+}
+
+#[test]
+fn a_comparison_shows_its_winner_and_keeps_to_one_x_axis() -> Result<()> {
+    let scratch = scratch();
+    let folder = scratch.path();
+    report(
+        folder,
+        "compare --simulate --modes wait-idle,paced,fences --cpu-ms 1 --gpu-ms 4",
+        &[],
+        "a.html",
+    )?;
+    assert_eq!(
+        in_chromium(folder, &["a.html"])?[0]["best"],
+        serde_json::json!(["paced"])
+    );
+    let html = fs::read_to_string(folder.join("a.html"))?;
+    assert!(html.contains("<details open><summary>paced:"));
+    let top_line = charts(&html, "Frame time")[0].rsplit("<polyline").next();
+    assert!(
+        top_line.is_some_and(|line| line.contains("#E69F00")),
+        "the second colour"
+    );
+
+    // Only the short series has latencies, so the two charts would choose differently.
+    fs::write(
+        folder.join("short.csv"),
+        format!("{HEAD}{}", game("game.exe", 1, 50)),
+    )?;
+    fs::write(
+        folder.join("long.csv"),
+        format!("MsBetweenPresents\n{}", "9\n".repeat(900)),
+    )?;
+    report(folder, "analyze short.csv long.csv", &[], "b.html")?;
+    let html = fs::read_to_string(folder.join("b.html"))?;
+    for title in ["Frame time", "Latency"] {
+        assert!(
+            charts(&html, title)[0].contains("percent of each"),
+            "{title}"
+        );
+    }
     Ok(())
 }
 

@@ -9,7 +9,8 @@ use crate::report::comparison::{Comparison, Comparisons, Entry};
 use crate::session::{self, Bench, Runner, Simulation, headless};
 use crate::timing::{Completion, Length, Load, Mode, PacerKind, Script, Settings};
 use crate::window::Display;
-use anyhow::{Context as _, Result, ensure};
+use crate::workloads::{PARTICLES, SHADER, default_name};
+use anyhow::{Context as _, Result, bail, ensure};
 
 const REPEATS: u32 = 3;
 /// The GPU time that the default loads add.
@@ -80,6 +81,8 @@ pub fn execute(
 ) -> Result<()> {
     options.check_outputs(Some(&device))?;
     let mut launch = device.launch(&options, modes.first().copied(), window)?;
+    // A save must not change the work between two modes.
+    launch.workloads.frozen_shader = true;
     let plan = Plan {
         settings: launch.settings,
         modes: if pacers && modes.is_empty() {
@@ -117,11 +120,27 @@ pub fn execute(
         comparisons.entries().map(|entry| &entry.run),
         validation_errors,
     )?;
+    check_checksums(&comparisons)?;
     ensure!(
         !session::quitting(),
         "interrupted; the table covers the runs that finished"
     );
     Ok(())
+}
+
+/// A user's own work need not be deterministic, so only ours fails by its checksums.
+fn check_checksums(comparisons: &Comparisons) -> Result<()> {
+    let is_users = |entry: &Entry| {
+        let workload = entry.run.settings.workload;
+        // A custom workload takes the default's place.
+        workload == SHADER || (workload == default_name() && workload != PARTICLES)
+    };
+    match comparisons.0.iter().find_map(Comparison::disagreement) {
+        Some(groups) if !comparisons.entries().any(is_users) => {
+            bail!("correct modes gave different checksums: {groups}")
+        }
+        _ => Ok(()),
+    }
 }
 
 impl Plan {
@@ -239,5 +258,48 @@ impl Plan {
             })
         };
         modes.iter().flat_map(under_each_pacer).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each mode with its repeats' checksums.
+    fn compared(workload: &'static str, modes: [(Mode, [u64; 2]); 2]) -> Result<Comparisons> {
+        let mut entries = Vec::new();
+        for (mode, checksums) in modes {
+            let settings = Settings {
+                mode,
+                workload,
+                ..Settings::default()
+            };
+            let script = Script::new(Length::Frames(5));
+            let run =
+                Simulation::carry_out(Default::default(), |model| model.run(settings, &script))?;
+            let repeats = checksums.map(|checksum| Run {
+                checksum: Some(checksum << 32),
+                ..run.clone()
+            });
+            entries.extend(Entry::new(repeats.into()));
+        }
+        Ok(Comparisons(vec![Comparison { entries }]))
+    }
+
+    #[test]
+    fn correct_modes_must_agree_on_the_checksum() -> Result<()> {
+        let warning = "\nThe checksums differ, so these runs did not compute the same result: 00000001 under fences";
+        for (workload, other, (warns, fails)) in [
+            (PARTICLES, (Mode::Paced, [1, 1]), (false, false)),
+            (PARTICLES, (Mode::Paced, [2, 2]), (true, true)),
+            (PARTICLES, (Mode::Paced, [1, 2]), (true, true)),
+            (PARTICLES, (Mode::SharedUniform, [2, 3]), (false, false)),
+            (SHADER, (Mode::Paced, [2, 2]), (true, false)),
+        ] {
+            let all = compared(workload, [(Mode::Fences, [1, 1]), other])?;
+            assert_eq!(all.to_string().contains(warning), warns, "{all}");
+            assert_eq!(check_checksums(&all).is_err(), fails, "{all}");
+        }
+        Ok(())
     }
 }

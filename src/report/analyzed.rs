@@ -4,6 +4,7 @@ mod entry;
 mod figures;
 
 use super::chart::{Axis, Bar, Bars};
+use super::course::Along;
 use super::summary::{self, LOW_DEFINITION, OTHER_LOWS};
 use super::{Outcome, Page, course, printable, shortened, table};
 use crate::capture::Capture;
@@ -13,6 +14,7 @@ use entry::Entry;
 use serde_json::{Value, json};
 use std::fmt;
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 /// The series in one table, in a terminal and on a page.
 const TERMINAL_COLUMNS: usize = 4;
@@ -31,9 +33,19 @@ impl Analyzed {
     /// Takes each capture with the name of its file.
     pub fn new(captures: Vec<(String, Capture)>) -> Self {
         let (mut entries, mut files) = (Vec::new(), Vec::new());
+        let sources: Vec<_> = captures
+            .iter()
+            .map(|(source, _)| PathBuf::from(source))
+            .collect();
         for (source, capture) in captures {
+            let file_name = distinct_end(source.as_ref(), &sources);
             let first = entries.len();
-            entries.extend(Entry::all(&source, capture, first));
+            entries.extend(Entry::all(
+                &source,
+                &file_name.to_string_lossy(),
+                capture,
+                first,
+            ));
             files.push(first..entries.len());
         }
         let mut analyzed = Self { entries, files };
@@ -167,7 +179,15 @@ impl Analyzed {
         for note in self.notes_on(shown) {
             page.note(&note);
         }
-        let bars = shown.iter().enumerate().filter_map(|(index, entry)| {
+        // It presents only when the desktop changes, and its long pauses would flatten the rest.
+        let mut charted = shown.to_vec();
+        if shown.iter().any(|entry| !entry.is_compositor()) {
+            charted.retain(|entry| !entry.is_compositor());
+        }
+        if charted.len() < shown.len() {
+            page.note("The shared charts leave out dwm.exe, Windows's compositor.");
+        }
+        let bars = charted.iter().enumerate().filter_map(|(index, entry)| {
             let (rate, low) = (entry.summary().fps?, entry.summary().one_percent_low_fps);
             let bar = Bar::new(&self.name(entry), rate, &fps(Some(rate))).color(index);
             Some(match low {
@@ -180,23 +200,37 @@ impl Analyzed {
             axis: Axis::linear("fps"),
             bars: bars.collect(),
         })?;
-        let lines = shown
-            .iter()
-            .take(MOST_IN_CHART)
-            .map(|entry| (self.name(entry), entry.profile()));
-        course::side_by_side(page, &lines.collect::<Vec<_>>(), course::COARSE)?;
+        let lines = charted.iter().take(MOST_IN_CHART);
+        let lines: Vec<_> = lines
+            .map(|entry| (self.name(entry), entry.profile()))
+            .collect();
+        let along = Along::of([lines.iter().map(|&(_, profile)| profile)]);
+        course::side_by_side(page, &lines, None, along, course::COARSE)?;
         page.heading("Each series");
         let first = self.main_entries().first().map(|entry| entry.index);
         for entry in shown.iter().take(course::MOST_DETAILED) {
             page.foldable(&self.name(entry), first == Some(entry.index), |page| {
                 page.paragraph(&format!("{} {}", entry.gist(), entry.verdict()));
                 page.note(&entry.about());
-                course::alone(page, entry.profile(), course::COARSE)?;
+                course::alone(page, entry.profile(), course::detail(shown.len()))?;
                 course::close_up(page, entry.profile())
             })?;
         }
         Ok(())
     }
+}
+
+/// A file's name, with as many of its folders as tell it from the others among `all`.
+fn distinct_end(path: &Path, all: &[PathBuf]) -> PathBuf {
+    let parts: Vec<_> = path.components().collect();
+    let mut ends = (0..parts.len())
+        .rev()
+        .map(|start| PathBuf::from_iter(&parts[start..]));
+    let is_distinct = |end: &PathBuf| {
+        all.iter()
+            .all(|other| other == path || !other.ends_with(end))
+    };
+    ends.find(is_distinct).unwrap_or_else(|| path.into())
 }
 
 impl Outcome for Analyzed {

@@ -6,9 +6,11 @@ mod page;
 use super::{Outcome, Page, Run, printable, table};
 use crate::timing::Mode;
 use crate::timing::figures::{UNKNOWN, fps, mean_ms, ms, percent, percent_finely};
-use conclusion::{Standing, conclude};
+use conclusion::{Standing, conclude, winners};
 use serde_json::{Value, json};
 use std::fmt;
+
+const MOST_CHECKSUMS_NAMED: usize = 4;
 
 /// One strategy's repeats under one load.
 pub struct Entry {
@@ -16,6 +18,8 @@ pub struct Entry {
     pub run: Run,
     /// Every repeat's frame rate, lowest first.
     rates: Vec<f64>,
+    /// Every repeat's checksum.
+    checksums: Vec<u64>,
 }
 
 impl Entry {
@@ -38,6 +42,7 @@ impl Entry {
         Some(Self {
             run,
             rates: runs.iter().filter_map(|run| run.summary.fps).collect(),
+            checksums: runs.iter().filter_map(|run| run.checksum).collect(),
         })
     }
 
@@ -107,12 +112,54 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    fn correct(&self) -> impl Iterator<Item = &Entry> {
+        (self.entries.iter()).filter(|entry| entry.run.settings.mode.is_correct())
+    }
+
+    fn standings(&self) -> Vec<Standing> {
+        self.correct().filter_map(Entry::standing).collect()
+    }
+
+    /// Who got which checksum, if the correct modes or their repeats got more than one.
+    pub fn disagreement(&self) -> Option<String> {
+        let mut groups: Vec<(u64, Vec<String>)> = Vec::new();
+        for entry in self.correct() {
+            for &checksum in &entry.checksums {
+                match groups.iter_mut().find(|(own, _)| *own == checksum) {
+                    Some((_, names)) if names.contains(&entry.name()) => {}
+                    Some((_, names)) => names.push(entry.name()),
+                    None => groups.push((checksum, vec![entry.name()])),
+                }
+            }
+        }
+        let each = (groups.iter())
+            .map(|(checksum, names)| format!("{:08x} under {}", checksum >> 32, names.join(", ")));
+        match groups.len() {
+            ..=1 => None,
+            2..=MOST_CHECKSUMS_NAMED => Some(each.collect::<Vec<_>>().join("; ")),
+            count => Some(format!("there are {count} different ones")),
+        }
+    }
+
     fn conclusion(&self) -> String {
-        let correct = self
-            .entries
-            .iter()
-            .filter(|entry| entry.run.settings.mode.is_correct());
-        conclude(&correct.filter_map(Entry::standing).collect::<Vec<_>>())
+        let warning = self.disagreement().map(|groups| {
+            format!(
+                "The checksums differ, so these runs did not compute the same result: {groups}. "
+            )
+        });
+        warning.unwrap_or_default() + &conclude(&self.standings())
+    }
+
+    /// The places of the entries that the conclusion names as the best.
+    fn winners(&self) -> Vec<usize> {
+        let standings = self.standings();
+        let winners = winners(&standings);
+        let wins = |&place: &usize| {
+            winners
+                .iter()
+                .any(|winner| winner.name == self.entries[place].name())
+        };
+        (0..self.entries.len()).filter(wins).collect()
     }
 
     /// An entry's frame rate over that of `fences`, which is the same pipeline unpaced.
@@ -219,7 +266,7 @@ impl Comparisons {
 
     /// What ran where, and how to read the tables.
     fn preamble(&self) -> Vec<String> {
-        let Some(Entry { run, rates }) = self.entries().next() else {
+        let Some(Entry { run, rates, .. }) = self.entries().next() else {
             return Vec::new();
         };
         let repeats = format!(

@@ -6,11 +6,59 @@ use crate::timing::figures::ms;
 use crate::timing::{Profile, Thinned};
 use anyhow::Result;
 
-/// The most buckets of a line on a page with one series, and on a page with many.
+/// The most buckets of a line in a chart of one series, and in a chart of many.
 pub const FINE: usize = 1024;
 pub const COARSE: usize = 256;
 /// The most series of a page that get charts of their own, which keeps it under 2 MB.
 pub const MOST_DETAILED: usize = 10;
+
+/// The most buckets of a line where `series` series each have their own charts.
+pub fn detail(series: usize) -> usize {
+    (6 * FINE / series.clamp(1, MOST_DETAILED)).min(FINE)
+}
+
+/// What runs along the x axis of a page's shared charts.
+#[derive(Clone, Copy)]
+pub enum Along {
+    Seconds,
+    Percent,
+}
+
+impl Along {
+    /// Takes the series of each chart. On one clock, a long one would leave a short one no room.
+    pub fn of<'a>(charts: impl IntoIterator<Item = impl Iterator<Item = &'a Profile>>) -> Self {
+        let mut lengths = charts
+            .into_iter()
+            .map(|series| series.filter_map(length_ms).collect::<Vec<_>>());
+        let is_unequal = |all: Vec<f64>| {
+            all.iter()
+                .any(|long| all.iter().any(|short| *long > 5.0 * short))
+        };
+        if lengths.any(is_unequal) {
+            Self::Percent
+        } else {
+            Self::Seconds
+        }
+    }
+
+    fn axis(self) -> Axis {
+        Axis::linear(match self {
+            Self::Seconds => "seconds",
+            Self::Percent => "percent of each series' length",
+        })
+    }
+
+    fn unit_ms(self, profile: &Profile) -> f64 {
+        match (self, length_ms(profile)) {
+            (Self::Percent, Some(ms)) => ms / 100.0,
+            _ => 1e3,
+        }
+    }
+}
+
+fn length_ms(profile: &Profile) -> Option<f64> {
+    profile.frame_ms.buckets().last().map(|last| last.at_ms)
+}
 
 /// A line through the means, in a band from the least to the most. `unit_ms` is that of its x.
 fn line(name: &str, course: &Thinned, buckets: usize, unit_ms: f64) -> Line {
@@ -29,13 +77,14 @@ fn line(name: &str, course: &Thinned, buckets: usize, unit_ms: f64) -> Line {
         .spread(bands.map(|(x, bucket)| (x, bucket.min, bucket.max)))
 }
 
+/// Each line has a name, a series, and which of that series' courses it shows.
 fn over_time(
-    page: &mut Page,
     title: &str,
-    courses: &[(&str, &Thinned)],
+    courses: &[(&str, &Profile, &Thinned)],
+    along: Along,
     buckets: usize,
-) -> Result<()> {
-    let all = || courses.iter().flat_map(|(_, course)| course.buckets());
+) -> Lines {
+    let all = || courses.iter().flat_map(|(.., course)| course.buckets());
     let most = all().map(|bucket| bucket.max).fold(0.0, f64::max);
     let usual = all().map(|bucket| bucket.min).sum::<f64>() / all().count() as f64;
     // One long stall would flatten everything else.
@@ -44,62 +93,59 @@ fn over_time(
     } else {
         Axis::linear("ms")
     };
-    // On one clock, a long series would leave a short one no room.
-    let length_ms = |course: &Thinned| course.buckets().last().map(|last| last.at_ms);
-    let lengths = || courses.iter().filter_map(|(_, course)| length_ms(course));
-    let unequal = lengths().any(|long| lengths().any(|short| long > 5.0 * short));
-    let lines = courses.iter().map(|(name, course)| {
-        let percent_ms = length_ms(course).filter(|_| unequal).map(|ms| ms / 100.0);
-        line(name, course, buckets, percent_ms.unwrap_or(1e3))
-    });
-    page.chart(&Lines {
+    let lines = (courses.iter())
+        .map(|(name, profile, course)| line(name, course, buckets, along.unit_ms(profile)));
+    Lines {
         title: title.into(),
-        x: Axis::linear(if unequal {
-            "percent of each series' length"
-        } else {
-            "seconds"
-        }),
+        x: along.axis(),
         y,
         lines: lines.collect(),
-    })?;
-    Ok(())
+    }
 }
 
-/// Frame times and latencies of several series, a line each.
-pub fn side_by_side(page: &mut Page, series: &[(String, &Profile)], buckets: usize) -> Result<()> {
-    let pick = |course: &dyn Fn(&Profile) -> &Thinned| -> Vec<_> {
-        (series.iter())
-            .map(|(name, profile)| (name.as_str(), course(profile)))
-            .collect()
+/// Frame times and latencies of several series, a line each. That of the `best` is on top.
+pub fn side_by_side(
+    page: &mut Page,
+    series: &[(String, &Profile)],
+    best: Option<usize>,
+    along: Along,
+    buckets: usize,
+) -> Result<()> {
+    let mut chart = |title, course: &dyn Fn(&Profile) -> &Thinned| {
+        let courses =
+            (series.iter()).map(|(name, profile)| (name.as_str(), *profile, course(profile)));
+        let mut chart = over_time(title, &courses.collect::<Vec<_>>(), along, buckets);
+        if let Some(line) = best.and_then(|best| chart.lines.get_mut(best)) {
+            line.on_top = true;
+        }
+        page.chart(&chart).map(drop)
     };
-    over_time(
-        page,
-        "Frame time",
-        &pick(&|profile| &profile.frame_ms),
-        buckets,
-    )?;
-    let all_displayed = series
-        .iter()
-        .all(|(_, profile)| !profile.latencies_ms[1].buckets().is_empty());
-    let title = if all_displayed {
-        "Latency to the display"
+    chart("Frame time", &|profile| &profile.frame_ms)?;
+    if (series.iter()).all(|(_, profile)| !profile.latencies_ms[1].buckets().is_empty()) {
+        chart("Latency to the display", &|profile| {
+            &profile.latencies_ms[1]
+        })
     } else {
-        "Latency to the GPU's end"
-    };
-    over_time(
-        page,
-        title,
-        &pick(&|profile| &profile.latencies_ms[usize::from(all_displayed)]),
-        buckets,
-    )
+        chart("Latency to the GPU's end", &|profile| {
+            &profile.latencies_ms[0]
+        })
+    }
 }
 
 /// Frame times and latencies of one series.
 pub fn alone(page: &mut Page, profile: &Profile, buckets: usize) -> Result<()> {
-    over_time(page, "Frame time", &[("", &profile.frame_ms)], buckets)?;
     let [to_gpu, to_display] = &profile.latencies_ms;
-    let latencies = [("to the GPU's end", to_gpu), ("to the display", to_display)];
-    over_time(page, "Latency", &latencies, buckets)
+    let latencies = [
+        ("to the GPU's end", profile, to_gpu),
+        ("to the display", profile, to_display),
+    ];
+    for (title, courses) in [
+        ("Frame time", &[("", profile, &profile.frame_ms)][..]),
+        ("Latency", &latencies),
+    ] {
+        page.chart(&over_time(title, courses, Along::Seconds, buckets))?;
+    }
+    Ok(())
 }
 
 /// The histogram, the timelines and the hitches of one series.
@@ -128,7 +174,7 @@ pub fn close_up(page: &mut Page, profile: &Profile) -> Result<()> {
         "at".into(),
         "frame time".into(),
         "what grew".into(),
-        "to".into(),
+        "its time".into(),
     ]];
     rows.extend(profile.hitches.iter().map(|(at_ms, hitch)| {
         vec![

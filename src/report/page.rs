@@ -29,16 +29,16 @@ impl Page {
     }
 
     pub fn heading(&mut self, text: &str) -> &mut Self {
-        self.add(html! { h2 { (printable(text)) } })
+        self.add(html! { h2 { (prose(text)) } })
     }
 
     pub fn paragraph(&mut self, text: &str) -> &mut Self {
-        self.add(html! { p { (printable(text)) } })
+        self.add(html! { p { (prose(text)) } })
     }
 
     /// Small print: a method, a definition or a caveat.
     pub fn note(&mut self, text: &str) -> &mut Self {
-        self.add(html! { p.note { (printable(text)) } })
+        self.add(html! { p.note { (prose(text)) } })
     }
 
     /// A few figures in large type, each under its name.
@@ -51,7 +51,7 @@ impl Page {
     /// Short statements, each beside its name.
     pub fn facts(&mut self, facts: &[(&str, String)]) -> &mut Self {
         self.add(html! {
-            dl.facts { @for (name, value) in facts { dt { (name) } dd { (printable(value)) } } }
+            dl.facts { @for (name, value) in facts { dt { (name) } dd { (prose(value)) } } }
         })
     }
 
@@ -82,6 +82,11 @@ impl Page {
 
     /// The first row is the head.
     pub fn table(&mut self, rows: &[Vec<String>]) -> &mut Self {
+        self.table_with_best(rows, &[])
+    }
+
+    /// As [`Self::table`], with the rows at these places under the head marked as the best.
+    pub fn table_with_best(&mut self, rows: &[Vec<String>], best: &[usize]) -> &mut Self {
         let Some((head, body)) = rows.split_first() else {
             return self;
         };
@@ -99,9 +104,9 @@ impl Page {
                 thead { tr { @for (name, &words) in head.iter().zip(&words) {
                     th.words[words] scope="col" { (printable(name)) }
                 } } }
-                tbody { @for row in body { tr { @for (column, &words) in words.iter().enumerate() {
+                tbody { @for (place, row) in body.iter().enumerate() { tr.best[best.contains(&place)] { @for (column, &words) in words.iter().enumerate() {
                     @let cell = row.get(column).map_or("", String::as_str);
-                    td.words[words].unknown[cell == UNKNOWN] { (printable(cell)) }
+                    td.words[words].unknown[cell == UNKNOWN] { @if words { (prose(cell)) } @else { (printable(cell)) } }
                 } } } }
             } }
         })
@@ -151,7 +156,7 @@ impl Page {
                 body {
                     h1 { (self.title) }
                     .conclusion.long[self.conclusion.len() > HEADLINE_CHARACTERS] {
-                        @for line in self.conclusion.lines() { p { (printable(line)) } }
+                        @for line in self.conclusion.lines() { p { (prose(line)) } }
                     }
                     main { @for block in &self.blocks { (block) } }
                     footer { "Made by inflight " (env!("CARGO_PKG_VERSION")) "." }
@@ -162,10 +167,38 @@ impl Page {
     }
 }
 
+/// Text in which no line ends between a number and its unit. The space stays one that a search finds.
+fn prose(text: &str) -> Markup {
+    const UNITS: [&str; 9] = ["ms", "µs", "ns", "s", "fps", "Hz", "KiB", "MiB", "GB/s"];
+    let text = printable(text);
+    let mut words = text.split_inclusive(' ').peekable();
+    let pieces = std::iter::from_fn(|| {
+        let word = words.next()?;
+        let is_number = word.trim_end().ends_with(|c: char| c.is_ascii_digit());
+        let is_unit =
+            |next: &&str| UNITS.contains(&next.trim_end_matches([' ', '.', ',', ';', ':', ')']));
+        Some(match words.next_if(|next| is_number && is_unit(next)) {
+            Some(unit) => {
+                html! { span.figure { (word) (unit.trim_end()) } @if unit.ends_with(' ') { " " } }
+            }
+            None => html! { (word) },
+        })
+    });
+    html! { @for piece in pieces { (piece) } }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::report::chart::{Axis, Bar, Bars, Line, Lines};
+
+    #[test]
+    fn a_number_stays_with_its_unit() {
+        assert_eq!(
+            prose("at 4.5 ms, 3 frames a s; 60 fps").into_string(),
+            r#"at <span class="figure">4.5 ms,</span> 3 frames a s; <span class="figure">60 fps</span>"#
+        );
+    }
 
     #[test]
     fn text_stays_text_in_every_block() -> Result<()> {

@@ -203,10 +203,14 @@ impl Run {
         ]
     }
 
-    fn pacing(&self) -> Vec<String> {
+    /// Names, each with what is said of it.
+    fn pacing(&self) -> Vec<(&'static str, String)> {
         let (summary, mut lines) = (&self.summary, Vec::new());
         if let Some(pacer) = self.settings.active_pacer() {
-            let line = lines.push_mut(format!("Pacing waits {} a frame", ms(summary.pace_wait_ms)));
+            let (_, line) = lines.push_mut((
+                "Pacing",
+                format!("waits {} a frame", ms(summary.pace_wait_ms)),
+            ));
             if let Some(caveat) = pacer.caveat() {
                 *line += &format!("; {} is {caveat}", pacer.name());
             }
@@ -220,7 +224,7 @@ impl Run {
             }
         }
         let missed = summary.missed_refreshes;
-        lines.extend(missed.map(|_| format!("Missed refreshes: {}", percent_finely(missed))));
+        lines.extend(missed.map(|_| ("Missed refreshes", percent_finely(missed))));
         lines
     }
 
@@ -302,8 +306,7 @@ impl Run {
         let facts = ["Device", "Setting", "Load"]
             .into_iter()
             .zip(self.preamble());
-        let pacing = self.pacing().into_iter().map(|line| ("Pacing", line));
-        page.facts(&facts.chain(pacing).collect::<Vec<_>>());
+        page.facts(&facts.chain(self.pacing()).collect::<Vec<_>>());
         for note in self.notes() {
             page.note(&note);
         }
@@ -337,8 +340,8 @@ impl fmt::Display for Run {
             percent(summary.overlap),
             percent(summary.gpu_idle)
         )?;
-        for line in self.pacing() {
-            writeln!(f, "{line}")?;
+        for (name, line) in self.pacing() {
+            writeln!(f, "{name}: {line}")?;
         }
         writeln!(f, "\n{}", table(&self.times()))?;
         if let count @ 1.. = self.profile.hitch_count {

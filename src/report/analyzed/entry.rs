@@ -8,13 +8,14 @@ use crate::timing::{Profile, Summary};
 use anyhow::Result;
 use ash::vk;
 use serde_json::{Value, json};
-use std::path::Path;
 
 pub struct Entry {
     /// Its place among all entries, and that of the one that it is held against.
     pub index: usize,
     pub baseline: Option<usize>,
     pub source: String,
+    /// As much of the source's end as tells it from the other files.
+    file_name: String,
     pub format: Format,
     /// For another tool's log, only the origin, the notes, the summary and the profile mean anything.
     run: Run,
@@ -23,7 +24,7 @@ pub struct Entry {
 
 impl Entry {
     /// The first gets the index `first`.
-    pub fn all(source: &str, mut capture: Capture, first: usize) -> Vec<Self> {
+    pub fn all(source: &str, file_name: &str, mut capture: Capture, first: usize) -> Vec<Self> {
         let entries = (first..).zip(std::mem::take(&mut capture.series));
         let entry = |(
             index,
@@ -60,6 +61,7 @@ impl Entry {
                 index,
                 baseline: None,
                 source: source.into(),
+                file_name: shortened(&printable(file_name), 48),
                 format: capture.format,
                 run,
                 log,
@@ -94,8 +96,7 @@ impl Entry {
     }
 
     pub fn file_name(&self) -> String {
-        let name = Path::new(&self.source).file_name().unwrap_or_default();
-        shortened(&printable(&name.to_string_lossy()), 48)
+        self.file_name.clone()
     }
 
     /// Its program or its mode.
@@ -145,13 +146,13 @@ impl Entry {
         }
     }
 
+    pub fn is_compositor(&self) -> bool {
+        (self.log.as_ref()).is_some_and(|log| log.owner.is_compositor())
+    }
+
     /// The greatest of a file's series is what the file is about.
     pub fn weight(&self) -> (bool, u64) {
-        let is_compositor = self
-            .log
-            .as_ref()
-            .is_some_and(|log| log.owner.is_compositor());
-        (!is_compositor, self.summary().frames)
+        (!self.is_compositor(), self.summary().frames)
     }
 
     /// Whether it is the same swapchain or setting, and the same program or mode.

@@ -5,6 +5,7 @@ use crate::report::{printable, shortened};
 use anyhow::Result;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
+use textwrap::core::display_width;
 
 const ROW: u32 = 54;
 const NAME_CHARACTERS: usize = 56;
@@ -20,8 +21,15 @@ pub struct Bar {
 impl Bar {
     /// `text` is the value as people read it, with its unit.
     pub fn new(name: &str, value: f64, text: &str) -> Self {
+        // A CJK character is as wide as two others.
+        let name = printable(name);
+        let mut forms = (NAME_CHARACTERS / 2..=NAME_CHARACTERS)
+            .rev()
+            .map(|most| shortened(&name, most));
         Self {
-            name: shortened(&printable(name), NAME_CHARACTERS),
+            name: forms
+                .find(|form| display_width(form) <= NAME_CHARACTERS)
+                .unwrap_or_else(|| shortened(&name, NAME_CHARACTERS / 2)),
             value,
             text: printable(text),
             spread: None,
@@ -66,7 +74,7 @@ impl Chart for Bars {
         let range = x.range();
         let inside = |value: f64| value.max(range.start).min(range.end);
         let room = |text: fn(&Bar) -> &String| {
-            let longest = self.bars.iter().map(|bar| text(bar).chars().count()).max();
+            let longest = self.bars.iter().map(|bar| display_width(text(bar))).max();
             (longest.unwrap_or(0).min(NAME_CHARACTERS) as u32 + 2) * CHARACTER
         };
         let svg = svg(ROW * self.bars.len() as u32 + 108, |area| {

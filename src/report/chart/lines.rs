@@ -13,6 +13,8 @@ pub struct Line {
     name: String,
     points: Vec<(f64, f64)>,
     spread: Vec<(f64, f64, f64)>,
+    /// Whether it is drawn last, so that lines which tie with it do not hide it.
+    pub on_top: bool,
 }
 
 impl Line {
@@ -21,6 +23,7 @@ impl Line {
             name: name.into(),
             points: points.into_iter().collect(),
             spread: Vec::new(),
+            on_top: false,
         }
     }
 
@@ -80,7 +83,9 @@ impl Chart for Lines {
                     )?;
                 }
             }
-            for (index, line) in self.lines.iter().enumerate() {
+            let mut layers: Vec<_> = self.lines.iter().enumerate().collect();
+            layers.sort_by_key(|(_, line)| line.on_top);
+            for (index, line) in layers {
                 let points = line.points.iter().copied().filter(shown);
                 let (width, mark) = match line.points.len() {
                     ..=FEW_POINTS => (4, 6),

@@ -1,6 +1,7 @@
 //! A comparison in one line.
 
 use crate::timing::figures::ms;
+use std::cmp::Ordering;
 
 /// Figures closer than this are called a tie.
 const TIE: f64 = 0.02;
@@ -15,9 +16,32 @@ pub struct Standing {
     pub latency_ms: Option<f64>,
 }
 
-/// Picks, of the strategies at the top frame rate, those with the least latency.
+impl Standing {
+    fn keeps_up_with(&self, fastest: &Self) -> bool {
+        self.fps >= fastest.fps * (1.0 - TIE) || self.range.1 >= fastest.range.0
+    }
+}
+
+fn by_rate(a: &&Standing, b: &&Standing) -> Ordering {
+    a.fps.total_cmp(&b.fps)
+}
+
+/// Of the strategies at the top frame rate, those with the least latency. None if all of them tie.
+pub fn winners(standings: &[Standing]) -> Vec<&Standing> {
+    let fastest = standings.iter().max_by(by_rate);
+    let fast =
+        || (standings.iter()).filter(|own| fastest.is_some_and(|top| own.keeps_up_with(top)));
+    let least = fast().filter_map(|own| own.latency_ms).reduce(f64::min);
+    let wins = |own: &&Standing| own.latency_ms <= least.map(|ms| ms * (1.0 + TIE));
+    let winners: Vec<_> = fast().filter(wins).collect();
+    if winners.len() < standings.len() {
+        winners
+    } else {
+        Vec::new()
+    }
+}
+
 pub fn conclude(standings: &[Standing]) -> String {
-    let by_rate = |a: &&Standing, b: &&Standing| a.fps.total_cmp(&b.fps);
     let (Some(fastest), Some(slowest), 2..) = (
         standings.iter().max_by(by_rate),
         standings.iter().min_by(by_rate),
@@ -25,42 +49,27 @@ pub fn conclude(standings: &[Standing]) -> String {
     ) else {
         return "A conclusion needs two correct modes.".into();
     };
-    let keeps_up = |standing: &&Standing| {
-        standing.fps >= fastest.fps * (1.0 - TIE) || standing.range.1 >= fastest.range.0
+    let winners = winners(standings);
+    let Some(best) = winners.first() else {
+        return "No difference between these modes here.".into();
     };
-    let least = standings
-        .iter()
-        .filter(keeps_up)
-        .filter_map(|standing| standing.latency_ms)
-        .reduce(f64::min);
-    let wins = |standing: &&Standing| {
-        keeps_up(standing) && standing.latency_ms <= least.map(|ms| ms * (1.0 + TIE))
-    };
-    let winners: Vec<_> = standings.iter().filter(wins).collect();
-    let names = winners
-        .iter()
-        .map(|winner| winner.name.as_str())
-        .collect::<Vec<_>>()
-        .join(", ");
-    let best = winners.first().unwrap_or(&fastest);
-    if !keeps_up(&slowest) {
-        let (gain, latency, against) = (
-            best.fps / slowest.fps,
-            ms(best.latency_ms),
-            ms(slowest.latency_ms),
-        );
-        format!(
-            "Best: {names}, at {gain:.2}x the frame rate of {}, with an input latency of {latency} against {against}.",
-            slowest.name
-        )
-    } else if winners.len() < standings.len() {
-        format!(
-            "The frame rates tie. Least input latency: {names}, at {}.",
-            ms(best.latency_ms)
-        )
-    } else {
-        "No difference between these modes here.".into()
+    let names: Vec<_> = winners.iter().map(|winner| winner.name.as_str()).collect();
+    let (names, latency) = (names.join(", "), ms(best.latency_ms));
+    if slowest.keeps_up_with(fastest) {
+        return format!("The frame rates tie. Least input latency: {names}, at {latency}.");
     }
+    let latencies = best.latency_ms.and(slowest.latency_ms).map(|against| {
+        format!(
+            ", with an input latency of {latency} against {}",
+            ms(Some(against))
+        )
+    });
+    format!(
+        "Best: {names}, at {:.2}x the frame rate of {}{}.",
+        best.fps / slowest.fps,
+        slowest.name,
+        latencies.unwrap_or_default()
+    )
 }
 
 #[cfg(test)]
@@ -94,6 +103,14 @@ mod tests {
         assert_eq!(
             conclude(&standings[3..]),
             "A conclusion needs two correct modes."
+        );
+        let uncalibrated = standings.map(|own| Standing {
+            latency_ms: None,
+            ..own
+        });
+        assert_eq!(
+            conclude(&uncalibrated[..3]),
+            "Best: b, c, at 1.25x the frame rate of a."
         );
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Comparison, Comparisons};
 use crate::report::chart::{Axis, Bar, Bars};
+use crate::report::course::Along;
 use crate::report::{Page, course};
 use crate::timing::figures::{fps, ms};
 use anyhow::Result;
@@ -25,19 +26,37 @@ pub fn page(comparisons: &Comparisons) -> Result<Page> {
     if let Some(rows) = comparisons.overall() {
         page.heading("Over all loads").table(&rows);
     }
+    let along = Along::of(
+        all.iter()
+            .take(MOST_CHARTED)
+            .map(|comparison| comparison.entries.iter().map(|entry| &entry.run.profile)),
+    );
     for (index, comparison) in all.iter().enumerate() {
+        let winners = comparison.winners();
+        let best = winners.first().copied();
         page.heading(&format!("With {}", comparison.load()));
-        page.table(&comparison.rows());
+        page.table_with_best(&comparison.rows(), &winners);
         for note in comparison.notes() {
             page.note(&note);
         }
         if index < MOST_CHARTED {
-            charts(&mut page, comparison, course::COARSE / all.len().min(4))?;
+            charts(
+                &mut page,
+                comparison,
+                along,
+                course::COARSE / all.len().min(4),
+            )?;
         }
-        let detailed = comparison.entries.iter().take(course::MOST_DETAILED);
-        for (place, entry) in detailed.enumerate().filter(|_| index < 2) {
+        let is_detailed =
+            |place| index < 2 && (place < course::MOST_DETAILED || best == Some(place));
+        for (place, entry) in comparison
+            .entries
+            .iter()
+            .enumerate()
+            .filter(|&(place, _)| is_detailed(place))
+        {
             let title = format!("{}: histogram, timeline and hitches", entry.name());
-            page.foldable(&title, place == 0, |page| {
+            page.foldable(&title, place == best.unwrap_or(0), |page| {
                 course::close_up(page.paragraph(&entry.run.conclusion()), &entry.run.profile)
             })?;
         }
@@ -46,7 +65,7 @@ pub fn page(comparisons: &Comparisons) -> Result<Page> {
     Ok(page)
 }
 
-fn charts(page: &mut Page, comparison: &Comparison, buckets: usize) -> Result<()> {
+fn charts(page: &mut Page, comparison: &Comparison, along: Along, buckets: usize) -> Result<()> {
     let (mut rates, mut latencies) = (Vec::new(), Vec::new());
     for (index, entry) in comparison.entries.iter().enumerate() {
         let Some(own) = entry.standing() else {
@@ -81,5 +100,6 @@ fn charts(page: &mut Page, comparison: &Comparison, buckets: usize) -> Result<()
         .entries
         .iter()
         .map(|entry| (entry.name(), &entry.run.profile));
-    course::side_by_side(page, &series.collect::<Vec<_>>(), buckets)
+    let best = comparison.winners().first().copied();
+    course::side_by_side(page, &series.collect::<Vec<_>>(), best, along, buckets)
 }
