@@ -66,10 +66,8 @@ impl fmt::Display for Owner {
                 .as_ref()
                 .map(|address| format!("swapchain {address}")),
         ];
-        let settings = self.settings.iter().map(|(name, value)| match &value[..] {
-            "" => format!("no {name}"),
-            _ => format!("{name} {value}"),
-        });
+        let set = self.settings.iter().filter(|(_, value)| !value.is_empty());
+        let settings = set.map(|(name, value)| format!("{name} {value}"));
         let parts: Vec<_> = parts.into_iter().flatten().chain(settings).collect();
         f.write_str(&parts.join(", "))
     }

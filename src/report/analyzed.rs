@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 
 /// The series in one table, in a terminal and on a page.
 const TERMINAL_COLUMNS: usize = 4;
-const PAGE_COLUMNS: usize = 6;
+const PAGE_COLUMNS: usize = 5;
 /// The most series that a page shows, and that share one chart.
 const MOST_ON_PAGE: usize = 24;
 const MOST_IN_CHART: usize = 8;

@@ -86,8 +86,12 @@ fn over_time(
 ) -> Lines {
     let all = || courses.iter().flat_map(|(.., course)| course.buckets());
     let most = all().map(|bucket| bucket.max).fold(0.0, f64::max);
-    let usual = all().map(|bucket| bucket.min).sum::<f64>() / all().count() as f64;
-    // One long stall would flatten everything else.
+    let usual = courses.iter().map(|(.., course)| {
+        let least = course.buckets().iter().map(|bucket| bucket.min);
+        least.sum::<f64>() / course.buckets().len() as f64
+    });
+    let usual = usual.fold(f64::INFINITY, f64::min);
+    // One long stall, or one slow series, would flatten everything else.
     let y = if usual > 0.0 && most > 25.0 * usual {
         Axis::log("ms, log scale")
     } else {

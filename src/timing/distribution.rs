@@ -80,7 +80,7 @@ impl Samples {
 
     /// The frames behind frame times that were sampled every `step_ms`. A sample stands for as
     /// many frames as fit into its step, so a short one counts for more.
-    pub(crate) fn sampled_frames(mut self, step_ms: f64) -> Self {
+    pub fn sampled_frames(mut self, step_ms: f64) -> Self {
         /// Leaves room to count in thousandths.
         const MOST_FRAMES: f64 = 1e15;
         let per_ms: f64 = self.bins().map(|(count, ms)| count as f64 / ms).sum();
