@@ -246,6 +246,11 @@ impl Context {
             let submitted = unsafe { self.device().queue_submit(*self.queue()?, &[], **fence) };
             let _ = submitted.map(|()| until_hung(self, |slice| fence.wait(slice)));
         }
+        self.wait_drained_queue_idle()
+    }
+
+    /// It has no timeout, so wait for the queue's work first.
+    pub(super) fn wait_drained_queue_idle(&self) -> Result<(), Error> {
         // SAFETY: the queue is locked for the length of the call.
         unsafe { self.device().queue_wait_idle(*self.queue()?) }.during("vkQueueWaitIdle")
     }

@@ -191,6 +191,13 @@ impl<T> FrameRing<T> {
         self.context.device_wait_idle()
     }
 
+    /// Idles the ring's queue. [`Self::wait_idle`] pays for a trip to each of the device's queues,
+    /// used or not.
+    pub fn wait_queue_idle(&mut self) -> Result<(), Error> {
+        self.drain()?;
+        self.context.wait_drained_queue_idle()
+    }
+
     /// The oldest finished frame not yet taken. The ring keeps the latest 64.
     pub fn pop_finished(&mut self) -> Option<FinishedFrame> {
         self.finished.pop_front()

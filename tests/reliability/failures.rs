@@ -8,12 +8,11 @@ use inflight::timing::Mode;
 use std::collections::{HashMap, HashSet};
 
 /// The calls that can report a lost device.
-const LOSING: [&str; 8] = [
+const LOSING: [&str; 7] = [
     "vkQueueSubmit",
     "vkWaitForFences",
     "vkWaitSemaphores",
     "vkQueueWaitIdle",
-    "vkDeviceWaitIdle",
     "vkCreateSwapchainKHR",
     "vkAcquireNextImageKHR",
     "vkQueuePresentKHR",

@@ -161,16 +161,17 @@ impl Engine {
 
     fn wait_for_slot(&mut self, record: &mut FrameRecord) -> Result<()> {
         self.ring.wait_for_slot()?;
+        // With one slot, this leaves the other queues idle too.
         self.side.wait_for_slot()?;
         if !record.settings.mode.strategy().idle_device {
             self.ledger.end_phase(record, Phase::SlotWait);
         } else if self.target.present_holds_queue() {
             self.ledger.end_phase(record, Phase::SlotWait);
             self.ledger.presented(self.target.settle()?);
-            self.ring.wait_idle()?;
+            self.ring.wait_queue_idle()?;
             self.ledger.end_phase(record, Phase::IdleWait);
         } else {
-            self.ring.wait_idle()?;
+            self.ring.wait_queue_idle()?;
             self.ledger.end_phase(record, Phase::SlotWait);
         }
         Ok(())
