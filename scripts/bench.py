@@ -216,7 +216,7 @@ def kernels():
 
 def queues():
     # A small target, so that the graphics queue's work is compute and not the picture.
-    base = "--workload stream --resolution 64x64 --frames 200"
+    base = "--workload stream --resolution 64x64 --frames 100"
     alone = inflight(f"run --headless {base} --mode wait-idle --steps {STEPS}")
     transfers = sum(alone["stages_ms"][queue]["p50"] for queue in ("upload", "download"))
     step = alone["gpu_step_ms"]["p50"] / STEPS

@@ -77,14 +77,13 @@ def recording():
     for _ in range(4):
         for name, options in outputs.items():
             summary = inflight(f"{run} --cpu-ms 1 --gpu-ms 4 --frames 250 {options}")[0]
-            busy[name].append((summary["fps"], summary["fps"] * summary["gpu_ms"]["mean"]))
-    print(f"\n{summary['device']}, at 1 + 4 ms; medians of 4 interleaved runs. Each run calibrates its load anew, so the")
-    print("last column holds the rate against the GPU time that the run's frames really had.\n")
-    print("| Recording | fps (range) | Change | Change at equal GPU time |\n|---|---|---|---|")
-    medians = {name: [statistics.median(column) for column in zip(*runs)] for name, runs in busy.items()}
-    for name, runs in busy.items():
-        changes = " | ".join(f"{own / base - 1:+.3%}" for own, base in zip(medians[name], medians["nothing"]))
-        print(f"| {name} | {medians[name][0]:.2f} ({min(runs)[0]:.2f} to {max(runs)[0]:.2f}) | {changes} |", flush=True)
+            busy[name].append(summary["fps"])
+    print(f"\n{summary['device']}, at 1 + 4 ms; medians of 4 interleaved runs.\n")
+    print("| Recording | fps (range) | Change |\n|---|---|---|")
+    medians = {name: statistics.median(rates) for name, rates in busy.items()}
+    for name, rates in busy.items():
+        change = medians[name] / medians["nothing"] - 1
+        print(f"| {name} | {medians[name]:.2f} ({min(rates):.2f} to {max(rates):.2f}) | {change:+.3%} |", flush=True)
 
     bare = inflight(f"{run} --frames-in-flight 4 --seconds 2")[0]["fps"]
     frames = MILLION if bare > 20_000 else int(bare * 5)

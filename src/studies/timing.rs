@@ -273,7 +273,7 @@ mod tests {
             matters.contains("from 1.10 ms to 6.00 ms")
                 && matters.contains("is not clearly slower")
         );
-        assert!(conclusion([0.02, 1.1, 0.101, 1.0])?.contains("makes no clear difference"));
+        assert!(conclusion([0.02, 1.1, 0.101, 1.0])?.contains("does not make the next readback"));
         assert!(conclusion([5.0, 1.0, 5.0, 1.0])?.starts_with("No difference on this device"));
         Ok(())
     }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 pub(super) const KIND: Kind = Kind {
     name: "stream",
-    default_sizes: [1 << 16, 1 << 20, 1 << 22],
+    default_sizes: [1 << 16, 1 << 20, 1 << 24],
     element_bytes: 4,
     // With the two staging buffers, which may be on the same heap.
     buffers: 4,
