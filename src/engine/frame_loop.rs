@@ -204,7 +204,7 @@ impl Engine {
                 sink.send(match self.screenshot(controls) {
                     Ok(picture) => Event::Screenshot(picture),
                     Err(error) if failure::is_final(&error) => return Err(error),
-                    Err(error) => Event::Refused(format!("No screenshot: {error:#}")),
+                    Err(error) => Event::Notice(format!("No screenshot: {error:#}")),
                 });
             }
             let mut record =

@@ -66,8 +66,8 @@ pub struct Setup {
 pub enum Event {
     Frame(FrameRecord),
     Configured(Setup),
-    /// A live change failed, and why.
-    Refused(String),
+    /// Something to tell the user, such as why a live change failed.
+    Notice(String),
     Screenshot(Picture),
 }
 

@@ -74,7 +74,7 @@ impl Recorder {
                         self.take_frame(&record, session);
                     }
                     Ok(Event::Configured(setup)) => self.take_setup(setup, session),
-                    Ok(Event::Refused(why)) => session.notify(why),
+                    Ok(Event::Notice(why)) => session.notify(why),
                     Ok(Event::Screenshot(picture)) => {
                         session.notify(match save_picture(&picture) {
                             Ok(name) => format!("Saved {name}"),

@@ -84,7 +84,7 @@ impl Engine {
     ) -> Result<bool> {
         match self.configure(request, sink) {
             Err(error) if request.settings != self.asked && !is_final(&error) => {
-                sink.send(Event::Refused(format!("Not changed: {error:#}")));
+                sink.send(Event::Notice(format!("Not changed: {error:#}")));
                 controls.revert(self.asked);
                 self.configure(
                     &Request {

@@ -35,7 +35,7 @@ impl Engine {
         // The first error is the cause.
         let _ = self.ledger.collect(&self.ring, sink);
         let left_behind: PresentLeftBehind = error.downcast()?;
-        sink.send(Event::Refused(format!("note: {left_behind}")));
+        sink.send(Event::Notice(format!("note: {left_behind}")));
         Ok(Outcome {
             checksum: None,
             quit: true,

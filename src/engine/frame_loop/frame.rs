@@ -153,7 +153,7 @@ impl Engine {
         ledger.open(record, layout, presenting);
         ledger.presented(presented);
         if let Some(message) = news {
-            sink.send(Event::Refused(message));
+            sink.send(Event::Notice(message));
             self.send_setup(sink);
         }
         Ok(record.end_ms())
