@@ -22,16 +22,22 @@ macro_rules! eprintln {
     }};
 }
 
-pub mod pacing;
-pub mod timing;
+#[doc(inline)]
+pub use inflight_core::{pacing, timing};
 
 #[cfg(feature = "vulkan")]
-pub mod frames;
+#[doc(inline)]
+pub use inflight_vulkan as frames;
+
+/// The pacer, joined to a ring.
 #[cfg(feature = "vulkan")]
-pub mod paced;
+pub mod paced {
+    pub use inflight_vulkan::Pacer;
+}
 
 #[cfg(feature = "capture")]
-pub mod capture;
+#[doc(inline)]
+pub use inflight_capture as capture;
 
 #[cfg(feature = "glsl")]
 pub mod glsl;
@@ -56,10 +62,5 @@ mod window;
 #[cfg(feature = "app")]
 mod workloads;
 
-/// Ignores poisoning: a panic elsewhere has been reported, and objects still have to be destroyed.
-#[cfg(feature = "vulkan")]
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
-}
+#[cfg(feature = "app")]
+use inflight_vulkan::lock;

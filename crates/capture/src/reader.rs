@@ -1,0 +1,157 @@
+//! Recognises a capture by its content, and says what its frames come to.
+
+use super::columns::COLUMNS;
+use super::log::{self, Log, mangohud, presentmon};
+use super::table::{Head, Table};
+use super::{LoadError, RunDetails, own};
+use inflight_core::timing::{FrameRecord, Profile, Summary};
+use std::io::Read;
+
+/// The most settings or swapchains in one file.
+pub(super) const MAX_SERIES: usize = 5000;
+
+/// Keys and values.
+pub(super) type Facts = Vec<(String, String)>;
+
+/// Who wrote a capture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// This program, in this version of its format. Captures that name none have 0.
+    Inflight(u32),
+    /// PresentMon, in its current columns.
+    PresentMon,
+    /// PresentMon 1, or a later one with `--v1_metrics`.
+    PresentMonV1,
+    /// PresentMon 2.0 to 2.3.0, or a later one with `--v2_metrics`.
+    PresentMonV2,
+    /// CapFrameX.
+    CapFrameX,
+    /// MangoHud.
+    MangoHud,
+}
+
+impl Format {
+    /// The name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Inflight(_) => "inflight",
+            Self::PresentMon => "presentmon",
+            Self::PresentMonV1 => "presentmon-v1",
+            Self::PresentMonV2 => "presentmon-v2",
+            Self::CapFrameX => "capframex",
+            Self::MangoHud => "mangohud",
+        }
+    }
+
+    /// A few words for people.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Inflight(_) => "inflight capture",
+            Self::PresentMon => "PresentMon capture",
+            Self::PresentMonV1 => "PresentMon capture, v1 columns",
+            Self::PresentMonV2 => "PresentMon capture, v2 columns",
+            Self::CapFrameX => "CapFrameX capture",
+            Self::MangoHud => "MangoHud log",
+        }
+    }
+}
+
+/// Whose frames a series holds.
+#[derive(Clone, Debug)]
+pub enum Subject {
+    /// One of our settings, which the summary has. The details are those of its last row.
+    Setting(RunDetails),
+    /// A swapchain in another tool's log.
+    Swapchain(Log),
+}
+
+/// The frames of one setting or swapchain.
+#[derive(Clone, Debug)]
+pub struct Series {
+    /// Whose they are.
+    pub subject: Subject,
+    /// What they come to.
+    pub summary: Summary,
+    /// How they went.
+    pub profile: Profile,
+}
+
+/// What a file of frames holds.
+#[derive(Clone, Debug)]
+pub struct Capture {
+    /// Who wrote it.
+    pub format: Format,
+    /// What it says above its header, as keys and values.
+    pub facts: Vec<(String, String)>,
+    /// In the order of their first rows. There is at least one.
+    pub series: Vec<Series>,
+    /// What was left out or could not be known, in sentences.
+    pub notes: Vec<String>,
+}
+
+impl Capture {
+    /// The first of these facts that has a value, in any letter case.
+    pub fn fact(&self, keys: &[&str]) -> Option<&str> {
+        keys.iter().find_map(|key| fact(&self.facts, key))
+    }
+}
+
+pub(super) fn fact<'a>(facts: &'a [(String, String)], key: &str) -> Option<&'a str> {
+    let found = facts.iter().find(|(own, _)| own.eq_ignore_ascii_case(key));
+    found
+        .map(|(_, value)| value.as_str())
+        .filter(|value| !value.is_empty())
+}
+
+/// The lines above the header that are `prefix`, a key, `separator` and a value.
+pub(super) fn facts(head: &Head, prefix: &str, separator: char) -> Facts {
+    let pairs =
+        (head.above.iter()).filter_map(|line| line.strip_prefix(prefix)?.split_once(separator));
+    pairs
+        .map(|(key, value)| (key.trim().into(), value.trim().into()))
+        .collect()
+}
+
+/// Reads our CSV, any of PresentMon's three sets of columns, CapFrameX's CSV or a MangoHud log.
+///
+/// Memory does not grow with the number of rows. Each record of our own CSV also goes to `each`,
+/// whose error ends the reading.
+pub fn read_capture(
+    input: impl Read,
+    mut each: impl FnMut(&FrameRecord) -> Result<(), String>,
+) -> Result<Capture, LoadError> {
+    read_capture_with_details(input, |record, _| each(record))
+}
+
+/// As [`read_capture`], but `each` also gets what the row says about its run.
+pub fn read_capture_with_details(
+    input: impl Read,
+    each: impl FnMut(&FrameRecord, &RunDetails) -> Result<(), String>,
+) -> Result<Capture, LoadError> {
+    let table = open(
+        input,
+        "a header with frame times: inflight's, PresentMon's (MsBetweenPresents or FrameTime), CapFrameX's or MangoHud's (frametime or fps)",
+    )?;
+    if own::is_whole(&table.head) {
+        own::read(table, each)
+    } else {
+        let (parser, format, facts) = log::Parser::new(&table)?;
+        let (series, notes) = log::analyze(table, &parser)?;
+        Ok(Capture {
+            format,
+            facts,
+            series,
+            notes,
+        })
+    }
+}
+
+/// Finds the header of any kind of file that is read.
+pub(super) fn open<'a>(input: impl Read + 'a, expected: &str) -> Result<Table<'a>, LoadError> {
+    let knows = |name: &str| {
+        let own = COLUMNS.iter().map(|(name, _)| name);
+        (own.chain(presentmon::NAMES).chain(mangohud::NAMES))
+            .any(|known| known.eq_ignore_ascii_case(name))
+    };
+    Table::open(input, knows, expected)
+}

@@ -1,0 +1,86 @@
+//! The frame ring, the GPU clock and the swapchain, on your own `ash` device.
+//!
+//! `docs/guide.md` leads here from the Vulkan tutorial's loop. Below, `step` is the program's own
+//! pipeline, and its `uniforms` are a mapped buffer with a descriptor set.
+//!
+//! ```
+//! # include!("../../../examples/common/doctest.rs");
+//! # fn main() -> Result<()> {
+//! # let gpu = Gpu::headless()?;
+//! # let (context, step) = (&gpu.context, Step::new(&gpu)?);
+//! use inflight::frames::{Depth, FrameRing};
+//! use inflight::timing::Completion;
+//!
+//! let mut ring = FrameRing::new(context, Depth::Frames(2), Completion::Fences, |_slot| {
+//!     step.uniforms(&gpu)
+//! })?;
+//! for seed in 0..600 {
+//!     let mut frame = ring.begin()?; // Waits until the GPU is done with this slot.
+//!     frame.data_mut().seed.write(seed);
+//!     step.record(frame.commands()?, frame.data());
+//!     frame.finish()?;
+//!     while let Some(finished) = ring.pop_finished() {
+//!         println!("frame {}: {:?}", finished.id, finished.spans());
+//!     }
+//! }
+//! ring.drain()?;
+//! assert_eq!(step.state.read(), expected(0..600));
+//! # Ok(()) }
+//! ```
+#![allow(unsafe_code)]
+
+mod callbacks;
+mod clock;
+mod completion;
+mod context;
+mod display_times;
+mod error;
+mod finished;
+mod frame;
+mod mark;
+mod owned;
+mod pacer;
+mod ring;
+mod sleeper;
+mod slot;
+mod stamps;
+mod swapchain;
+mod timeline;
+mod waiting;
+
+pub use clock::GpuSpan;
+pub use context::{Context, ContextDesc, Features};
+pub use display_times::DisplayTimes;
+pub use error::{During, Error};
+pub use finished::{FinishedFrame, Submitted};
+pub use frame::{Frame, InFlight, Writable};
+pub use mark::{MAX_MARKS, Mark};
+pub use owned::{Destroy, Owned};
+pub use pacer::Pacer;
+pub use ring::{Depth, FrameRing};
+pub use sleeper::Sleeper;
+pub use slot::SlotIndex;
+pub use stamps::MAX_SPANS;
+pub use swapchain::{ImageIndex, SurfaceSupport, Swapchain, SwapchainDesc};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/guide.md")]
+struct Guide;
+
+/// How long any wait for the GPU may take before it counts as hung.
+const GPU_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
+/// The same while the user is quitting.
+const HURRIED_TIMEOUT: std::time::Duration = std::time::Duration::from_millis(1200);
+
+fn nanos(timeout: std::time::Duration) -> u64 {
+    // Vulkan reads `u64::MAX` as "for ever".
+    u64::try_from(timeout.as_nanos()).unwrap_or(u64::MAX)
+}
+
+/// Ignores poisoning: a panic elsewhere has been reported, and objects still have to be destroyed.
+#[doc(hidden)]
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,345 @@
+//! The ring of frame slots.
+
+use super::callbacks::Callbacks;
+use super::clock::GpuClock;
+use super::completion::Signals;
+use super::slot::{Slot, SlotIndex};
+use super::waiting::{self, Spin};
+use super::{Context, Error, FinishedFrame, Frame, Mark, Submitted};
+use inflight_core::timing::{Completion, FrameId, MAX_FRAMES_IN_FLIGHT};
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+/// The most slots of a ring that follows a swapchain's image count.
+const MAX_IMAGES: u32 = 32;
+
+/// How many slots a ring has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    /// This many frames in flight, from 1 to [`MAX_FRAMES_IN_FLIGHT`], whatever the image count.
+    Frames(u32),
+    /// One for each of this many swapchain images. Here to be measured, not recommended.
+    PerImage(u32),
+}
+
+impl Depth {
+    fn slots(self) -> Result<u32, Error> {
+        let (asked, max) = match self {
+            Self::Frames(frames) => (frames, MAX_FRAMES_IN_FLIGHT),
+            Self::PerImage(images) => (images, MAX_IMAGES),
+        };
+        (1..=max)
+            .contains(&asked)
+            .then_some(asked)
+            .ok_or(Error::Depth { asked, max })
+    }
+}
+
+/// A frame that has had its last submit.
+pub(super) struct Pending {
+    pub id: FrameId,
+    pub slot: SlotIndex,
+    pub submitted: Instant,
+    pub spans: usize,
+}
+
+/// One `T`, command pool, fence, semaphore and set of timestamp queries for each frame in flight.
+///
+/// `T` holds what the CPU rewrites each frame, such as a uniform buffer and its descriptor set.
+/// Dropping the ring waits for the frames in flight.
+pub struct FrameRing<T> {
+    pub(super) context: Context,
+    pub(super) slots: Vec<Slot<T>>,
+    pub(super) signals: Signals,
+    /// Oldest first.
+    pub(super) pending: VecDeque<Pending>,
+    pub(super) next: FrameId,
+    /// Set while a frame is open. If it stays set, the frame was forgotten or could not be closed,
+    /// and its slot is never handed out again.
+    pub(super) frame_open: bool,
+    /// The open frame's slot, from its first submit on.
+    pub(super) partly_submitted: Option<SlotIndex>,
+    /// Made with the ring, so that no frame fails for want of it. `None` without timelines.
+    pub(super) origin: Option<Mark>,
+    pub(super) latest_mark: Option<Mark>,
+    pub(super) latest_submitted: Option<Submitted>,
+    pub(super) barriers: bool,
+    /// Started by the first callback.
+    pub(super) callbacks: Option<Callbacks>,
+    spin: Spin,
+    clock: Option<GpuClock>,
+    finished: VecDeque<FinishedFrame>,
+    /// Each value, with the number of frames that must finish before it is dropped.
+    retired: VecDeque<(u64, Box<dyn Send>)>,
+}
+
+impl<T> FrameRing<T> {
+    /// Makes a ring, calling `make` once for each slot.
+    pub fn new<E: From<Error>>(
+        context: &Context,
+        depth: Depth,
+        completion: Completion,
+        make: impl FnMut(SlotIndex) -> Result<T, E>,
+    ) -> Result<Self, E> {
+        let clock = GpuClock::new(context)
+            .filter(|_| context.features().host_query_reset || !context.only_transfers());
+        Ok(Self {
+            signals: Signals::new(context, completion, depth.slots()?, FrameId(0))?,
+            slots: make_slots(context, depth, clock.is_some(), make)?,
+            context: context.clone(),
+            pending: VecDeque::with_capacity(MAX_IMAGES as usize),
+            next: FrameId(0),
+            frame_open: false,
+            partly_submitted: None,
+            origin: context
+                .features()
+                .timeline_semaphore
+                .then(|| Mark::origin(context))
+                .transpose()?,
+            latest_mark: None,
+            latest_submitted: None,
+            barriers: true,
+            callbacks: None,
+            spin: Spin::new(!context.is_software()),
+            clock,
+            finished: VecDeque::with_capacity(2 * MAX_IMAGES as usize),
+            retired: VecDeque::new(),
+        })
+    }
+
+    /// Waits for the frames in flight and replaces the slots. Frame ids carry on. If it fails,
+    /// the ring keeps its old slots.
+    pub fn reconfigure<E: From<Error>>(
+        &mut self,
+        depth: Depth,
+        completion: Completion,
+        make: impl FnMut(SlotIndex) -> Result<T, E>,
+    ) -> Result<(), E> {
+        let signals = Signals::new(&self.context, completion, depth.slots()?, self.next)?;
+        let slots = make_slots(&self.context, depth, self.clock.is_some(), make)?;
+        self.drain()?;
+        (self.signals, self.slots) = (signals, slots);
+        Ok(())
+    }
+
+    /// Whether the ring records [its barriers](Frame::commands), as it does at first. A program that
+    /// has its own can turn them off. The GPU may then overlap frames, and their spans with them.
+    pub fn set_barriers(&mut self, barriers: bool) {
+        self.barriers = barriers;
+    }
+
+    /// The number of slots.
+    pub fn depth(&self) -> u32 {
+        self.slots.len() as u32
+    }
+
+    /// The id that the next frame will have.
+    pub fn next_id(&self) -> FrameId {
+        self.next
+    }
+
+    /// How many frames are known to have finished. They finish in order.
+    pub fn finished_count(&self) -> u64 {
+        self.pending
+            .front()
+            .map_or(self.next.0, |oldest| oldest.id.0)
+    }
+
+    /// Waits for the next slot and starts a frame in it.
+    ///
+    /// The wait sleeps, unless the one before took under 0.2 ms: then it polls for that long first.
+    pub fn begin(&mut self) -> Result<Frame<'_, T>, Error> {
+        self.wait_until_pending(self.slots.len() - 1)?;
+        let slot = SlotIndex((self.next.0 % self.slots.len() as u64) as usize);
+        // SAFETY: slots are used in turn and fewer frames than slots are pending, so this one's is not.
+        unsafe { self.slots[slot.0].reset() }?;
+        self.frame_open = true;
+        Ok(Frame::new(self, slot))
+    }
+
+    /// Does the waiting of [`Self::begin`] ahead of it, so that it can be timed, and notes any
+    /// later frames that have finished too.
+    pub fn wait_for_slot(&mut self) -> Result<(), Error> {
+        self.wait_until_pending(self.slots.len() - 1)?;
+        while self.wait_timeout(Duration::ZERO)? {}
+        Ok(())
+    }
+
+    /// Sleeps until the oldest frame in flight has finished, but no longer than `timeout`; with
+    /// zero it only looks. Returns whether a frame finished.
+    pub fn wait_timeout(&mut self, timeout: Duration) -> Result<bool, Error> {
+        let Some(oldest) = self.pending.front() else {
+            return Ok(false);
+        };
+        let signal = self.signals.of(oldest.id, oldest.slot);
+        let finished = waiting::at_most(timeout, |timeout| signal.wait(timeout))?;
+        if finished {
+            self.finish_oldest();
+        }
+        Ok(finished)
+    }
+
+    /// Waits for every frame in flight.
+    pub fn drain(&mut self) -> Result<(), Error> {
+        self.wait_until_pending(0)
+    }
+
+    /// Idles the whole device. That removes all overlap: prefer [`Self::drain`] or [`Self::retire`].
+    pub fn wait_idle(&mut self) -> Result<(), Error> {
+        // The idle call has no timeout of its own, so the frames are waited for first.
+        self.drain()?;
+        self.context.device_wait_idle()
+    }
+
+    /// Idles the ring's queue. [`Self::wait_idle`] pays for a trip to each of the device's queues,
+    /// used or not.
+    pub fn wait_queue_idle(&mut self) -> Result<(), Error> {
+        self.drain()?;
+        self.context.wait_drained_queue_idle()
+    }
+
+    /// The oldest finished frame not yet taken. The ring keeps the latest 64.
+    pub fn pop_finished(&mut self) -> Option<FinishedFrame> {
+        self.finished.pop_front()
+    }
+
+    /// A finished frame that has not been taken.
+    pub fn finished(&self, frame: FrameId) -> Option<&FinishedFrame> {
+        self.finished
+            .get(frame.0.checked_sub(self.finished.front()?.id.0)? as usize)
+    }
+
+    /// The mark of the last submit that was [asked for one](Frame::mark_next_submit).
+    pub fn latest_mark(&self) -> Option<&Mark> {
+        self.latest_mark.as_ref()
+    }
+
+    /// The last frame to have had its last submit.
+    pub fn latest_submitted(&self) -> Option<Submitted> {
+        self.latest_submitted
+    }
+
+    /// How many frames have had their last submit and are not known to have finished.
+    pub fn in_flight(&self) -> usize {
+        self.pending.len()
+    }
+
+    /// A slot's data, for reading the GPU's results. `None` while the slot is in flight.
+    pub fn idle_data(&self, slot: SlotIndex) -> Option<&T> {
+        let idle = self.partly_submitted != Some(slot)
+            && self.pending.iter().all(|pending| pending.slot != slot);
+        self.slots
+            .get(slot.0)
+            .filter(|_| idle)
+            .map(|slot| &slot.data)
+    }
+
+    /// Keeps `value` until every frame begun so far has finished, then drops it.
+    pub fn retire(&mut self, value: impl Send + 'static) {
+        self.retire_after(self.next.0 + u64::from(self.frame_open), value);
+        self.release_retired();
+    }
+
+    pub(super) fn retire_after(&mut self, frames: u64, value: impl Send + 'static) {
+        self.retired.push_back((frames, Box::new(value)));
+    }
+
+    fn release_retired(&mut self) {
+        let finished = self.finished_count();
+        while self
+            .retired
+            .pop_front_if(|(frames, _)| *frames <= finished)
+            .is_some()
+        {}
+    }
+
+    fn wait_until_pending(&mut self, most: usize) -> Result<(), Error> {
+        if self.frame_open {
+            return Err(Error::Misuse(
+                "the ring cannot be used after a frame that never closed",
+            ));
+        }
+        while self.pending.len() > most {
+            self.wait_for_oldest()?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn wait_for_oldest(&mut self) -> Result<(), Error> {
+        if let Some(oldest) = self.pending.front() {
+            let signal = self.signals.of(oldest.id, oldest.slot);
+            self.spin.wait(
+                || signal.wait(Duration::ZERO),
+                || waiting::until_hung(&self.context, |slice| signal.wait(slice)),
+            )?;
+            self.finish_oldest();
+        }
+        Ok(())
+    }
+
+    /// The oldest frame in flight has just been seen to finish.
+    fn finish_oldest(&mut self) {
+        let Some(Pending {
+            id,
+            slot,
+            submitted,
+            spans,
+        }) = self.pending.pop_front()
+        else {
+            return;
+        };
+        let done = Instant::now();
+        let mut frame = FinishedFrame {
+            id,
+            slot,
+            done,
+            clock_error: None,
+            spans: Default::default(),
+            span_count: 0,
+        };
+        if let (Some(clock), Some(stamps), 1..) =
+            (&mut self.clock, &mut self.slots[slot.0].stamps, spans)
+        {
+            clock.refresh(done);
+            // SAFETY: the frame has just been seen to finish.
+            let stamps = unsafe { stamps.take(spans) };
+            (frame.span_count, frame.clock_error) =
+                clock.resolve(&stamps[..spans], (submitted, done), &mut frame.spans);
+        }
+        if self.finished.len() == 2 * MAX_IMAGES as usize {
+            self.finished.pop_front();
+        }
+        self.finished.push_back(frame);
+        self.release_retired();
+    }
+}
+
+fn make_slots<T, E: From<Error>>(
+    context: &Context,
+    depth: Depth,
+    timed: bool,
+    mut make: impl FnMut(SlotIndex) -> Result<T, E>,
+) -> Result<Vec<Slot<T>>, E> {
+    let indices = 0..depth.slots()? as usize;
+    indices
+        .map(|index| Ok(Slot::new(context, timed, make(SlotIndex(index))?)?))
+        .collect()
+}
+
+impl<T> Drop for FrameRing<T> {
+    fn drop(&mut self) {
+        if self.drain().is_err() {
+            // This fails only if the device is lost, and then it uses nothing, or hung.
+            let _ = self.context.queue_wait_idle();
+            if self.context.is_hung() {
+                // The GPU may still be using the caller's data.
+                std::mem::forget((
+                    std::mem::take(&mut self.slots),
+                    std::mem::take(&mut self.retired),
+                ));
+            }
+        }
+        // Before the slots go, since a callback may read what they hold.
+        self.callbacks = None;
+    }
+}
