@@ -35,6 +35,8 @@ mod completion;
 mod context;
 mod display_times;
 mod error;
+#[doc(hidden)]
+pub mod extensions;
 mod finished;
 mod frame;
 mod mark;
