@@ -1,11 +1,13 @@
 //! What stands above a table's rows, and how the rows are written.
 
-use super::{MAX_ROW_BYTES, split, too_long};
+use super::{MAX_ROW_BYTES, block, too_long};
 use crate::LoadError;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 /// The header is looked for in this many lines, since titles and facts may come first.
 const HEADER_LINES: usize = 1000;
+/// Fewer rows than this may have the same number of decimals by chance.
+const MIN_AGREEING_ROWS: usize = 20;
 
 /// A column's place, if the table has it.
 #[derive(Clone, Copy, Default)]
@@ -33,6 +35,18 @@ fn bare(cell: &str) -> &str {
     cell.trim().trim_matches('"').trim()
 }
 
+/// Each line without its ending, and where the next begins. LF, CRLF and CR each end a line.
+fn lines(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, usize)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (begin, rest) = (next, bytes.get(next..).filter(|rest| !rest.is_empty())?);
+        let end = begin + memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+        let ending = 1 + usize::from(bytes[end..].starts_with(b"\r\n"));
+        next = bytes.len().min(end + ending);
+        Some((begin..end, next))
+    })
+}
+
 impl Head {
     /// Also returns where the rows begin.
     pub(super) fn find(
@@ -41,7 +55,7 @@ impl Head {
         expected: &str,
     ) -> Result<(Self, usize), LoadError> {
         let (mut above, mut best, mut most) = (Vec::new(), None, 0);
-        for (place, next) in split::lines(bytes).take(HEADER_LINES) {
+        for (place, next) in lines(bytes).take(HEADER_LINES) {
             let text = String::from_utf8_lossy(&bytes[place.clone()]);
             let is_number = |cell| bare(cell).parse::<f64>().is_ok();
             let is_row = !text.starts_with('#') && text.split([',', ';', '\t']).any(is_number);
@@ -51,7 +65,7 @@ impl Head {
             } else if is_too_long {
                 return Err(LoadError::at(above.len() as u64 + 1, too_long()));
             }
-            // A lone column gets the first, which leaves its decimal commas alone.
+            // A single column gets the semicolon, so that its decimal commas do not split it.
             for delimiter in *b";,\t" {
                 let cells = text.split(char::from(delimiter));
                 let known = cells
@@ -67,7 +81,7 @@ impl Head {
             best.ok_or_else(|| LoadError::at(1, format!("expected {expected}")))?;
         above.truncate(index);
         let mut names = Vec::new();
-        split::records(&bytes[place], delimiter, |record, _| {
+        block::records(&bytes[place], delimiter, |record, _| {
             let name = |cell| bare(&String::from_utf8_lossy(cell)).to_owned();
             names.extend(record.iter().map(name));
             ControlFlow::Break(())
@@ -100,8 +114,9 @@ impl Head {
         let counts: Vec<_> = (cells.filter(|cell| *cell != b"NA"))
             .map(|cell| decimals(cell, self.decimal_mark))
             .collect();
-        // A few rows agree by chance, and a spreadsheet drops the zeros of one or two decimals unseen.
-        let same = counts.len() >= 20 && counts.iter().all(|count| *count == counts[0]);
+        // One or two decimals prove nothing: a spreadsheet may drop a later row's trailing zeros.
+        let same =
+            counts.len() >= MIN_AGREEING_ROWS && counts.iter().all(|count| *count == counts[0]);
         self.last_decimals = counts
             .first()
             .and_then(|count| count.filter(|count| same && !matches!(count, 1 | 2)));

@@ -2,54 +2,45 @@
 
 use super::head::decimals;
 use super::{Column, Head};
-use crate::decimal::parse_plain;
+use simd_csv::ByteRecord;
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 
 /// Thirty years. Sums of such times stay finite.
 const MAX_MS: f64 = 1e12;
+/// How much of a faulty cell its message quotes.
+const QUOTED_CHARS: usize = 40;
 
 /// A cell that is not what was asked for gives `None`, and the row keeps the first such fault.
 pub struct Row<'a> {
     head: &'a Head,
-    text: &'a [u8],
-    /// Where each cell starts, and where one more would. A delimiter stands before each.
-    starts: &'a [usize],
+    record: &'a ByteRecord,
     fault: OnceCell<(usize, String)>,
 }
 
 impl<'a> Row<'a> {
-    pub(super) fn new(head: &'a Head, text: &'a [u8], starts: &'a [usize]) -> Self {
+    pub(super) fn new(head: &'a Head, record: &'a ByteRecord) -> Self {
         Self {
             head,
-            text,
-            starts,
+            record,
             fault: OnceCell::new(),
         }
     }
 
     pub(super) fn len(&self) -> usize {
-        self.starts.len() - 1
+        self.record.len()
     }
 
     pub(super) fn cells(&self) -> impl Iterator<Item = &'a [u8]> {
-        (0..self.len()).map(|index| self.raw(Column(Some(index))).trim_ascii())
+        self.record.iter().map(<[u8]>::trim_ascii)
     }
 
     /// The cell as it is written.
     #[inline(always)]
     pub fn raw(&self, column: Column) -> &'a [u8] {
-        column.0.map_or(&[], |index| self.run(index..index + 1))
-    }
-
-    /// Some cells, with the delimiters between them.
-    #[inline(always)]
-    pub(super) fn run(&self, cells: Range<usize>) -> &'a [u8] {
-        match (self.starts.get(cells.start), self.starts.get(cells.end)) {
-            (Some(&start), Some(&next)) => &self.text[start..next - 1],
-            _ => &[],
-        }
+        let cell = column.0.and_then(|index| self.record.get(index));
+        cell.unwrap_or_default()
     }
 
     pub fn text(&self, column: Column) -> Cow<'a, str> {
@@ -60,13 +51,18 @@ impl<'a> Row<'a> {
     #[inline(always)]
     pub fn number(&self, column: Column, range: RangeInclusive<f64>) -> Option<f64> {
         let cell = Some(self.raw(column)).filter(|cell| !cell.is_empty())?;
-        match parse_plain(cell, self.head.decimal_mark) {
+        let number = match self.head.decimal_mark {
+            b',' => parse_with_comma(cell),
+            _ => fast_float2::parse(cell).ok(),
+        };
+        match number {
             Some(number) if range.contains(&number) => Some(number),
             _ if cell == b"NA" => None,
             _ => self.unusual_number(column, range),
         }
     }
 
+    /// A cell with spaces around it, the other decimal mark, or no number at all.
     #[inline(never)]
     fn unusual_number(&self, column: Column, range: RangeInclusive<f64>) -> Option<f64> {
         let cell = self.raw(column).trim_ascii();
@@ -77,7 +73,10 @@ impl<'a> Row<'a> {
             return None;
         }
         let other_mark = b'.' + b',' - self.head.decimal_mark;
-        if decimals(cell, other_mark) == Some(3) && cell.len() <= 7 && cell[0] != b'0' {
+        let may_be_thousands = decimals(cell, other_mark) == Some(3)
+            && cell.len() <= "999,999".len()
+            && cell[0] != b'0';
+        if may_be_thousands {
             let mark = char::from(self.head.decimal_mark);
             return self.refuse(
                 column,
@@ -172,7 +171,11 @@ impl<'a> Row<'a> {
             return Some(format!("only {cells} cells under {width} column names"));
         }
         let (index, expected) = self.fault.get()?;
-        let shown: String = self.text(Column(Some(*index))).chars().take(40).collect();
+        let shown: String = self
+            .text(Column(Some(*index)))
+            .chars()
+            .take(QUOTED_CHARS)
+            .collect();
         let name = &self.head.names[*index];
         Some(format!(
             "column {} ({name}): expected {expected}, not {shown:?}",
@@ -193,4 +196,18 @@ impl<'a> Row<'a> {
         faulty.is_some_and(|index| index >= self.len() || (index + 1 == self.len() && is_stump))
             || (is_full && lacks_digits)
     }
+}
+
+/// A number with a decimal comma, and no point.
+fn parse_with_comma(cell: &[u8]) -> Option<f64> {
+    let mut buffer = [0; 32];
+    let swapped = buffer.get_mut(..cell.len())?;
+    for (swapped, &byte) in swapped.iter_mut().zip(cell) {
+        *swapped = match byte {
+            b',' => b'.',
+            b'.' => return None,
+            _ => byte,
+        };
+    }
+    fast_float2::parse(swapped).ok()
 }

@@ -1,34 +1,29 @@
 //! Notices when cells that seldom change do, so that they need not be parsed in every row.
 
 use super::{Column, Row};
-use std::ops::Range;
 
 #[derive(Clone)]
 pub struct Watch {
-    /// Runs of neighbouring columns, each with its last text.
-    runs: Vec<(Range<usize>, Vec<u8>)>,
+    /// Each column with its text in the last row.
+    cells: Vec<(Column, Vec<u8>)>,
     has_looked: bool,
 }
 
 impl Watch {
     pub fn new(columns: impl IntoIterator<Item = Column>) -> Self {
-        let mut places: Vec<_> = columns.into_iter().filter_map(|column| column.0).collect();
-        places.sort_unstable();
-        let runs = places.chunk_by(|a, b| a + 1 == *b);
+        let present = columns.into_iter().filter(|column| column.exists());
         Self {
-            runs: runs
-                .map(|run| (run[0]..run[0] + run.len(), Vec::new()))
-                .collect(),
+            cells: present.map(|column| (column, Vec::new())).collect(),
             has_looked: false,
         }
     }
 
-    /// Whether the cells differ from the last row's. Those of the first row do.
+    /// Whether the cells differ from the last row's. The first row counts as a change.
     pub fn sees_change(&mut self, row: &Row) -> bool {
         let mut changed = !std::mem::replace(&mut self.has_looked, true);
-        for (columns, last) in &mut self.runs {
-            let text = row.run(columns.clone());
-            if text != last {
+        for (column, last) in &mut self.cells {
+            let text = row.raw(*column);
+            if !text.iter().eq(last.iter()) {
                 text.clone_into(last);
                 changed = true;
             }
