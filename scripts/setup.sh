@@ -47,24 +47,38 @@ need_lavapipe() {
     need_packages "a Vulkan driver, such as Mesa's lavapipe" mesa-vulkan-drivers
 }
 
-# need_conda_packages FOLDER PACKAGE...
-need_conda_packages() {
+# try_conda_packages FOLDER PACKAGE...; returns 1 if they are missing and there is no conda to install them.
+try_conda_packages() {
     local folder=$1 conda
     shift
     [ "$(cat "$folder/.installed" 2>/dev/null)" = "$*" ] && return
-    conda=$(command -v micromamba || command -v mamba || command -v conda) ||
-        die "install micromamba or conda, which brings these from conda-forge: $*"
+    conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
     say "installing $* from conda-forge into $folder"
     "$conda" create -q -y -p "$folder" --override-channels -c conda-forge "$@" >&2 || die "could not install $*"
     echo "$*" >"$folder/.installed"
 }
 
+need_conda_packages() {
+    try_conda_packages "$@" || die "install micromamba or conda, which brings these from conda-forge: ${*:2}"
+}
+
 # Tools that Debian lacks, or has too old: shaderc, a lavapipe with swapchain_maintenance1, and a
 # validation layer that sees present semaphores. The compiler is pinned because its output is committed.
+newer_tools=(shaderc=2026.3 glslang=16.6.0 mesa-lavapipe=26.2 vulkan-validation-layers=1.4.341)
+
 need_newer_tools() {
     export INFLIGHT_TOOLS=${INFLIGHT_TOOLS:-$cache/tools}
     export SHADERC_LIB_DIR=$INFLIGHT_TOOLS/lib
-    need_conda_packages "$INFLIGHT_TOOLS" shaderc=2026.3 glslang=16.6.0 mesa-lavapipe=26.2 vulkan-validation-layers=1.4.341
+    need_conda_packages "$INFLIGHT_TOOLS" "${newer_tools[@]}"
+}
+
+# As need_newer_tools, but outside CI a machine without conda goes on with INFLIGHT_TOOLS unset.
+want_newer_tools() {
+    if [ -n "${CI:-}" ] || try_conda_packages "${INFLIGHT_TOOLS:-$cache/tools}" "${newer_tools[@]}"; then
+        need_newer_tools
+    else
+        unset INFLIGHT_TOOLS
+    fi
 }
 
 # Runs a command whose programs have the feature `glsl`, where they can find shaderc.

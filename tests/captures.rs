@@ -10,7 +10,7 @@ use common::{
 use serde_json::Value;
 use std::fs;
 use std::io::Result;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 fn inflight(folder: impl AsRef<Path>, arguments: &str) -> Command {
@@ -61,15 +61,6 @@ fn assert_same(path: &str, run: &Value, analyzed: &Value) {
         }
         _ => assert_eq!(run, analyzed, "{path}"),
     }
-}
-
-/// Real files of other tools, which are not part of this repository.
-fn real_captures() -> Option<PathBuf> {
-    let shared = std::env::var_os("INFLIGHT_SHARED");
-    if shared.is_none() {
-        eprintln!("skipped: INFLIGHT_SHARED is not set");
-    }
-    Some(Path::new(&shared?).join("captures"))
 }
 
 #[test]
@@ -127,7 +118,7 @@ fn captures_of_every_released_format_open_whole() -> Result<()> {
 
 #[test]
 fn real_captures_give_their_known_figures() {
-    let Some(folder) = real_captures() else {
+    let Some(folder) = common::shared("captures") else {
         return;
     };
     for (file, frames, figures) in [
@@ -167,7 +158,7 @@ fn real_captures_give_their_known_figures() {
 
 #[test]
 fn presentmons_column_sets_agree_on_real_recordings() -> Result<()> {
-    let Some(folder) = real_captures() else {
+    let Some(folder) = common::shared("captures") else {
         return Ok(());
     };
     let scratch = scratch();

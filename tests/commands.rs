@@ -166,6 +166,9 @@ fn compare_interleaves_its_repeats_and_concludes() -> std::io::Result<()> {
 
 #[test]
 fn devices_says_what_each_has() {
+    if common::lacks_newer_tools() {
+        return;
+    }
     let has = |options| Stack::Newer.json(&format!("devices {options}"))[0]["has"].clone();
     assert_eq!(has("")["VK_EXT_swapchain_maintenance1"], true);
     assert_eq!(

@@ -41,6 +41,9 @@ fn each_depth_and_image_count_on_the_system_stack() {
 
 #[test]
 fn each_depth_and_image_count_on_the_newer_stack() {
+    if common::lacks_newer_tools() {
+        return;
+    }
     matrix_is_clean_and_agrees(Stack::Newer);
 }
 

@@ -4,19 +4,13 @@
 mod common;
 
 use common::{SMALL, Stack, assert_fails, json_of, number, rows, scratch};
-use std::path::PathBuf;
 
 #[test]
 fn the_rivals_reproduce_their_published_table() -> std::io::Result<()> {
-    let Some(shared) = std::env::var_os("INFLIGHT_SHARED") else {
-        // Not `eprintln!`, which the test harness would hide.
-        return std::io::Write::write_all(
-            &mut std::io::stderr(),
-            b"skipped: INFLIGHT_SHARED is not set\n",
-        );
+    let Some(folder) = common::shared("loads") else {
+        return Ok(());
     };
-    let loads = PathBuf::from(shared)
-        .join("loads")
+    let loads = folder
         .read_dir()?
         .map(|entry| Ok(entry?.path()))
         .collect::<std::io::Result<Vec<_>>>()?;

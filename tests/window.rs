@@ -170,11 +170,17 @@ fn on_the_system_driver() {
 
 #[test]
 fn on_the_newer_driver_with_present_fences() {
+    if common::lacks_newer_tools() {
+        return;
+    }
     keys_and_resizes(Stack::Newer, "");
 }
 
 #[test]
 fn on_the_newer_driver_without_present_fences() {
+    if common::lacks_newer_tools() {
+        return;
+    }
     keys_and_resizes(Stack::Newer, "--disable VK_EXT_swapchain_maintenance1");
 }
 

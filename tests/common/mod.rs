@@ -7,15 +7,47 @@ pub mod faults;
 
 use serde_json::Value;
 use std::collections::HashMap;
-use std::io::BufReader;
+use std::io::{BufReader, Write as _};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::Once;
 use std::time::{Duration, Instant};
 
 /// Keeps a run short where the picture does not matter.
 pub const SMALL: &str = "--resolution 64x48 --size 300";
 
-/// A driver and a validation layer.
+/// Prints past the harness, which would hide `eprintln!` in a test that passes.
+fn announce(text: &str) {
+    writeln!(std::io::stderr(), "{text}").expect("standard error is open");
+}
+
+/// A folder of test data that is not part of this repository. Without it the test is skipped.
+pub fn shared(folder: &str) -> Option<PathBuf> {
+    let shared = std::env::var_os("INFLIGHT_SHARED");
+    if shared.is_none() {
+        announce("skipped: INFLIGHT_SHARED is not set");
+    }
+    Some(Path::new(&shared?).join(folder))
+}
+
+/// Where `scripts/test` has installed the newer driver and layer. CI has to have them.
+fn newer_tools() -> Option<PathBuf> {
+    let tools = std::env::var_os("INFLIGHT_TOOLS");
+    let in_ci = std::env::var_os("CI").is_some_and(|value| !value.is_empty());
+    assert!(tools.is_some() || !in_ci, "run the tests with scripts/test");
+    tools.map(PathBuf::from)
+}
+
+/// Whether to skip a test that means nothing on the system's driver and layer.
+pub fn lacks_newer_tools() -> bool {
+    let lacks = newer_tools().is_none();
+    if lacks {
+        announce("skipped: it needs the newer driver or layer, and INFLIGHT_TOOLS is not set");
+    }
+    lacks
+}
+
+/// A driver and a validation layer. Without the newer tools, each is the system's.
 #[derive(Clone, Copy, Debug)]
 pub enum Stack {
     /// Whatever the system has.
@@ -34,21 +66,22 @@ impl Stack {
             .args(arguments.split_whitespace())
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY");
-        let tools = || {
-            PathBuf::from(
-                std::env::var_os("INFLIGHT_TOOLS").expect("run the tests with scripts/test"),
-            )
-        };
-        if matches!(self, Self::NewerLayer | Self::Newer) {
-            command.env(
-                "VK_LAYER_PATH",
-                tools().join("share/vulkan/explicit_layer.d"),
-            );
-            command.env("LD_LIBRARY_PATH", tools().join("lib"));
+        if matches!(self, Self::System) {
+            return command;
         }
+        let Some(tools) = newer_tools() else {
+            static SAID: Once = Once::new();
+            SAID.call_once(|| {
+                announce("note: the system's driver and layer replace the newer ones")
+            });
+            return command;
+        };
+        command
+            .env("VK_LAYER_PATH", tools.join("share/vulkan/explicit_layer.d"))
+            .env("LD_LIBRARY_PATH", tools.join("lib"));
         if matches!(self, Self::Newer) {
             let manifest = format!("share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH);
-            command.env("VK_ICD_FILENAMES", tools().join(manifest));
+            command.env("VK_ICD_FILENAMES", tools.join(manifest));
         }
         command
     }

@@ -15,6 +15,9 @@ fn devices(plan: &str, options: &str, x: &Xvfb) -> std::process::Output {
 
 #[test]
 fn each_optional_extension_can_be_missing_and_devices_says_what_is_lost() {
+    if crate::common::lacks_newer_tools() {
+        return;
+    }
     let x = Xvfb::start();
     let has = json_of(&devices(EVERYTHING, "--json", &x))[0]["has"].take();
     let has = has.as_object().expect("abilities by name");

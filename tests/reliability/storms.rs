@@ -110,10 +110,11 @@ fn thrown_out(trial: Trial) -> Ended {
 
 #[test]
 fn a_short_storm() {
-    let setups = [
-        (System::X11, Stack::Newer, "hardware queues display=240"),
-        (System::Wayland, Stack::NewerLayer, ""),
-    ];
+    let mut setups = vec![(System::Wayland, Stack::NewerLayer, "")];
+    // Debian's lavapipe has too small a heap for the sizes that a GPU gets.
+    if !crate::common::lacks_newer_tools() {
+        setups.push((System::X11, Stack::Newer, "hardware queues display=240"));
+    }
     for_each(setups, |setup| storm(setup, 25));
 }
 

@@ -100,6 +100,9 @@ fn quitting_waits_for_frames_that_are_only_slow() {
 
 #[test]
 fn frames_go_on_after_a_present_fence_that_never_signals() {
+    if crate::common::lacks_newer_tools() {
+        return;
+    }
     let x = Xvfb::start();
     let mut trial = window(Stack::Newer, HARDWARE, "", &x);
     trial.replan(&format!("{HARDWARE} vkQueuePresentKHR:silent@1"));
