@@ -52,6 +52,8 @@ mod engine;
 #[cfg(feature = "app")]
 mod overlay;
 #[cfg(feature = "app")]
+mod printable;
+#[cfg(feature = "app")]
 mod report;
 #[cfg(feature = "app")]
 mod session;

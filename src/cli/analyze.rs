@@ -3,7 +3,7 @@
 use super::outputs::Outputs;
 use crate::capture::{Capture, LoadError, MAX_FILE_BYTES, Subject, read_capture_with_details};
 use crate::engine::BadInput;
-use crate::report::output::shown;
+use crate::printable::shown;
 use crate::report::{Analyzed, Origin};
 use crate::session::Recording;
 use anyhow::{Result, ensure};

@@ -3,18 +3,21 @@
 use super::device_options::DeviceOptions;
 use super::options::{Options, Scripted};
 use super::parse::{one_of, within};
-use super::{HEADLESS_LENGTH, check};
+use super::{DEFAULT_CPU_MS, DEFAULT_GPU_MS, HEADLESS_LENGTH, check};
 use crate::report::Run;
 use crate::report::comparison::{Comparison, Comparisons, Entry};
 use crate::session::{self, Bench, Runner, Simulation, headless};
 use crate::timing::{Completion, Length, Load, Mode, PacerKind, Script, Settings};
 use crate::window::Display;
-use crate::workloads::{PARTICLES, SHADER, default_name};
+use crate::workloads::is_users;
 use anyhow::{Context as _, Result, bail, ensure};
 
 const REPEATS: u32 = 3;
-/// The GPU time that the default loads add.
-const GPU_MS: f64 = 4.0;
+/// The frames that measure the workload's own GPU time.
+const PROBE_LENGTH: Length = Length::Frames(10);
+/// The length of each run on a software device and on a GPU, unless told otherwise.
+const SOFTWARE_LENGTH: Length = Length::Frames(50);
+const GPU_LENGTH: Length = Length::Frames(200);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -80,7 +83,8 @@ pub fn execute(
     }: Arguments,
 ) -> Result<()> {
     options.check_outputs(Some(&device))?;
-    let mut launch = device.launch(&options, modes.first().copied(), window)?;
+    let files = options.load_files()?;
+    let mut launch = device.launch(&options, &files, modes.first().copied(), window)?;
     // A save must not change the work between two modes.
     launch.workloads.frozen_shader = true;
     let plan = Plan {
@@ -94,9 +98,8 @@ pub fn execute(
         repeats,
         length: options.length(),
         has_load: options.has_load(),
-        files: options.load_files()?,
+        files,
     };
-    launch.files.load_notes = plan.files.iter().map(|file| file.notes.clone()).collect();
     let (comparisons, validation_errors) = if simulate {
         let plan = Plan {
             repeats: 1,
@@ -128,15 +131,11 @@ pub fn execute(
     Ok(())
 }
 
-/// A user's own work need not be deterministic, so only ours fails by its checksums.
+/// Differing checksums are a failure only for our workloads, since a user's need not be deterministic.
 fn check_checksums(comparisons: &Comparisons) -> Result<()> {
-    let is_users = |entry: &Entry| {
-        let workload = entry.run.settings.workload;
-        // A custom workload takes the default's place.
-        workload == SHADER || (workload == default_name() && workload != PARTICLES)
-    };
+    let has_users = (comparisons.entries()).any(|entry| is_users(entry.run.settings.workload));
     match comparisons.0.iter().find_map(Comparison::disagreement) {
-        Some(groups) if !comparisons.entries().any(is_users) => {
+        Some(groups) if !has_users => {
             bail!("correct modes gave different checksums: {groups}")
         }
         _ => Ok(()),
@@ -153,26 +152,21 @@ impl Plan {
         }
         let mut workload_ms = 0.0;
         if !self.has_load {
-            let alone = runner
-                .probe(
-                    Settings {
-                        mode: Mode::WaitIdle,
-                        ..self.settings
-                    },
-                    &Script::new(Length::Frames(10)),
-                )?
-                .summary;
+            let settings = Settings {
+                mode: Mode::WaitIdle,
+                ..self.settings
+            };
+            let alone = runner.probe(settings, &Script::new(PROBE_LENGTH))?.summary;
             workload_ms = [alone.gpu_ms, alone.compose_ms]
                 .into_iter()
                 .flatten()
                 .map(|times| times.p50)
                 .sum();
         }
-        let length = Length::Frames(if runner.adapter().is_software() {
-            50
-        } else {
-            200
-        });
+        let length = match runner.adapter().is_software() {
+            true => SOFTWARE_LENGTH,
+            false => GPU_LENGTH,
+        };
         self.carry_out(runner, length, workload_ms)
     }
 
@@ -183,50 +177,44 @@ impl Plan {
         length: Length,
         workload_ms: f64,
     ) -> Result<Vec<Comparison>> {
-        let (strategies, plain) = (
-            self.strategies(),
-            Script::new(self.length.unwrap_or(length)),
-        );
+        let strategies = self.strategies();
+        let plain = Scripted {
+            script: Script::new(self.length.unwrap_or(length)),
+            notes: Vec::new(),
+        };
+        let asked = self.settings.load;
         let loads: Vec<_> = if !self.files.is_empty() {
-            self.files
-                .iter()
-                .map(|file| (self.settings.load, &file.script, &file.notes[..]))
-                .collect()
+            self.files.iter().map(|file| (asked, file)).collect()
         } else if self.has_load {
-            vec![(self.settings.load, &plain, &[][..])]
+            vec![(asked, &plain)]
         } else {
-            // A balanced load, for which the CPU matches the workload too, and a GPU-bound one.
-            let balanced = (GPU_MS + workload_ms).round().min(*Load::CPU_MS.end());
-            [balanced, 1.0]
-                .map(|cpu_ms| {
-                    (
-                        Load {
-                            cpu_ms,
-                            gpu_ms: GPU_MS,
-                            ..self.settings.load
-                        },
-                        &plain,
-                        &[][..],
-                    )
-                })
-                .into()
+            // First a balanced load, whose CPU time matches all GPU time; then a GPU-bound one.
+            let balanced = (DEFAULT_GPU_MS + workload_ms)
+                .round()
+                .min(*Load::CPU_MS.end());
+            let load = |cpu_ms| Load {
+                cpu_ms,
+                gpu_ms: DEFAULT_GPU_MS,
+                ..asked
+            };
+            vec![(load(balanced), &plain), (load(DEFAULT_CPU_MS), &plain)]
         };
         let frames: Option<u64> = loads
             .iter()
-            .map(|(_, script, _)| script.total_frames())
+            .map(|(_, file)| file.script.total_frames())
             .sum();
         bench.expect_frames(
             frames.map(|frames| frames * strategies.len() as u64 * u64::from(self.repeats)),
         );
 
         let mut comparisons = Vec::new();
-        for (load, script, notes) in loads {
+        for (load, Scripted { script, notes }) in loads {
             let mut runs = vec![Vec::new(); strategies.len()];
             // Interleaved, so that a machine that warms up or slows down treats all modes alike.
             let turns = (0..self.repeats).flat_map(|_| strategies.iter().enumerate());
             for (index, &strategy) in turns.take_while(|_| !session::quitting()) {
                 let run = Run {
-                    notes: notes.to_vec(),
+                    notes: notes.clone(),
                     ..bench.run(Settings { load, ..strategy }, script)?
                 };
                 runs[index].extend(Some(run).filter(|run| !run.quit));
@@ -264,6 +252,7 @@ impl Plan {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::workloads::{PARTICLES, SHADER};
 
     /// Each mode with its repeats' checksums.
     fn compared(workload: &'static str, modes: [(Mode, [u64; 2]); 2]) -> Result<Comparisons> {

@@ -1,6 +1,6 @@
 //! The options that only a real device has a use for.
 
-use super::options::Options;
+use super::options::{Options, Scripted};
 use super::parse::{self, one_of, within};
 use crate::engine::BadInput;
 use crate::engine::vulkan::Extension;
@@ -61,8 +61,14 @@ pub struct DeviceOptions {
 }
 
 impl DeviceOptions {
-    pub fn launch(&self, options: &Options, mode: Option<Mode>, windowed: bool) -> Result<Launch> {
-        // A load file is the whole of a frame's cost, unless the workload is there to be seen.
+    pub fn launch(
+        &self,
+        options: &Options,
+        loads: &[Scripted],
+        mode: Option<Mode>,
+        windowed: bool,
+    ) -> Result<Launch> {
+        // A load file gives a frame's whole cost, so no workload is added unless it is sized or shown.
         let wants_workload = windowed || self.size.is_some() || self.screenshot.is_some();
         let implied = match (&self.shader, self.contention) {
             (Some(_), _) => workloads::SHADER,
@@ -124,7 +130,7 @@ impl DeviceOptions {
             },
             resolution: self.resolution,
             overlay: self.overlay.or(windowed.then(Default::default)),
-            files: options.files(),
+            files: options.files(loads),
             screenshot: self.screenshot.clone(),
         })
     }

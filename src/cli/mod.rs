@@ -22,6 +22,9 @@ use std::io::Write as _;
 use std::process::ExitCode;
 
 const HEADLESS_LENGTH: Length = Length::Frames(600);
+/// The GPU-bound load that `compare` and `simulate` add unless told otherwise.
+const DEFAULT_CPU_MS: f64 = 1.0;
+const DEFAULT_GPU_MS: f64 = 4.0;
 
 /// See, measure and control how the CPU and the GPU overlap in a Vulkan frame loop.
 ///
@@ -66,8 +69,8 @@ pub fn main() -> ExitCode {
 }
 
 fn execute(cli: Cli) -> Result<()> {
-    // The first signal ends the run in good order. A second means that this is taking too long.
-    // Reading files has nothing to put in order.
+    // The first signal ends the run cleanly, and a second ends the process at once. `analyze` has
+    // no run, so it keeps the default handling.
     if !matches!(cli.command, Some(Command::Analyze(_))) {
         ctrlc::set_handler(|| {
             if session::quit() {

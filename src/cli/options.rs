@@ -6,7 +6,7 @@ use super::outputs::Outputs;
 use super::parse::{one_of, within};
 use crate::capture::{Replay, ReplayOptions, read_replay};
 use crate::engine::BadInput;
-use crate::report::output::shown;
+use crate::printable::shown;
 use crate::session::Files;
 use crate::timing::{Length, Load, MAX_FRAMES_IN_FLIGHT, Mode, PacerKind, Script, Settings};
 use anyhow::{Result, ensure};
@@ -77,7 +77,7 @@ pub struct Options {
     csv: Option<PathBuf>,
 }
 
-/// What a run goes through, and what was assumed to get it from a file.
+/// A run's script, and what was assumed in reading it from a load file.
 pub struct Scripted {
     pub script: Script,
     pub notes: Vec<String>,
@@ -167,10 +167,12 @@ impl Options {
         )
     }
 
-    pub fn files(&self) -> Files {
+    /// What to record of runs that use these `loads`.
+    pub fn files(&self, loads: &[Scripted]) -> Files {
         Files {
             csv: self.csv.clone(),
             loads: self.load.iter().map(|path| shown(path)).collect(),
+            load_notes: loads.iter().map(|load| load.notes.clone()).collect(),
             ..self.outputs.files()
         }
     }

@@ -42,7 +42,7 @@ pub fn execute(
     bare: bool,
 ) -> Result<()> {
     options.check_outputs(Some(&device))?;
-    let Scripted { script, notes } = options.script(if headless {
+    let scripted = options.script(if headless {
         HEADLESS_LENGTH
     } else {
         Length::Unlimited
@@ -59,11 +59,11 @@ pub fn execute(
             bail!("there is no display for a window; `inflight run --headless` needs none. ({why})")
         }
     };
-    let mut launch = Launch {
+    let launch = Launch {
         tour: tour.map(Duration::from_secs_f64),
-        ..device.launch(&options, mode, !headless)?
+        ..device.launch(&options, std::slice::from_ref(&scripted), mode, !headless)?
     };
-    launch.files.load_notes = vec![notes.clone()];
+    let Scripted { script, notes } = scripted;
     if headless && tour.is_none() {
         options.note_unused(&launch.settings);
     }

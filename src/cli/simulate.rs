@@ -1,8 +1,8 @@
 //! `inflight simulate`.
 
-use super::options::{Options, Scripted};
+use super::options::Options;
 use super::parse::one_of;
-use super::{HEADLESS_LENGTH, finish};
+use super::{DEFAULT_CPU_MS, DEFAULT_GPU_MS, HEADLESS_LENGTH, finish};
 use crate::report::Run;
 use crate::session::{Bench, Simulation};
 use crate::timing::Mode;
@@ -22,15 +22,15 @@ pub struct Arguments {
 
 pub fn execute(Arguments { mode, options, .. }: Arguments) -> Result<()> {
     options.check_outputs(None)?;
-    let Scripted { script, notes } = options.script(HEADLESS_LENGTH)?;
+    let scripted = options.script(HEADLESS_LENGTH)?;
     let mut settings = options.settings(mode);
     options.note_unused(&settings);
     if !options.has_load() {
         // The model has no workload, so there would be nothing to see.
-        (settings.load.cpu_ms, settings.load.gpu_ms) = (1.0, 4.0);
+        (settings.load.cpu_ms, settings.load.gpu_ms) = (DEFAULT_CPU_MS, DEFAULT_GPU_MS);
     }
-    let mut files = options.files();
-    files.load_notes = vec![notes.clone()];
-    let run = Simulation::carry_out(files, |model| model.run(settings, &script))?;
+    let files = options.files(std::slice::from_ref(&scripted));
+    let run = Simulation::carry_out(files, |model| model.run(settings, &scripted.script))?;
+    let notes = scripted.notes;
     finish(&Run { notes, ..run }, &options.outputs)
 }

@@ -152,9 +152,7 @@ impl Engine {
         self.drain(sink)?;
         let repeatable = script.total_frames().is_some() && !self.target.is_window();
         Ok(Outcome {
-            checksum: repeatable
-                .then(|| self.work.checksum(&self.gpu))
-                .transpose()?,
+            checksum: repeatable.then(|| self.work.checksum()).transpose()?,
             quit,
         })
     }

@@ -9,8 +9,17 @@ use std::time::{Duration, Instant};
 
 /// llvmpipe ends any loop after 65,535 iterations, so longer loads take several dispatches.
 const MAX_ITERATIONS: u64 = 60_000;
-/// The length of the long calibration run; the short one is an eighth of it.
+/// The workgroups of a dispatch, on a software device and on a GPU.
+const SOFTWARE_GROUPS: u32 = 64;
+const GPU_GROUPS: u32 = 1024;
+/// The length of the long calibration run, and how many times shorter the short one is.
 const CALIBRATION_MS: f64 = 4.0;
+const SHORT_RUN_DIVISOR: u64 = 8;
+/// The search for that length takes this many rounds. Each grows the work by at most this factor.
+const SEARCH_ROUNDS: u32 = 10;
+const MAX_GROWTH: f64 = 8.0;
+/// The most of the long run that can plausibly be fixed cost.
+const MAX_FIXED_SHARE: f64 = 0.25;
 const CALIBRATION_REPEATS: usize = 7;
 /// An idle GPU needs about this long under load to reach its working clock.
 const CLOCK_RAMP: Duration = Duration::from_millis(250);
@@ -26,7 +35,7 @@ pub fn work_until(deadline: Instant) -> Instant {
     }
 }
 
-/// The straight line from shader work to time.
+/// Time as a linear function of shader work.
 #[derive(Clone, Copy)]
 struct Rate {
     fixed_ms: f64,
@@ -45,7 +54,11 @@ impl GpuLoad {
         let pipeline = Pipeline::compute(gpu, spirv!("load.comp"), &[Slot::SET])?;
         Ok(Self {
             pipeline,
-            groups: if gpu.adapter.is_software() { 64 } else { 1024 },
+            groups: if gpu.adapter.is_software() {
+                SOFTWARE_GROUPS
+            } else {
+                GPU_GROUPS
+            },
             rate: None,
         })
     }
@@ -56,7 +69,7 @@ impl GpuLoad {
 
     /// Measures how much work takes how long. It is done once, so all modes get the same work.
     pub fn calibrate(&mut self, gpu: &Arc<Gpu>) -> Result<()> {
-        let mut ring = gpu.single_ring(|| Slot::new(gpu, None, false))?;
+        let mut ring = gpu.single_ring(|| Slot::plain(gpu))?;
         let mut time = |units: u64| -> Result<f64> {
             let mut frame = ring.begin()?;
             let commands = Commands::of(gpu, &mut frame)?;
@@ -67,35 +80,26 @@ impl GpuLoad {
             let finished = ring
                 .pop_finished()
                 .context("the calibration's frame went missing")?;
-            Ok(millis(
-                finished
-                    .spans()
-                    .first()
-                    .map_or(finished.done - submitted, |span| span.duration),
-            ))
+            let span = finished.spans().first().map(|span| span.duration);
+            Ok(millis(span.unwrap_or(finished.done - submitted)))
         };
         // The first run may compile the shader.
         time(0)?;
-        let ramp_end = Instant::now()
-            + if gpu.adapter.is_software() {
-                Duration::ZERO
-            } else {
-                CLOCK_RAMP
-            };
+        let (is_software, began) = (gpu.adapter.is_software(), Instant::now());
         let mut units = u64::from(self.groups);
         for round in 0.. {
             let scale = CALIBRATION_MS / time(units)?;
-            units = ((units as f64 * scale.min(8.0)) as u64).max(8);
-            if round >= 10 && Instant::now() >= ramp_end {
+            units = ((units as f64 * scale.min(MAX_GROWTH)) as u64).max(SHORT_RUN_DIVISOR);
+            if round >= SEARCH_ROUNDS && (is_software || began.elapsed() >= CLOCK_RAMP) {
                 break;
             }
         }
         let (mut long, mut short) = ([0.0; CALIBRATION_REPEATS], [0.0; CALIBRATION_REPEATS]);
         for (long, short) in long.iter_mut().zip(&mut short) {
-            (*long, *short) = (time(units)?, time(units / 8)?);
+            (*long, *short) = (time(units)?, time(units / SHORT_RUN_DIVISOR)?);
         }
-        // A GPU takes the same time whenever nothing delays it. Software is never that steady.
-        let rank = if gpu.adapter.is_software() {
+        // A GPU's fastest run is its undisturbed time. Software always varies, so it gets the median.
+        let rank = if is_software {
             CALIBRATION_REPEATS / 2
         } else {
             0
@@ -103,9 +107,9 @@ impl GpuLoad {
         let [long, short] =
             [long, short].map(|mut times| *times.select_nth_unstable_by(rank, f64::total_cmp).1);
         // On a disturbed machine the short run can look slow; then the long one alone decides.
-        let slope = (long - short) / (units - units / 8) as f64;
-        let fixed_ms =
-            Some(long - slope * units as f64).filter(|ms| (0.0..long / 4.0).contains(ms));
+        let slope = (long - short) / (units - units / SHORT_RUN_DIVISOR) as f64;
+        let fixed_ms = Some(long - slope * units as f64)
+            .filter(|ms| (0.0..long * MAX_FIXED_SHARE).contains(ms));
         let fixed_ms = fixed_ms.unwrap_or(0.0);
         self.rate = Some(Rate {
             fixed_ms,

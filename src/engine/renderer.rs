@@ -18,8 +18,9 @@ use std::time::{Duration, Instant};
 
 /// The format of the scene and of headless targets. Every device can blend into it.
 pub const OFFSCREEN_FORMAT: vk::Format = vk::Format::B8G8R8A8_UNORM;
+const PIXEL_BYTES: usize = 4;
 const SCENE_BACKGROUND: [f32; 4] = [0.016, 0.02, 0.035, 1.0];
-/// Also the overlay's ground: a clear costs far less than filling its panels would.
+/// The overlay's panels use this as their background, since a clear costs far less than a fill.
 const BACKGROUND: [f32; 4] = [0.07, 0.082, 0.11, 1.0];
 /// The quads of `shaders/marks.vert`. The first is the cursor's ring.
 const MARKS: u32 = 6;
@@ -49,7 +50,6 @@ pub struct Renderer {
     gpu: Arc<Gpu>,
     pub scene_pass: RenderPass,
     scene: Option<Scene>,
-
     echo: Pipeline,
     copy_scene: Pipeline,
     marks: Pipeline,
@@ -60,16 +60,9 @@ pub struct Renderer {
 impl Renderer {
     pub fn new(gpu: &Arc<Gpu>, compose: &RenderPass) -> Result<Self> {
         let triangles = |vertex, fragment, set, blend| {
-            let topology = vk::PrimitiveTopology::TRIANGLE_LIST;
-            let desc = GraphicsDesc {
-                vertex,
-                fragment,
-                sets: &[set],
-                attributes: &[],
-                topology,
-                blend,
-            };
-            Pipeline::graphics(gpu, compose, &desc)
+            let sets = [set];
+            let desc = GraphicsDesc::triangles(vertex, fragment, &sets);
+            Pipeline::graphics(gpu, compose, &GraphicsDesc { blend, ..desc })
         };
         Ok(Self {
             gpu: gpu.clone(),
@@ -93,13 +86,13 @@ impl Renderer {
         })
     }
 
+    fn extent(&self) -> Option<vk::Extent2D> {
+        self.scene.as_ref().map(|scene| scene.canvas.image.extent)
+    }
+
     /// Resizes the scene. Returns the old image, for the ring to retire.
     pub fn resize(&mut self, extent: vk::Extent2D) -> Result<Option<impl Send + use<>>> {
-        if self
-            .scene
-            .as_ref()
-            .is_some_and(|scene| scene.canvas.image.extent == extent)
-        {
+        if self.extent() == Some(extent) {
             return Ok(None);
         }
         let canvas = Canvas::new(&self.gpu, "the scene", &self.scene_pass, extent)?;
@@ -130,13 +123,10 @@ impl Renderer {
                 &scene.canvas.framebuffer,
                 view,
                 SCENE_BACKGROUND,
-                || {
-                    work.workload()
-                        .draw(commands, &work.turn(slot), view.extent);
-                },
+                || work.record_draw(commands, slot, view.extent),
             );
         }
-        // Last, so that it catches an overwrite at any time before.
+        // The echo comes last, so that it sees any overwrite of the uniforms during the frame.
         commands.barrier();
         commands.bind(&self.echo, [&slot.set], ());
         commands.dispatch(1);
@@ -155,7 +145,7 @@ impl Renderer {
             if let Some(scene) = self.visible_scene(work) {
                 commands.scissor(view);
                 commands.bind(&self.copy_scene, [&scene.set], ());
-                commands.draw(3, 1);
+                commands.draw_full_screen();
             }
             if let Some(overlay) = &self.overlay {
                 let begin = Instant::now();
@@ -175,7 +165,7 @@ impl Renderer {
             };
             commands.scissor(target.extent.into());
             commands.bind(&self.marks, [&slot.set], push);
-            commands.draw(6, if input.covered { 1 } else { MARKS });
+            commands.draw_quads(if input.covered { 1 } else { MARKS });
         });
         self.overlay_time += overlay_time;
     }
@@ -190,32 +180,23 @@ impl Renderer {
         stale: bool,
     ) -> Result<Picture> {
         let gpu = self.gpu.clone();
-        let extent = self
-            .scene
-            .as_ref()
-            .context("nothing has been drawn")?
-            .canvas
-            .image
-            .extent;
+        let extent = self.extent().context("nothing has been drawn")?;
         let pass = RenderPass::new(&gpu, format, vk::ImageLayout::TRANSFER_SRC_OPTIMAL)?;
         let canvas = Canvas::new(&gpu, "the screenshot", &pass, extent)?;
         let pixels = Buffer::readback(
             &gpu,
             "the screenshot",
-            extent.width as usize * extent.height as usize * 4,
+            extent.width as usize * extent.height as usize * PIXEL_BYTES,
         )?;
         let view = input.view.pixels(extent);
 
-        let mut ring = gpu.single_ring(|| Slot::new(&gpu, None, false))?;
+        let mut ring = gpu.single_ring(|| Slot::plain(&gpu))?;
         let mut frame = ring.begin()?;
         let id = frame.id();
-        frame.data_mut().write(&Uniforms::new(
-            FrameId(id.0 + u64::from(stale)),
-            0,
-            input,
-            0.0,
-            view.extent,
-        ))?;
+        // The mark is drawn when the uniforms hold another frame's id.
+        let written_id = FrameId(id.0 + u64::from(stale));
+        let uniforms = Uniforms::new(written_id, 0, input, 0.0, view.extent);
+        frame.data_mut().write(&uniforms)?;
         self.prepare_overlay(&mut frame)?;
         let commands = Commands::of(&gpu, &mut frame)?;
         self.record_scene(&commands, work, frame.data(), view);
@@ -239,7 +220,7 @@ impl Renderer {
         };
         let rgb = pixels
             .bytes()?
-            .chunks_exact(4)
+            .chunks_exact(PIXEL_BYTES)
             .flat_map(|pixel| channels.map(|channel| pixel[channel]));
         Ok(Picture {
             extent,

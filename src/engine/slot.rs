@@ -61,7 +61,7 @@ impl Uniforms {
     }
 }
 
-/// The bug that `shared-uniform` shows: one buffer behind every slot, out of the ring's sight.
+/// The bug that `shared-uniform` shows: all slots use one buffer, which the ring cannot guard.
 #[derive(Clone)]
 pub(super) struct SharedUniform(Arc<Mutex<Buffer>>);
 
@@ -136,6 +136,11 @@ impl Slot {
             slot.reserve_overlay(gpu, OVERLAY_BYTES)?;
         }
         Ok(slot)
+    }
+
+    /// A slot for work outside the frame loop: its own uniforms, and no room for the overlay.
+    pub(super) fn plain(gpu: &Arc<Gpu>) -> Result<Self> {
+        Self::new(gpu, None, false)
     }
 
     /// The size of a new slot's buffers.

@@ -17,7 +17,7 @@ const EXTENT: vk::Extent2D = vk::Extent2D {
     height: 360,
 };
 
-/// What one frame took, as the CPU saw it, so that it needs no timestamps.
+/// What one frame took, by the CPU's clock, since a device may have no timestamps.
 #[derive(Clone, Copy)]
 pub struct Cost {
     pub steps: Duration,
@@ -43,7 +43,7 @@ impl Trial {
     ) -> Result<Self> {
         let pass = scene_pass(gpu)?;
         Ok(Self {
-            ring: gpu.single_ring(|| Slot::new(gpu, None, false))?,
+            ring: gpu.single_ring(|| Slot::plain(gpu))?,
             work: Work::new(gpu, make(&pass)?)?,
             canvas: Canvas::new(gpu, "a trial", &pass, EXTENT)?,
             pass,
@@ -52,11 +52,8 @@ impl Trial {
     }
 
     #[cfg(test)]
-    pub fn buffers(&self) -> Result<Vec<&super::vulkan::Buffer>> {
-        Ok(self
-            .work
-            .workload()
-            .buffers(&self.work.turn(&Slot::new(&self.gpu, None, false)?)))
+    pub fn buffers(&self) -> Vec<&super::vulkan::Buffer> {
+        self.work.workload().buffers(self.work.frame())
     }
 
     /// Runs the next frame, with this time in its uniforms.
@@ -89,11 +86,10 @@ impl Trial {
 
         let mut frame = ring.begin()?;
         let commands = Commands::of(gpu, &mut frame)?;
-        let (workload, turn) = (work.workload(), work.turn(frame.data()));
-        workload.plot(&commands, &turn);
+        work.record_plot(&commands, frame.data());
         commands.barrier();
         commands.render(pass, &canvas.framebuffer, EXTENT.into(), [0.0; 4], || {
-            workload.draw(&commands, &turn, EXTENT)
+            work.record_draw(&commands, frame.data(), EXTENT)
         });
         frame.finish()?;
         ring.drain()?;

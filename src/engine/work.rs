@@ -2,21 +2,22 @@
 
 use super::Slot;
 use super::vulkan::{Commands, Gpu};
-use super::workload::{News, Transfers, Turn, Workload};
+use super::workload::{FrameInfo, Transfers, Update, Workload};
 use crate::frames::Frame;
 use anyhow::Result;
+use ash::vk;
 use std::sync::Arc;
 
 pub struct Work {
     workload: Box<dyn Workload>,
     has_picture: bool,
-    /// The number and slot of the frame that was last begun.
-    last: (u64, usize),
+    /// The number and slot of the frame that was last begun. `None` while the state is the seed.
+    last: Option<(u64, usize)>,
     pub steps: u32,
 }
 
 impl Work {
-    /// The seed's frame number, so that the first real one is 0.
+    /// The seed's frame number and slot. The number wraps round to 0 for the first real frame.
     const SEED: (u64, usize) = (u64::MAX, 0);
 
     /// It starts at its seed, with one slot.
@@ -25,10 +26,10 @@ impl Work {
         let mut work = Self {
             has_picture: workload.caption().is_some(),
             workload,
-            last: Self::SEED,
+            last: None,
             steps: 1,
         };
-        work.reset(gpu)?;
+        work.seed(gpu)?;
         Ok(work)
     }
 
@@ -45,61 +46,69 @@ impl Work {
         self.workload.set_slots(slots)
     }
 
-    /// No frame may be in flight.
+    /// Goes back to the seed, unless no frame has begun since. No frame may be in flight.
     pub fn reset(&mut self, gpu: &Arc<Gpu>) -> Result<()> {
-        self.last = Self::SEED;
-        let slot = Slot::new(gpu, None, false)?;
-        gpu.run_once(|commands| self.workload.reset(commands, &slot.set))
+        match self.last {
+            Some(_) => self.seed(gpu),
+            None => Ok(()),
+        }
+    }
+
+    fn seed(&mut self, gpu: &Arc<Gpu>) -> Result<()> {
+        let slot = Slot::plain(gpu)?;
+        gpu.run_once(|commands| self.workload.reset(commands, &slot.set))?;
+        self.last = None;
+        Ok(())
     }
 
     /// No frame may be in flight.
-    pub fn checksum(&self, gpu: &Arc<Gpu>) -> Result<u64> {
-        self.workload
-            .checksum(&self.turn(&Slot::new(gpu, None, false)?))
+    pub fn checksum(&self) -> Result<u64> {
+        self.workload.checksum(self.frame())
     }
 
     /// Begins the next frame with the CPU's part. Returns what the user should be told.
     pub fn feed(&mut self, frame: &mut Frame<Slot>) -> Result<Option<String>> {
-        self.last = (self.last.0.wrapping_add(1), frame.slot().get());
-        let news = self.workload.feed(&self.turn(frame.data()))?;
-        Ok(news.map(|News { message, replaced }| {
+        self.last = Some((self.frame().number.wrapping_add(1), frame.slot().get()));
+        let update = self.workload.feed(self.frame())?;
+        Ok(update.map(|Update { message, replaced }| {
             frame.retire(replaced);
             message
         }))
     }
 
     /// The frame that was last begun.
-    pub fn turn<'a>(&self, slot: &'a Slot) -> Turn<'a> {
-        Turn {
-            uniforms: &slot.set,
-            slot: self.last.1,
-            frame: self.last.0,
+    pub fn frame(&self) -> FrameInfo {
+        let (number, slot) = self.last.unwrap_or(Self::SEED);
+        FrameInfo {
+            number,
+            slot,
             steps: self.steps,
         }
     }
 
     pub fn transfers(&self) -> Option<Transfers<'_>> {
-        self.workload.transfers(self.last.1)
+        self.workload.transfers(self.frame().slot)
     }
 
     /// Records the steps, with the transfers around them if those have no ring of their own.
     pub fn record_steps(&self, commands: &Commands, slot: &Slot, with_transfers: bool) {
         let transfers = self.transfers().filter(|_| with_transfers);
-        if let Some(Transfers {
-            upload: (from, to), ..
-        }) = transfers
-        {
+        if let Some((from, to)) = transfers.as_ref().map(|copies| copies.upload) {
             commands.copy_buffer(from, to);
             commands.barrier();
         }
-        self.workload.step(commands, &self.turn(slot));
-        if let Some(Transfers {
-            download: (from, to),
-            ..
-        }) = transfers
-        {
+        self.workload.step(commands, &slot.set, self.frame());
+        if let Some((from, to)) = transfers.map(|copies| copies.download) {
             commands.barrier();
             commands.copy_buffer(from, to);
         }
+    }
+
+    pub fn record_plot(&self, commands: &Commands, slot: &Slot) {
+        self.workload.plot(commands, &slot.set, self.frame());
+    }
+
+    pub fn record_draw(&self, commands: &Commands, slot: &Slot, view: vk::Extent2D) {
+        self.workload.draw(commands, &slot.set, self.frame(), view);
     }
 }

@@ -7,34 +7,32 @@ use std::sync::Arc;
 
 /// One frame, as a workload sees it.
 #[derive(Clone, Copy)]
-pub struct Turn<'a> {
-    /// The slot's descriptor set.
-    pub uniforms: &'a DescriptorSet,
-    pub slot: usize,
+pub struct FrameInfo {
     /// From 0 since the reset. The seed counts as the frame before that.
-    pub frame: u64,
+    pub number: u64,
+    pub slot: usize,
     pub steps: u32,
 }
 
-impl Turn<'_> {
-    /// Which of two copies of its picture's data this frame writes and draws. Under
-    /// `async-compute` the frame before may still be drawing the other.
+impl FrameInfo {
+    /// The picture's data is double-buffered, and this is the copy that the frame writes and
+    /// draws. Under `async-compute` the frame before may still be drawing the other.
     pub fn side(&self) -> usize {
-        (self.frame % 2) as usize
+        (self.number % 2) as usize
     }
 
-    /// Has `record` record each step, given its number since the reset, with barriers between.
+    /// Calls `record` with the number of each step since the reset, and puts barriers between them.
     pub fn each_step(&self, commands: &Commands, mut record: impl FnMut(u64)) {
         for nth in 0..self.steps {
             if nth > 0 {
                 commands.barrier();
             }
-            record(self.frame * u64::from(self.steps) + u64::from(nth));
+            record(self.number * u64::from(self.steps) + u64::from(nth));
         }
     }
 }
 
-/// A slot's copies, each from and to.
+/// A slot's buffer copies, each as its source and destination.
 pub struct Transfers<'a> {
     /// Before the steps.
     pub upload: (&'a Buffer, &'a Buffer),
@@ -42,19 +40,24 @@ pub struct Transfers<'a> {
     pub download: (&'a Buffer, &'a Buffer),
 }
 
-/// A change that a workload made to itself.
-pub struct News {
+/// A change that a workload made to itself, such as reloading its shader.
+pub struct Update {
     pub message: String,
     /// What earlier frames may still be using.
     pub replaced: Box<dyn Send>,
 }
 
-/// GPU work that frames do. The calls for a frame come in the order in which they stand here.
+/// GPU work that frames do. A frame calls these methods in the order of their declaration.
+/// `uniforms` is the descriptor set of the frame's slot.
 pub trait Workload: Send {
     /// The number of elements, if it has any.
-    fn size(&self) -> Option<u32>;
+    fn size(&self) -> Option<u32> {
+        None
+    }
     /// What the picture shows. `None` if there is none.
-    fn caption(&self) -> Option<String>;
+    fn caption(&self) -> Option<String> {
+        None
+    }
     /// What is wrong with it for now, to be shown beside the caption.
     fn problem(&self) -> Option<&str> {
         None
@@ -63,28 +66,35 @@ pub trait Workload: Send {
     fn set_slots(&mut self, _slots: usize) -> Result<()> {
         Ok(())
     }
-    /// Puts the state back to its fixed seed, which [`Turn::side`] 1 then shows.
+    /// Puts the state back to its fixed seed, which [`FrameInfo::side`] 1 then shows.
     fn reset(&mut self, commands: &Commands, uniforms: &DescriptorSet);
 
     /// The CPU's part of a frame. The GPU has finished with the slot.
-    fn feed(&mut self, _turn: &Turn) -> Result<Option<News>> {
+    fn feed(&mut self, _frame: FrameInfo) -> Result<Option<Update>> {
         Ok(None)
     }
     fn transfers(&self, _slot: usize) -> Option<Transfers<'_>> {
         None
     }
-    /// Advances the state by the turn's steps. This alone counts as the workload's step time.
-    fn step(&self, commands: &Commands, turn: &Turn);
+    /// Advances the state by the frame's steps. This alone counts as the workload's step time.
+    fn step(&self, commands: &Commands, uniforms: &DescriptorSet, frame: FrameInfo);
     /// Derives the picture's data from the state. Called only if there is a picture.
-    fn plot(&self, _commands: &Commands, _turn: &Turn) {}
+    fn plot(&self, _commands: &Commands, _uniforms: &DescriptorSet, _frame: FrameInfo) {}
     /// Draws that data, inside the scene's render pass.
-    fn draw(&self, _commands: &Commands, _turn: &Turn, _view: vk::Extent2D) {}
+    fn draw(
+        &self,
+        _commands: &Commands,
+        _uniforms: &DescriptorSet,
+        _frame: FrameInfo,
+        _view: vk::Extent2D,
+    ) {
+    }
 
     /// A hash of the state that `last` left. No frame is in flight.
-    fn checksum(&self, last: &Turn) -> Result<u64>;
+    fn checksum(&self, last: FrameInfo) -> Result<u64>;
     /// Its input and output, for checking against the CPU.
     #[cfg(test)]
-    fn buffers(&self, _last: &Turn) -> Vec<&Buffer> {
+    fn buffers(&self, _last: FrameInfo) -> Vec<&Buffer> {
         Vec::new()
     }
 }

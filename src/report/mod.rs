@@ -14,13 +14,14 @@ mod summary;
 mod table;
 mod text;
 
+pub use crate::printable::printable;
 pub use analyzed::Analyzed;
 pub use origin::{LoadFile, Origin};
 pub use page::Page;
 pub use picture::write_png;
 pub use run::{Drawn, Run};
 pub use table::table;
-pub use text::{printable, shortened};
+pub use text::shortened;
 
 /// What a command comes to: as text, as JSON and as a report.
 pub trait Outcome: std::fmt::Display {

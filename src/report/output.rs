@@ -7,10 +7,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Write as _};
 use std::path::{Path, PathBuf};
 
-/// A path as it may be shown.
-pub fn shown(path: &Path) -> String {
-    super::printable(&path.to_string_lossy())
-}
+pub use crate::printable::shown;
 
 /// Fails now for an output that could not be written later, or whose file has another use.
 pub fn check<'a>(

@@ -1,11 +1,5 @@
 //! Users' text, made fit to show.
 
-/// Replaces what a terminal would obey, and what would turn the text after it round.
-pub fn printable(text: &str) -> String {
-    let turns = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.replace(|c: char| c.is_control() || turns(c), "?")
-}
-
 /// At most `most` characters. The middle goes, since names tend to differ at their ends.
 pub fn shortened(text: &str, most: usize) -> String {
     let characters: Vec<_> = text.chars().collect();

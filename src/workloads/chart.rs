@@ -1,11 +1,9 @@
 //! The picture of the numeric workloads: bars, and perhaps a line over them.
 
-use super::Site;
+use super::CreateInfo;
 use super::parts::Parts;
-use crate::engine::vulkan::{
-    Binding, Blend, Buffer, Commands, DescriptorSet, GraphicsDesc, Pipeline,
-};
-use crate::engine::workload::Turn;
+use crate::engine::vulkan::{Binding, Buffer, Commands, DescriptorSet, GraphicsDesc, Pipeline};
+use crate::engine::workload::FrameInfo;
 use crate::engine::{Slot, spirv};
 use anyhow::Result;
 use ash::vk;
@@ -14,7 +12,8 @@ use bytemuck::Pod;
 /// Mirrors `shaders/chart.glsl`.
 pub const COLUMNS: u32 = 256;
 /// The workgroups of a plotting shader that has an invocation for each column.
-pub const GROUPS: u32 = COLUMNS / 64;
+pub const GROUPS: u32 = COLUMNS / GROUP_SIZE;
+const GROUP_SIZE: u32 = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Style {
@@ -27,14 +26,18 @@ pub enum Style {
 pub struct Chart {
     plot: Pipeline,
     draw: Pipeline,
-    /// By [`Turn::side`].
+    /// By [`FrameInfo::side`].
     sides: [(DescriptorSet, Buffer); 2],
     style: Style,
 }
 
 impl Chart {
     /// `plot` is a shader that includes `chart.glsl` and reads two buffers in set 1.
-    pub fn new(&Site { gpu, pass, .. }: &Site, plot: &[u8], style: Style) -> Result<Self> {
+    pub fn new(
+        &CreateInfo { gpu, pass, .. }: &CreateInfo,
+        plot: &[u8],
+        style: Style,
+    ) -> Result<Self> {
         let side = || -> Result<_> {
             let columns =
                 Buffer::storage(gpu, "a chart", COLUMNS as usize * size_of::<[f32; 2]>())?;
@@ -43,14 +46,8 @@ impl Chart {
                 columns,
             ))
         };
-        let quads = GraphicsDesc {
-            vertex: spirv!("chart.vert"),
-            fragment: spirv!("chart.frag"),
-            sets: &[DescriptorSet::STORAGE],
-            attributes: &[],
-            topology: vk::PrimitiveTopology::TRIANGLE_LIST,
-            blend: Blend::Replace,
-        };
+        let sets = &[DescriptorSet::STORAGE];
+        let quads = GraphicsDesc::triangles(spirv!("chart.vert"), spirv!("chart.frag"), sets);
         Ok(Self {
             plot: Pipeline::compute(
                 gpu,
@@ -76,39 +73,45 @@ impl Chart {
     pub fn plot(
         &self,
         commands: &Commands,
-        turn: &Turn,
+        uniforms: &DescriptorSet,
+        frame: FrameInfo,
         data: &DescriptorSet,
         push: impl Pod,
         groups: u32,
     ) {
         commands.bind(
             &self.plot,
-            [turn.uniforms, data, &self.sides[turn.side()].0],
+            [uniforms, data, &self.sides[frame.side()].0],
             push,
         );
         commands.dispatch(groups);
     }
 
     /// Each part fills the columns that fall in it.
-    pub fn plot_parts(&self, commands: &Commands, turn: &Turn, parts: &Parts, argument: u32) {
+    pub fn plot_parts(
+        &self,
+        commands: &Commands,
+        uniforms: &DescriptorSet,
+        frame: FrameInfo,
+        parts: &Parts,
+        argument: u32,
+    ) {
         parts.each(commands, argument, |set, push, _| {
-            self.plot(commands, turn, set, push, GROUPS)
+            self.plot(commands, uniforms, frame, set, push, GROUPS)
         });
     }
 
-    pub fn draw(&self, commands: &Commands, turn: &Turn, view: vk::Extent2D) {
+    pub fn draw(&self, commands: &Commands, frame: FrameInfo, view: vk::Extent2D) {
         let push = [view.width as f32, view.height as f32, self.base()];
-        commands.bind(&self.draw, [&self.sides[turn.side()].0], push);
-        commands.draw(
-            6,
-            if self.style == Style::Waves {
-                2 * COLUMNS - 1
-            } else {
-                COLUMNS
-            },
-        );
+        commands.bind(&self.draw, [&self.sides[frame.side()].0], push);
+        commands.draw_quads(match self.style {
+            Style::Bars => COLUMNS,
+            // The line has a segment between each two columns.
+            Style::Waves => 2 * COLUMNS - 1,
+        });
     }
 
+    /// The height that the bars start from, as a share of the view.
     fn base(&self) -> f32 {
         if self.style == Style::Waves { 0.5 } else { 0.0 }
     }

@@ -1,7 +1,7 @@
 //! A workload that another program brings, written in plain `ash`.
 
 use crate::engine::vulkan::{Commands, DescriptorSet, Gpu, Handles};
-use crate::engine::workload::{self, News, Turn};
+use crate::engine::workload::{self, FrameInfo, Update};
 use crate::frames::Context;
 use crate::lock;
 use anyhow::{Result, anyhow};
@@ -52,12 +52,12 @@ pub fn register<W: Workload>() {
     REGISTERED.get_or_init(|| {
         (W::NAME, |gpu| {
             let workload = W::new(gpu.handles()).map_err(failure::<W>)?;
-            let theirs = Arc::new(Mutex::new(Theirs {
+            let state = Arc::new(Mutex::new(UserState {
                 slots: Vec::new(),
                 workload,
             }));
             Ok(Box::new(Hosted {
-                theirs,
+                state,
                 context: gpu.context.clone(),
             }))
         })
@@ -74,11 +74,11 @@ fn failure<W: Workload>(error: Box<dyn Error>) -> anyhow::Error {
 
 struct Hosted<W: Workload> {
     /// Shared only so that it can be leaked.
-    theirs: Arc<Mutex<Theirs<W>>>,
+    state: Arc<Mutex<UserState<W>>>,
     context: Context,
 }
 
-struct Theirs<W: Workload> {
+struct UserState<W: Workload> {
     slots: Vec<W::Slot>,
     workload: W,
 }
@@ -87,22 +87,14 @@ impl<W: Workload> Drop for Hosted<W> {
     fn drop(&mut self) {
         if self.context.is_hung() {
             // Plain `ash` code would destroy what the GPU may still be using.
-            std::mem::forget(self.theirs.clone());
+            std::mem::forget(self.state.clone());
         }
     }
 }
 
 impl<W: Workload> workload::Workload for Hosted<W> {
-    fn size(&self) -> Option<u32> {
-        None
-    }
-
-    fn caption(&self) -> Option<String> {
-        None
-    }
-
     fn set_slots(&mut self, count: usize) -> Result<()> {
-        let Theirs { slots, workload } = &mut *lock(&self.theirs);
+        let UserState { slots, workload } = &mut *lock(&self.state);
         while slots.len() < count {
             slots.push(workload.slot().map_err(failure::<W>)?);
         }
@@ -110,23 +102,23 @@ impl<W: Workload> workload::Workload for Hosted<W> {
     }
 
     fn reset(&mut self, commands: &Commands, _: &DescriptorSet) {
-        lock(&self.theirs).workload.reset(commands.raw());
+        lock(&self.state).workload.reset(commands.raw());
     }
 
-    fn feed(&mut self, turn: &Turn) -> Result<Option<News>> {
-        let Theirs { slots, workload } = &mut *lock(&self.theirs);
-        workload.write(&mut slots[turn.slot], turn.frame);
+    fn feed(&mut self, frame: FrameInfo) -> Result<Option<Update>> {
+        let UserState { slots, workload } = &mut *lock(&self.state);
+        workload.write(&mut slots[frame.slot], frame.number);
         Ok(None)
     }
 
-    fn step(&self, commands: &Commands, turn: &Turn) {
-        let Theirs { slots, workload } = &*lock(&self.theirs);
-        turn.each_step(commands, |_| {
-            workload.record(commands.raw(), &slots[turn.slot])
+    fn step(&self, commands: &Commands, _: &DescriptorSet, frame: FrameInfo) {
+        let UserState { slots, workload } = &*lock(&self.state);
+        frame.each_step(commands, |_| {
+            workload.record(commands.raw(), &slots[frame.slot])
         });
     }
 
-    fn checksum(&self, _: &Turn) -> Result<u64> {
-        Ok(lock(&self.theirs).workload.checksum())
+    fn checksum(&self, _: FrameInfo) -> Result<u64> {
+        Ok(lock(&self.state).workload.checksum())
     }
 }

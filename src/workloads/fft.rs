@@ -5,11 +5,11 @@ mod transform;
 pub use transform::Transform;
 
 use super::chart::{self, Chart, Style};
-use super::{Kind, Site, by_device_type, checksum_of, parts};
+use super::{CreateInfo, Kind, by_device_type, checksum_of, parts};
+use crate::engine::spirv;
 use crate::engine::vulkan::{Binding, Buffer, Commands, DescriptorSet, Pipeline};
-use crate::engine::workload::{Turn, Workload};
-use crate::engine::{BadInput, spirv};
-use anyhow::{Result, ensure};
+use crate::engine::workload::{FrameInfo, Workload};
+use anyhow::Result;
 use ash::vk;
 
 pub(super) const KIND: Kind = Kind {
@@ -18,22 +18,14 @@ pub(super) const KIND: Kind = Kind {
     element_bytes: transform::POINT_BYTES as u32,
     buffers: 3,
     splits: false,
-    make: |site, points| Ok(Box::new(Fft::new(site, points)?)),
+    powers_of_two: true,
+    fast_sizes: Some(BATCH_POINTS),
+    is_users: false,
+    make: |info, points| Ok(Box::new(Fft::new(info, points)?)),
 };
 /// A batch has as many transforms as fill this many points, by the device's type.
-pub(super) const BATCH_POINTS: [u32; 3] = [1 << 15, 1 << 21, 1 << 24];
+const BATCH_POINTS: [u32; 3] = [1 << 15, 1 << 21, 1 << 24];
 const GROUP_SIZE: u32 = 128;
-
-pub(super) fn check_points(points: u32) -> Result<()> {
-    ensure!(
-        points >= 2 && points.is_power_of_two(),
-        BadInput(format!(
-            "fft takes a --size that is a power of two, from 2, such as {}; not {points}",
-            1u32 << points.max(2).ilog2()
-        ))
-    );
-    Ok(())
-}
 
 struct Fft {
     transform: Transform,
@@ -48,8 +40,8 @@ struct Fft {
 }
 
 impl Fft {
-    fn new(site: &Site, points: u32) -> Result<Self> {
-        let gpu = site.gpu;
+    fn new(info: &CreateInfo, points: u32) -> Result<Self> {
+        let gpu = info.gpu;
         let batch = (by_device_type(gpu, BATCH_POINTS) / points).max(1);
         let buffer = |name| {
             Buffer::storage(
@@ -62,7 +54,7 @@ impl Fft {
         Ok(Self {
             transform: Transform::new(gpu, points, batch, &signal, &spectrum)?,
             synthesize: parts::pipeline(gpu, spirv!("fft_signal.comp"))?,
-            chart: Chart::new(site, spirv!("fft_chart.comp"), Style::Bars)?,
+            chart: Chart::new(info, spirv!("fft_chart.comp"), Style::Bars)?,
             signal_set: DescriptorSet::new(gpu, &[Binding::Storage(&signal); 2])?,
             spectrum_set: DescriptorSet::new(gpu, &[Binding::Storage(&spectrum); 2])?,
             _signal: signal,
@@ -106,32 +98,33 @@ impl Workload for Fft {
         self.synthesize(commands, uniforms, self.points * self.batch, true);
     }
 
-    fn step(&self, commands: &Commands, turn: &Turn) {
-        turn.each_step(commands, |_| self.transform.record(commands));
+    fn step(&self, commands: &Commands, _: &DescriptorSet, frame: FrameInfo) {
+        frame.each_step(commands, |_| self.transform.record(commands));
     }
 
-    fn plot(&self, commands: &Commands, turn: &Turn) {
+    fn plot(&self, commands: &Commands, uniforms: &DescriptorSet, frame: FrameInfo) {
         self.chart.plot(
             commands,
-            turn,
+            uniforms,
+            frame,
             &self.spectrum_set,
             self.points,
             chart::COLUMNS,
         );
-        // The signal that is shown moves on, for the next frame.
-        self.synthesize(commands, turn.uniforms, self.points, false);
+        // Advance the first signal, so that the next frame's spectrum differs.
+        self.synthesize(commands, uniforms, self.points, false);
     }
 
-    fn draw(&self, commands: &Commands, turn: &Turn, view: vk::Extent2D) {
-        self.chart.draw(commands, turn, view);
+    fn draw(&self, commands: &Commands, _: &DescriptorSet, frame: FrameInfo, view: vk::Extent2D) {
+        self.chart.draw(commands, frame, view);
     }
 
-    fn checksum(&self, _: &Turn) -> Result<u64> {
+    fn checksum(&self, _: FrameInfo) -> Result<u64> {
         checksum_of(&self.spectrum)
     }
 
     #[cfg(test)]
-    fn buffers(&self, _: &Turn) -> Vec<&Buffer> {
+    fn buffers(&self, _: FrameInfo) -> Vec<&Buffer> {
         vec![&self._signal, &self.spectrum]
     }
 }

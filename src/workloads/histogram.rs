@@ -2,10 +2,10 @@
 
 use super::chart::{self, Chart, Style};
 use super::parts::{self, Operand, Parts};
-use super::{Kind, Site, checksum_of};
+use super::{CreateInfo, Kind, checksum_of};
 use crate::engine::spirv;
 use crate::engine::vulkan::{Binding, Buffer, Commands, DescriptorSet, Pipeline};
-use crate::engine::workload::{Turn, Workload};
+use crate::engine::workload::{FrameInfo, Workload};
 use anyhow::Result;
 use ash::vk;
 
@@ -15,7 +15,10 @@ pub(super) const KIND: Kind = Kind {
     element_bytes: 4,
     buffers: 1,
     splits: true,
-    make: |site, count| Ok(Box::new(Histogram::new(site, count)?)),
+    powers_of_two: false,
+    fast_sizes: None,
+    is_users: false,
+    make: |info, count| Ok(Box::new(Histogram::new(info, count)?)),
 };
 const BINS: u32 = chart::COLUMNS;
 const GROUP_SIZE: u32 = 128;
@@ -35,14 +38,14 @@ struct Histogram {
 }
 
 impl Histogram {
-    fn new(site: &Site, count: u32) -> Result<Self> {
-        let gpu = site.gpu;
+    fn new(info: &CreateInfo, count: u32) -> Result<Self> {
+        let gpu = info.gpu;
         let values = Buffer::storage(gpu, "the values", Parts::bytes(count, KIND.element_bytes))?;
         let counts = Buffer::storage(gpu, "the bins", BINS as usize * size_of::<u32>())?;
         Ok(Self {
             seed: parts::pipeline(gpu, spirv!("histogram_seed.comp"))?,
             step: parts::pipeline(gpu, spirv!("histogram.comp"))?,
-            chart: Chart::new(site, spirv!("histogram_chart.comp"), Style::Bars)?,
+            chart: Chart::new(info, spirv!("histogram_chart.comp"), Style::Bars)?,
             parts: Parts::new(
                 gpu,
                 count,
@@ -53,7 +56,7 @@ impl Histogram {
             _values: values,
             counts,
             count,
-            contention_percent: site.options.contention_percent,
+            contention_percent: info.options.contention_percent,
         })
     }
 }
@@ -81,32 +84,39 @@ impl Workload for Histogram {
         );
     }
 
-    fn step(&self, commands: &Commands, turn: &Turn) {
-        // The bins move on by one each frame. An index must not come from uniforms that may race.
-        let shift = (turn.frame % u64::from(BINS)) as u32;
-        turn.each_step(commands, |_| {
+    fn step(&self, commands: &Commands, uniforms: &DescriptorSet, frame: FrameInfo) {
+        // The bins rotate by one each frame. The shift is pushed, since an index must not come
+        // from uniforms that may race.
+        let shift = (frame.number % u64::from(BINS)) as u32;
+        frame.each_step(commands, |_| {
             commands.fill(&self.counts, 0);
             commands.barrier();
             self.parts
-                .dispatch(commands, (&self.step, VALUES_A_GROUP), turn.uniforms, shift);
+                .dispatch(commands, (&self.step, VALUES_A_GROUP), uniforms, shift);
         });
     }
 
-    fn plot(&self, commands: &Commands, turn: &Turn) {
-        self.chart
-            .plot(commands, turn, &self.counts_set, (), chart::GROUPS);
+    fn plot(&self, commands: &Commands, uniforms: &DescriptorSet, frame: FrameInfo) {
+        self.chart.plot(
+            commands,
+            uniforms,
+            frame,
+            &self.counts_set,
+            (),
+            chart::GROUPS,
+        );
     }
 
-    fn draw(&self, commands: &Commands, turn: &Turn, view: vk::Extent2D) {
-        self.chart.draw(commands, turn, view);
+    fn draw(&self, commands: &Commands, _: &DescriptorSet, frame: FrameInfo, view: vk::Extent2D) {
+        self.chart.draw(commands, frame, view);
     }
 
-    fn checksum(&self, _: &Turn) -> Result<u64> {
+    fn checksum(&self, _: FrameInfo) -> Result<u64> {
         checksum_of(&self.counts)
     }
 
     #[cfg(test)]
-    fn buffers(&self, _: &Turn) -> Vec<&Buffer> {
+    fn buffers(&self, _: FrameInfo) -> Vec<&Buffer> {
         vec![&self._values, &self.counts]
     }
 }

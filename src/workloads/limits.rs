@@ -1,6 +1,6 @@
 //! Refuses, before it is submitted, work that a device cannot hold or would take too long over.
 
-use super::{Kind, fft};
+use super::Kind;
 use crate::engine::vulkan::{Gpu, RenderPass};
 use crate::engine::workload::Workload;
 use crate::engine::{BadInput, Trial};
@@ -9,6 +9,12 @@ use std::sync::Arc;
 
 /// Each trial is this many times as large as the one before.
 const GROWTH: u32 = 2;
+/// The longest that a workload's frame may take. Windows resets a GPU at 2 s, and the added load
+/// may take 1 s. Nothing resets a software device.
+const GPU_LIMIT_MS: f64 = 400.0;
+const SOFTWARE_LIMIT_MS: f64 = 1000.0;
+/// A shader's time is taken to grow with at most the cube of its size.
+const MAX_POWER: f64 = 3.0;
 
 /// How a frame's time depends on the size.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,17 +23,7 @@ pub enum Scaling {
     Unknown,
 }
 
-/// The longest that a workload's frame may take. Windows resets a GPU at 2 s, and the added load
-/// may take 1. Nothing resets a software device.
-fn most_ms(gpu: &Gpu) -> f64 {
-    if gpu.adapter.is_software() {
-        1000.0
-    } else {
-        400.0
-    }
-}
-
-pub fn check_room(gpu: &Gpu, kind: &Kind, size: u32) -> Result<()> {
+pub fn check_size(gpu: &Gpu, kind: &Kind, size: u32) -> Result<()> {
     let binding = gpu.adapter.limits.max_storage_buffer_range;
     let limits = [
         (!kind.splits).then_some(("maxStorageBufferRange", u64::from(binding), 1)),
@@ -43,7 +39,7 @@ pub fn check_room(gpu: &Gpu, kind: &Kind, size: u32) -> Result<()> {
                 "{} of size {size} is past this device's {name}, {} MiB; the range of --size is {}",
                 kind.name,
                 bytes >> 20,
-                match kind.name == fft::KIND.name {
+                match kind.powers_of_two {
                     true => format!(
                         "the powers of two from 2 to {}",
                         1u64 << most(&limit).max(2).ilog2()
@@ -53,20 +49,31 @@ pub fn check_room(gpu: &Gpu, kind: &Kind, size: u32) -> Result<()> {
             ))
         );
     }
+    ensure!(
+        !kind.powers_of_two || (size >= 2 && size.is_power_of_two()),
+        BadInput(format!(
+            "{} takes a --size that is a power of two, from 2, such as {}; not {size}",
+            kind.name,
+            1u32 << size.max(2).ilog2()
+        ))
+    );
     Ok(())
 }
 
-/// Times ever larger trials, from `safe` on, until it is clear whether `size` is short enough.
-/// None of them is expected to take longer than a frame may.
+/// Times ever larger trials, from `fast` on, until it is clear whether `size` is short enough.
+/// No trial is run that is itself expected to pass the limit.
 pub fn check_time(
     gpu: &Arc<Gpu>,
     (name, scaling): (&str, Scaling),
-    (safe, size): (u32, u32),
+    (fast, size): (u32, u32),
     steps: u32,
     make: impl Fn(&RenderPass, u32) -> Result<Box<dyn Workload>>,
 ) -> Result<()> {
-    let most_ms = most_ms(gpu);
-    let (mut tried, mut tried_steps) = (safe.min(size), 1);
+    let most_ms = match gpu.adapter.is_software() {
+        true => SOFTWARE_LIMIT_MS,
+        false => GPU_LIMIT_MS,
+    };
+    let (mut tried, mut tried_steps) = (fast.min(size), 1);
     let mut earlier: Option<(u32, f64)> = None;
     loop {
         let mut trial = Trial::new(gpu, |pass| make(pass, tried))?;
@@ -83,7 +90,7 @@ pub fn check_time(
         let power = match earlier.replace((tried, once_ms)) {
             Some((smaller, ms)) if scaling == Scaling::Unknown && smaller < tried => (once_ms / ms)
                 .log(f64::from(tried) / f64::from(smaller))
-                .clamp(1.0, 3.0),
+                .clamp(1.0, MAX_POWER),
             _ => 1.0,
         };
         let expected_ms = |at_size: u32, at_steps: u32| {
@@ -100,7 +107,7 @@ pub fn check_time(
         };
         if expected_ms(next.0, next.1) > most_ms {
             let seconds = expected_ms(size, steps) / 1e3;
-            let remedy = match (size > safe, steps > 1) {
+            let remedy = match (size > fast, steps > 1) {
                 (true, true) => "--size or --steps",
                 (false, true) => "--steps",
                 (_, false) => "--size",

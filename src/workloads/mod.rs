@@ -33,6 +33,9 @@ pub const NONE: &str = "none";
 /// The valid values of `--size`. A device may allow less.
 pub const SIZES: std::ops::RangeInclusive<u32> = 1..=u32::MAX;
 
+/// Up to this many times a fast size, and this many steps, a workload runs without a timed trial.
+const UNTIMED_FACTOR: u32 = 2;
+
 const KINDS: [Kind; 6] = [
     particles::KIND,
     saxpy::KIND,
@@ -49,12 +52,12 @@ pub struct Options {
     pub contention_percent: f32,
     /// The latest version that worked.
     pub shader: Option<Arc<Mutex<ShaderFile>>>,
-    /// Whether a save of the shader is passed over, because runs are being compared.
+    /// Whether saves of the shader are ignored, because runs are being compared.
     pub frozen_shader: bool,
 }
 
-/// What a workload is made for.
-struct Site<'a> {
+/// What a workload is made with.
+struct CreateInfo<'a> {
     gpu: &'a Arc<Gpu>,
     pass: &'a RenderPass,
     options: &'a Options,
@@ -69,15 +72,25 @@ struct Kind {
     /// The bytes of an element in one buffer, and how many such buffers there are on the GPU.
     element_bytes: u32,
     buffers: u32,
-    /// Whether its elements can be worked on a binding's worth at a time.
+    /// Whether a buffer may be larger than one binding, and is then worked on in parts.
     splits: bool,
-    make: fn(&Site, u32) -> Result<Box<dyn Workload>>,
+    /// Whether its size has to be a power of two, from 2.
+    powers_of_two: bool,
+    /// Sizes that are known to be fast, by the device's type, if those are not the defaults.
+    fast_sizes: Option<[u32; 3]>,
+    /// Whether it runs the user's code, of whose speed and determinism nothing is known.
+    is_users: bool,
+    make: fn(&CreateInfo, u32) -> Result<Box<dyn Workload>>,
 }
 
-impl Kind {
-    fn default_size(&self, gpu: &Gpu) -> u32 {
-        by_device_type(gpu, self.default_sizes)
-    }
+fn kind(name: &str) -> Option<&'static Kind> {
+    KINDS.iter().find(|kind| kind.name == name)
+}
+
+/// Whether the workload is the user's own code: a shader, or a custom workload.
+pub fn is_users(name: &str) -> bool {
+    custom::registered().is_some_and(|(own, _)| own == name)
+        || kind(name).is_some_and(|kind| kind.is_users)
 }
 
 /// Every workload, the default first.
@@ -93,7 +106,7 @@ pub fn default_name() -> &'static str {
     names().next().unwrap_or(PARTICLES)
 }
 
-/// Sizes mean different things to different workloads, so the asked one is for the first alone.
+/// `--size` applies only to the first workload, since it means something else to each.
 pub fn factory(options: Options, settings: &Settings) -> Box<dyn Workloads> {
     let sized = if settings.workload == NONE {
         PARTICLES
@@ -110,6 +123,7 @@ pub fn factory(options: Options, settings: &Settings) -> Box<dyn Workloads> {
 
 struct Factory {
     options: Options,
+    /// The workload that `options.size` applies to.
     sized: &'static str,
     /// Those that do not fit the device. They are no longer offered, so that cycling gets past them.
     refused: Mutex<Vec<String>>,
@@ -143,37 +157,34 @@ impl Factory {
         if let Some((_, make)) = custom::registered().filter(|&(own, _)| own == name) {
             return make(gpu);
         }
-        let Some(kind) = KINDS.iter().find(|kind| kind.name == name) else {
+        let Some(kind) = kind(name) else {
             if name != NONE {
                 bail!(BadInput(format!("there is no workload {name}")));
             }
             return Ok(Box::new(none::Nothing::new(gpu)?));
         };
-        let site = Site {
+        let info = CreateInfo {
             gpu,
             pass,
             options: &self.options,
             steps: self.steps,
         };
         let asked = self.options.size.filter(|_| name == self.sized);
-        let size = asked.unwrap_or_else(|| kind.default_size(gpu));
-        limits::check_room(gpu, kind, size)?;
-        // A default is known to be short. A user's shader times itself, whatever its size.
-        let mut safe = kind.default_size(gpu);
-        if name == fft::KIND.name {
-            fft::check_points(size)?;
-            safe = by_device_type(gpu, fft::BATCH_POINTS);
-        }
-        if (size / 2 > safe || self.steps > 2) && name != SHADER {
+        let size = asked.unwrap_or_else(|| by_device_type(gpu, kind.default_sizes));
+        limits::check_size(gpu, kind, size)?;
+        let fast = by_device_type(gpu, kind.fast_sizes.unwrap_or(kind.default_sizes));
+        let may_be_slow = size / UNTIMED_FACTOR > fast || self.steps > UNTIMED_FACTOR;
+        // A user's shader is timed each time that it is loaded, whatever its size.
+        if may_be_slow && !kind.is_users {
             limits::check_time(
                 gpu,
                 (name, limits::Scaling::Linear),
-                (safe, size),
+                (fast, size),
                 self.steps,
-                |pass, size| (kind.make)(&Site { pass, ..site }, size),
+                |pass, size| (kind.make)(&CreateInfo { pass, ..info }, size),
             )?;
         }
-        (kind.make)(&site, size)
+        (kind.make)(&info, size)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::checksum_of;
 use crate::engine::vulkan::{Binding, Buffer, Commands, DescriptorSet, Gpu, Pipeline};
-use crate::engine::workload::{Turn, Workload};
+use crate::engine::workload::{FrameInfo, Workload};
 use crate::engine::{Slot, spirv};
 use anyhow::Result;
 use std::sync::Arc;
@@ -30,24 +30,16 @@ impl Nothing {
 }
 
 impl Workload for Nothing {
-    fn size(&self) -> Option<u32> {
-        None
-    }
-
-    fn caption(&self) -> Option<String> {
-        None
-    }
-
     fn reset(&mut self, commands: &Commands, _: &DescriptorSet) {
         commands.fill(&self.hash, 0);
     }
 
-    fn step(&self, commands: &Commands, turn: &Turn) {
-        commands.bind(&self.step, [turn.uniforms, &self.set], ());
-        turn.each_step(commands, |_| commands.dispatch(1));
+    fn step(&self, commands: &Commands, uniforms: &DescriptorSet, frame: FrameInfo) {
+        commands.bind(&self.step, [uniforms, &self.set], ());
+        frame.each_step(commands, |_| commands.dispatch(1));
     }
 
-    fn checksum(&self, _: &Turn) -> Result<u64> {
+    fn checksum(&self, _: FrameInfo) -> Result<u64> {
         checksum_of(&self.hash)
     }
 }

@@ -1,9 +1,9 @@
 //! A spiral galaxy of particles, drawn as points of light.
 
 use super::parts::{self, Operand::Split, Parts};
-use super::{Kind, Site, checksum_of};
+use super::{CreateInfo, Kind, checksum_of};
 use crate::engine::vulkan::{Blend, Buffer, Commands, DescriptorSet, GraphicsDesc, Pipeline};
-use crate::engine::workload::{Turn, Workload};
+use crate::engine::workload::{FrameInfo, Workload};
 use crate::engine::{Slot, spirv};
 use anyhow::Result;
 use ash::vk;
@@ -15,17 +15,23 @@ pub(super) const KIND: Kind = Kind {
     element_bytes: 32,
     buffers: 2,
     splits: true,
-    make: |site, count| Ok(Box::new(Particles::new(site, count)?)),
+    powers_of_two: false,
+    fast_sizes: None,
+    is_users: false,
+    make: |info, count| Ok(Box::new(Particles::new(info, count)?)),
 };
 const GROUP_SIZE: u32 = 64;
 /// The light of all particles together, for each pixel of the view.
 const LIGHT: f32 = 0.2;
+const MAX_POINT_PIXELS: f32 = 3.0;
+/// A dimmer point would round to nothing in eight bits.
+const MIN_BRIGHTNESS: f32 = 0.02;
 
 struct Particles {
     seed: Pipeline,
     step: Pipeline,
     draw: Pipeline,
-    /// By [`Turn::side`]: a frame's first step reads the other side, and any more work in place.
+    /// By [`FrameInfo::side`]: a frame's first step reads the other side, and any more work in place.
     first_step: [Parts; 2],
     later_steps: [Parts; 2],
     states: [Buffer; 2],
@@ -34,7 +40,7 @@ struct Particles {
 }
 
 impl Particles {
-    fn new(&Site { gpu, pass, .. }: &Site, count: u32) -> Result<Self> {
+    fn new(&CreateInfo { gpu, pass, .. }: &CreateInfo, count: u32) -> Result<Self> {
         use vk::BufferUsageFlags as Usage;
         let usage = Usage::STORAGE_BUFFER | Usage::VERTEX_BUFFER | Usage::TRANSFER_SRC;
         let state = || {
@@ -89,35 +95,40 @@ impl Workload for Particles {
         self.first_step[1].dispatch(commands, (&self.seed, GROUP_SIZE), uniforms, 0);
     }
 
-    fn step(&self, commands: &Commands, turn: &Turn) {
+    fn step(&self, commands: &Commands, uniforms: &DescriptorSet, frame: FrameInfo) {
         let mut parts = &self.first_step;
-        turn.each_step(commands, |_| {
-            parts[turn.side()].dispatch(commands, (&self.step, GROUP_SIZE), turn.uniforms, 0);
+        frame.each_step(commands, |_| {
+            parts[frame.side()].dispatch(commands, (&self.step, GROUP_SIZE), uniforms, 0);
             parts = &self.later_steps;
         });
     }
 
-    fn draw(&self, commands: &Commands, turn: &Turn, view: vk::Extent2D) {
+    fn draw(
+        &self,
+        commands: &Commands,
+        uniforms: &DescriptorSet,
+        frame: FrameInfo,
+        view: vk::Extent2D,
+    ) {
         // The picture keeps its brightness at any count and size: sparse points grow, dense ones dim.
         let light = LIGHT * view.width as f32 * view.height as f32 / self.count as f32;
         let size = if self.large_points {
-            light.sqrt().round().clamp(1.0, 3.0)
+            light.sqrt().round().clamp(1.0, MAX_POINT_PIXELS)
         } else {
             1.0
         };
-        // Below this, a point would round to nothing in eight bits.
-        let brightness = (light / (size * size)).clamp(0.02, 1.0);
-        commands.bind(&self.draw, [turn.uniforms], [size, brightness]);
-        commands.bind_vertices(&self.states[turn.side()]);
+        let brightness = (light / (size * size)).clamp(MIN_BRIGHTNESS, 1.0);
+        commands.bind(&self.draw, [uniforms], [size, brightness]);
+        commands.bind_vertices(&self.states[frame.side()]);
         commands.draw(self.count, 1);
     }
 
-    fn checksum(&self, last: &Turn) -> Result<u64> {
+    fn checksum(&self, last: FrameInfo) -> Result<u64> {
         checksum_of(&self.states[last.side()])
     }
 
     #[cfg(test)]
-    fn buffers(&self, last: &Turn) -> Vec<&Buffer> {
+    fn buffers(&self, last: FrameInfo) -> Vec<&Buffer> {
         vec![&self.states[last.side()]]
     }
 }

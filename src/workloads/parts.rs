@@ -3,6 +3,9 @@
 use crate::engine::vulkan::{Binding, Buffer, Commands, DescriptorSet, Gpu, Pipeline};
 use anyhow::Result;
 
+/// Shaders load this many bytes at a time, so buffers are padded to a multiple of it.
+const LOAD_BYTES: usize = 16;
+
 /// What one binding of a set points to.
 #[derive(Clone, Copy)]
 pub enum Operand<'a> {
@@ -31,11 +34,10 @@ impl Parts {
         let longest = (1 << gpu.adapter.limits.max_storage_buffer_range.ilog2()) / element_bytes;
         let part = |first: u32| {
             let count = longest.min(total - first);
-            let bytes = |elements: u32| elements as usize * element_bytes as usize;
+            let offset = first as usize * element_bytes as usize;
             let bindings = operands.map(|operand| match operand {
-                // Shaders load 16 bytes at a time, so buffers are padded to that.
                 Operand::Split(buffer) => {
-                    Binding::Part(buffer, bytes(first), bytes(count).next_multiple_of(16))
+                    Binding::Part(buffer, offset, Self::bytes(count, element_bytes))
                 }
                 Operand::Whole(buffer) => Binding::Storage(buffer),
             });
@@ -54,10 +56,10 @@ impl Parts {
 
     /// The size of a buffer for `count` elements.
     pub fn bytes(count: u32, element_bytes: u32) -> usize {
-        (count as usize * element_bytes as usize).next_multiple_of(16)
+        (count as usize * element_bytes as usize).next_multiple_of(LOAD_BYTES)
     }
 
-    /// Has `record` record each part, given its set, its push constants and its length.
+    /// Calls `record` with each part's set, push constants and length.
     pub fn each(
         &self,
         commands: &Commands,
@@ -65,7 +67,7 @@ impl Parts {
         record: impl Fn(&DescriptorSet, [u32; 4], u32),
     ) {
         for Part { set, first, count } in &self.parts {
-            // Parts may all write one whole operand.
+            // Every part may write to a `Whole` operand.
             if *first > 0 {
                 commands.barrier();
             }

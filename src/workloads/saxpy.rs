@@ -2,10 +2,10 @@
 
 use super::chart::{Chart, Style};
 use super::parts::{self, Operand::Split, Parts};
-use super::{Kind, Site, checksum_of};
+use super::{CreateInfo, Kind, checksum_of};
 use crate::engine::spirv;
 use crate::engine::vulkan::{Buffer, Commands, DescriptorSet, Pipeline};
-use crate::engine::workload::{Turn, Workload};
+use crate::engine::workload::{FrameInfo, Workload};
 use anyhow::Result;
 use ash::vk;
 
@@ -15,24 +15,27 @@ pub(super) const KIND: Kind = Kind {
     element_bytes: 4,
     buffers: 2,
     splits: true,
-    make: |site, floats| Ok(Box::new(Saxpy::new(site, floats)?)),
+    powers_of_two: false,
+    fast_sizes: None,
+    is_users: false,
+    make: |info, floats| Ok(Box::new(Saxpy::new(info, floats)?)),
 };
 const GROUP_SIZE: u32 = 128;
+const VEC4: u32 = 4;
 
 struct Saxpy {
     seed: Pipeline,
     step: Pipeline,
-
     chart: Chart,
-    /// Of four floats an element.
+    /// Each element is one `vec4`.
     parts: Parts,
     xy: [Buffer; 2],
     floats: u32,
 }
 
 impl Saxpy {
-    fn new(site: &Site, floats: u32) -> Result<Self> {
-        let (gpu, bytes) = (site.gpu, Parts::bytes(floats, KIND.element_bytes));
+    fn new(info: &CreateInfo, floats: u32) -> Result<Self> {
+        let (gpu, bytes) = (info.gpu, Parts::bytes(floats, KIND.element_bytes));
         let xy = [
             Buffer::storage(gpu, "x", bytes)?,
             Buffer::storage(gpu, "y", bytes)?,
@@ -40,11 +43,11 @@ impl Saxpy {
         Ok(Self {
             seed: parts::pipeline(gpu, spirv!("saxpy_seed.comp"))?,
             step: parts::pipeline(gpu, spirv!("saxpy.comp"))?,
-            chart: Chart::new(site, spirv!("saxpy_chart.comp"), Style::Waves)?,
+            chart: Chart::new(info, spirv!("saxpy_chart.comp"), Style::Waves)?,
             parts: Parts::new(
                 gpu,
-                floats.div_ceil(4),
-                4 * KIND.element_bytes,
+                floats.div_ceil(VEC4),
+                VEC4 * KIND.element_bytes,
                 xy.each_ref().map(Split),
             )?,
             xy,
@@ -71,32 +74,32 @@ impl Workload for Saxpy {
             .dispatch(commands, (&self.seed, GROUP_SIZE), uniforms, 0);
     }
 
-    fn step(&self, commands: &Commands, turn: &Turn) {
-        turn.each_step(commands, |step| {
+    fn step(&self, commands: &Commands, uniforms: &DescriptorSet, frame: FrameInfo) {
+        frame.each_step(commands, |step| {
             self.parts.dispatch(
                 commands,
                 (&self.step, GROUP_SIZE),
-                turn.uniforms,
+                uniforms,
                 (step % 2) as u32,
             )
         });
     }
 
-    fn plot(&self, commands: &Commands, turn: &Turn) {
+    fn plot(&self, commands: &Commands, uniforms: &DescriptorSet, frame: FrameInfo) {
         self.chart
-            .plot_parts(commands, turn, &self.parts, self.floats);
+            .plot_parts(commands, uniforms, frame, &self.parts, self.floats);
     }
 
-    fn draw(&self, commands: &Commands, turn: &Turn, view: vk::Extent2D) {
-        self.chart.draw(commands, turn, view);
+    fn draw(&self, commands: &Commands, _: &DescriptorSet, frame: FrameInfo, view: vk::Extent2D) {
+        self.chart.draw(commands, frame, view);
     }
 
-    fn checksum(&self, _: &Turn) -> Result<u64> {
+    fn checksum(&self, _: FrameInfo) -> Result<u64> {
         checksum_of(&self.xy[1])
     }
 
     #[cfg(test)]
-    fn buffers(&self, _: &Turn) -> Vec<&Buffer> {
+    fn buffers(&self, _: FrameInfo) -> Vec<&Buffer> {
         self.xy.iter().collect()
     }
 }

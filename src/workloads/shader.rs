@@ -6,12 +6,12 @@ mod reload;
 
 pub use file::ShaderFile;
 
-use super::{Kind, Site, checksum_of, limits};
+use super::{CreateInfo, Kind, checksum_of, limits, parts};
 use crate::engine::vulkan::{
-    Binding, Blend, Buffer, Commands, DescriptorSet, Gpu, GraphicsDesc, Pipeline, RenderPass,
+    Binding, Buffer, Commands, DescriptorSet, Gpu, GraphicsDesc, Pipeline, RenderPass,
 };
-use crate::engine::workload::{News, Turn, Workload};
-use crate::engine::{BadInput, Slot, spirv};
+use crate::engine::workload::{FrameInfo, Update, Workload};
+use crate::engine::{BadInput, spirv};
 use crate::lock;
 use anyhow::{Context as _, Result};
 use ash::vk;
@@ -24,13 +24,16 @@ pub(super) const KIND: Kind = Kind {
     element_bytes: 16,
     buffers: 3,
     splits: false,
+    powers_of_two: false,
+    fast_sizes: None,
+    is_users: true,
     make: open,
 };
-/// The grid is about as wide as the scene's place in the overlay.
+/// The grid's width over its height, which is about that of the scene's place in the overlay.
 const ASPECT: u32 = 3;
 /// Nothing is known of a user's shader, so its first trial is tiny.
 const FIRST_TRIAL: u32 = 3 << 6;
-/// The buffer that holds steps between the two sides.
+/// The buffer for a frame's intermediate steps. Buffers 0 and 1 are the two sides.
 const SCRATCH: usize = 2;
 
 /// A shader that fits the interface and the device.
@@ -44,8 +47,7 @@ impl Program {
     fn new(gpu: &Arc<Gpu>, file: &ShaderFile, cells: u32, steps: u32) -> Result<Arc<Self>> {
         let local_size = interface::check(&file.spirv, &gpu.adapter.limits)
             .map_err(|error| BadInput(format!("{}: {error:#}", file.name)))?;
-        let pipeline =
-            Pipeline::compute(gpu, &file.spirv, &[Slot::SET, DescriptorSet::STORAGE_PAIR])?;
+        let pipeline = parts::pipeline(gpu, &file.spirv)?;
         let program = Arc::new(Self {
             pipeline,
             local_size,
@@ -61,21 +63,15 @@ impl Program {
     }
 }
 
-fn open(
-    &Site {
-        gpu,
-        pass,
-        options,
-        steps,
-    }: &Site,
-    cells: u32,
-) -> Result<Box<dyn Workload>> {
+fn open(info: &CreateInfo, cells: u32) -> Result<Box<dyn Workload>> {
+    let (gpu, options, steps) = (info.gpu, info.options, info.steps);
     let latest = options
         .shader
         .clone()
         .context(BadInput("the workload shader needs --shader FILE".into()))?;
     let file = lock(&latest).clone();
-    let mut shader = Shader::new(gpu, pass, Program::new(gpu, &file, cells, steps)?, cells)?;
+    let program = Program::new(gpu, &file, cells, steps)?;
+    let mut shader = Shader::new(gpu, info.pass, program, cells)?;
     shader.name = file.name.clone();
     if !options.frozen_shader {
         let (context, gpu) = (gpu.context.clone(), gpu.clone());
@@ -91,14 +87,14 @@ struct Shader {
     reloads: Option<Reloads<Arc<Program>>>,
     program: Arc<Program>,
     draw: Pipeline,
-    /// From each buffer to each.
+    /// One for each pair of a source and a destination buffer.
     step_sets: Vec<DescriptorSet>,
     draw_sets: Vec<DescriptorSet>,
     /// The two sides, and the scratch.
     cells: [Buffer; 3],
     grid: [u32; 2],
     name: String,
-    /// Why the file as it stands is not what runs.
+    /// Why the latest save of the file could not be loaded.
     problem: Option<String>,
 }
 
@@ -117,14 +113,8 @@ impl Shader {
         let pairs = cells
             .iter()
             .flat_map(|from| cells.iter().map(move |to| [from, to].map(Binding::Storage)));
-        let picture = GraphicsDesc {
-            vertex: spirv!("scene.vert"),
-            fragment: spirv!("cells.frag"),
-            sets: &[DescriptorSet::STORAGE],
-            attributes: &[],
-            topology: vk::PrimitiveTopology::TRIANGLE_LIST,
-            blend: Blend::Replace,
-        };
+        let sets = &[DescriptorSet::STORAGE];
+        let picture = GraphicsDesc::triangles(spirv!("scene.vert"), spirv!("cells.frag"), sets);
         Ok(Self {
             reloads: None,
             program,
@@ -167,45 +157,40 @@ impl Workload for Shader {
         self.cells.iter().for_each(|cells| commands.fill(cells, 0));
     }
 
-    fn feed(&mut self, _: &Turn) -> Result<Option<News>> {
-        Ok(self
-            .reloads
-            .as_ref()
-            .and_then(Reloads::take)
-            .map(|reloaded| match reloaded {
-                Ok(program) => {
-                    self.problem = None;
-                    News {
-                        message: format!("Reloaded {}", self.name),
-                        replaced: Box::new(std::mem::replace(&mut self.program, program)),
-                    }
+    fn feed(&mut self, _: FrameInfo) -> Result<Option<Update>> {
+        let Some(reloaded) = self.reloads.as_ref().and_then(Reloads::take) else {
+            return Ok(None);
+        };
+        Ok(Some(match reloaded {
+            Ok(program) => {
+                self.problem = None;
+                Update {
+                    message: format!("Reloaded {}", self.name),
+                    replaced: Box::new(std::mem::replace(&mut self.program, program)),
                 }
-                Err(error) => {
-                    let first_line = format!("{error:#}")
-                        .lines()
-                        .next()
-                        .unwrap_or_default()
-                        .to_owned();
-                    self.problem =
-                        Some(format!("{first_line}\nThe last good shader keeps running."));
-                    News {
-                        message: format!("The last good shader keeps running. {error:#}"),
-                        replaced: Box::new(()),
-                    }
+            }
+            Err(error) => {
+                let error = format!("{error:#}");
+                let first_line = error.lines().next().unwrap_or_default();
+                self.problem = Some(format!("{first_line}\nThe last good shader keeps running."));
+                Update {
+                    message: format!("The last good shader keeps running. {error}"),
+                    replaced: Box::new(()),
                 }
-            }))
+            }
+        }))
     }
 
-    fn step(&self, commands: &Commands, turn: &Turn) {
+    fn step(&self, commands: &Commands, uniforms: &DescriptorSet, frame: FrameInfo) {
         let ([columns, rows], [across, down]) = (self.grid, self.program.local_size);
-        let (mut from, mut left) = (1 - turn.side(), turn.steps);
-        turn.each_step(commands, |step| {
+        let (mut from, mut left) = (1 - frame.side(), frame.steps);
+        frame.each_step(commands, |step| {
             // The other side may still be being drawn, and the last step has to land on this one.
-            let to = if left % 2 == 1 { turn.side() } else { SCRATCH };
+            let to = if left % 2 == 1 { frame.side() } else { SCRATCH };
             let set = &self.step_sets[from * self.cells.len() + to];
             commands.bind(
                 &self.program.pipeline,
-                [turn.uniforms, set],
+                [uniforms, set],
                 [columns, rows, step as u32],
             );
             commands.dispatch_grid(columns.div_ceil(across), rows.div_ceil(down));
@@ -213,17 +198,17 @@ impl Workload for Shader {
         });
     }
 
-    fn draw(&self, commands: &Commands, turn: &Turn, _: vk::Extent2D) {
-        commands.bind(&self.draw, [&self.draw_sets[turn.side()]], self.grid);
-        commands.draw(3, 1);
+    fn draw(&self, commands: &Commands, _: &DescriptorSet, frame: FrameInfo, _: vk::Extent2D) {
+        commands.bind(&self.draw, [&self.draw_sets[frame.side()]], self.grid);
+        commands.draw_full_screen();
     }
 
-    fn checksum(&self, last: &Turn) -> Result<u64> {
+    fn checksum(&self, last: FrameInfo) -> Result<u64> {
         checksum_of(&self.cells[last.side()])
     }
 
     #[cfg(test)]
-    fn buffers(&self, last: &Turn) -> Vec<&Buffer> {
+    fn buffers(&self, last: FrameInfo) -> Vec<&Buffer> {
         vec![&self.cells[last.side()]]
     }
 }

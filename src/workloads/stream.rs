@@ -5,9 +5,9 @@
 
 use super::chart::{Chart, Style};
 use super::parts::{self, Operand::Split, Parts};
-use super::{Kind, Site};
+use super::{CreateInfo, Kind};
 use crate::engine::vulkan::{Buffer, Commands, DescriptorSet, Gpu, Pipeline};
-use crate::engine::workload::{News, Transfers, Turn, Workload};
+use crate::engine::workload::{FrameInfo, Transfers, Update, Workload};
 use crate::engine::{BadInput, spirv};
 use anyhow::{Result, ensure};
 use ash::vk;
@@ -21,14 +21,17 @@ pub(super) const KIND: Kind = Kind {
     // With the two staging buffers, which may be on the same heap.
     buffers: 4,
     splits: true,
-    make: |site, samples| Ok(Box::new(Stream::new(site, samples)?)),
+    powers_of_two: false,
+    fast_sizes: None,
+    is_users: false,
+    make: |info, samples| Ok(Box::new(Stream::new(info, samples)?)),
 };
 const GROUP_SIZE: u32 = 128;
 /// Mirrors `shaders/stream.comp`.
 const BLOCK: usize = 1024;
 const BLOCK_BYTES: usize = BLOCK * size_of::<f32>();
 
-/// One slot's way there and back.
+/// One slot's buffers, in the order in which the signal passes through them.
 struct Channel {
     parts: Parts,
     staged: Buffer,
@@ -61,33 +64,34 @@ struct Stream {
 }
 
 impl Stream {
-    fn new(site: &Site, samples: u32) -> Result<Self> {
+    fn new(info: &CreateInfo, samples: u32) -> Result<Self> {
         let sample = |index: usize| {
             let angle = std::f32::consts::TAU * (index % BLOCK) as f32 / BLOCK as f32;
             let noise = hash(index % BLOCK) as i32 as f32 / i32::MAX as f32;
             0.45 * (7.0 * angle).sin() + 0.25 * (17.0 * angle).sin() + 0.3 * noise
         };
         Ok(Self {
-            step: parts::pipeline(site.gpu, spirv!("stream.comp"))?,
-            chart: Chart::new(site, spirv!("stream_chart.comp"), Style::Waves)?,
+            step: parts::pipeline(info.gpu, spirv!("stream.comp"))?,
+            chart: Chart::new(info, spirv!("stream_chart.comp"), Style::Waves)?,
             channels: Vec::new(),
             signal: (0..2 * BLOCK).map(sample).collect(),
             read_hash: 0,
             samples,
-            gpu: site.gpu.clone(),
+            gpu: info.gpu.clone(),
         })
     }
 
     fn channel(&self) -> Result<Channel> {
         let (gpu, bytes) = (&self.gpu, Parts::bytes(self.samples, KIND.element_bytes));
-        // They may be one heap, so both are asked for the room of both.
+        // Host and device memory may be one heap, so each must have room for all the buffers.
+        let needed = u64::from(KIND.buffers) * bytes as u64;
         let free = gpu.free_bytes(true).min(gpu.free_bytes(false));
         ensure!(
-            4 * bytes as u64 <= free,
+            needed <= free,
             BadInput(format!(
                 "stream of size {} needs {} MiB for each frame in flight, which is past this device's free memory; lower --size or the depth",
                 self.samples,
-                (4 * bytes) >> 20
+                needed >> 20
             ))
         );
         let (raw, filtered) = (
@@ -145,11 +149,11 @@ impl Workload for Stream {
             .for_each(|channel| channel.unread = None);
     }
 
-    fn feed(&mut self, turn: &Turn) -> Result<Option<News>> {
-        let channel = &mut self.channels[turn.slot];
+    fn feed(&mut self, frame: FrameInfo) -> Result<Option<Update>> {
+        let channel = &mut self.channels[frame.slot];
         self.read_hash = self.read_hash.wrapping_add(channel.unread_hash()?);
-        channel.unread = Some(turn.frame);
-        fill(channel.staged.bytes_mut()?, &self.signal, turn.frame);
+        channel.unread = Some(frame.number);
+        fill(channel.staged.bytes_mut()?, &self.signal, frame.number);
         Ok(None)
     }
 
@@ -161,24 +165,29 @@ impl Workload for Stream {
         })
     }
 
-    fn step(&self, commands: &Commands, turn: &Turn) {
-        let parts = &self.channels[turn.slot].parts;
-        turn.each_step(commands, |_| {
-            parts.dispatch(commands, (&self.step, GROUP_SIZE), turn.uniforms, 0)
+    fn step(&self, commands: &Commands, uniforms: &DescriptorSet, frame: FrameInfo) {
+        let parts = &self.channels[frame.slot].parts;
+        frame.each_step(commands, |_| {
+            parts.dispatch(commands, (&self.step, GROUP_SIZE), uniforms, 0)
         });
     }
 
-    fn plot(&self, commands: &Commands, turn: &Turn) {
-        self.chart
-            .plot_parts(commands, turn, &self.channels[turn.slot].parts, 0);
+    fn plot(&self, commands: &Commands, uniforms: &DescriptorSet, frame: FrameInfo) {
+        self.chart.plot_parts(
+            commands,
+            uniforms,
+            frame,
+            &self.channels[frame.slot].parts,
+            0,
+        );
     }
 
-    fn draw(&self, commands: &Commands, turn: &Turn, view: vk::Extent2D) {
-        self.chart.draw(commands, turn, view);
+    fn draw(&self, commands: &Commands, _: &DescriptorSet, frame: FrameInfo, view: vk::Extent2D) {
+        self.chart.draw(commands, frame, view);
     }
 
     /// Of every frame's first block, and the last frame's whole result, as the CPU got them.
-    fn checksum(&self, last: &Turn) -> Result<u64> {
+    fn checksum(&self, last: FrameInfo) -> Result<u64> {
         let sum = self
             .channels
             .iter()
@@ -189,7 +198,7 @@ impl Workload for Stream {
     }
 
     #[cfg(test)]
-    fn buffers(&self, last: &Turn) -> Vec<&Buffer> {
+    fn buffers(&self, last: FrameInfo) -> Vec<&Buffer> {
         let channel = &self.channels[last.slot];
         vec![&channel.staged, &channel.returned]
     }

@@ -67,7 +67,7 @@ fn contents<T: Pod>(buffer: &Buffer) -> Result<Vec<T>> {
 }
 
 fn buffer<T: Pod>(trial: &Trial, index: usize) -> Result<Vec<T>> {
-    contents(trial.buffers()?[index])
+    contents(trial.buffers()[index])
 }
 
 fn assert_close(got: &[f32], expected: impl IntoIterator<Item = f64>, what: &str) {

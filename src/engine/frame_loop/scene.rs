@@ -57,7 +57,7 @@ impl Scene<'_> {
             work,
             ..
         } = *self;
-        let picture_side = work.turn(frame.data()).side();
+        let picture_side = work.frame().side();
         let upload = work.transfers().map(|transfers| transfers.upload);
         let uploaded = self.side.copy(gpu, Queue::Upload, None, upload)?;
         let computed = self.side.compute(picture_side, uploaded.as_ref(), |own| {
@@ -117,6 +117,6 @@ fn record_span(
         // The load goes first: the later the GPU reads its uniforms, the wider a race's window.
         0 => load.record(commands, &slot.set, load_ms),
         1 => work.record_steps(commands, slot, with_transfers),
-        _ => work.workload().plot(commands, &work.turn(slot)),
+        _ => work.record_plot(commands, slot),
     }
 }

@@ -10,6 +10,9 @@ use anyhow::{Context as _, Result, bail, ensure};
 use ash::{ext, khr, vk};
 use std::ffi::CStr;
 
+/// A larger number in `--device` is taken for part of a name, such as 4090.
+const MAX_INDEX: usize = 100;
+
 /// Something optional, which `--disable` can turn off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extension {
@@ -102,7 +105,7 @@ impl Adapter {
     pub fn choose<'a>(all: &'a [Self], wanted: Option<&str>) -> Result<&'a Self> {
         let matches = |adapter: &&Self| match wanted.map(|text| (text, text.parse::<usize>())) {
             None => true,
-            Some((_, Ok(index))) if index < 100 => adapter.index == index,
+            Some((_, Ok(index))) if index < MAX_INDEX => adapter.index == index,
             Some((text, _)) => {
                 let known_as = if adapter.name.starts_with("llvmpipe") {
                     "lavapipe"

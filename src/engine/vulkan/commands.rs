@@ -12,8 +12,8 @@ const ALL_COMMANDS: vk::PipelineStageFlags = vk::PipelineStageFlags::ALL_COMMAND
 
 /// A command buffer that is recording. Use it only until the frame's next submit.
 ///
-/// The calls' arguments are typed, so what is left of each `unsafe` is their order, and ranges
-/// within buffers and images. The tests run every path under the validation layer for those.
+/// Types guard the calls' arguments, but not their order or the ranges within buffers and images.
+/// The tests check those by running every path under the validation layer.
 pub struct Commands<'a> {
     device: &'a ash::Device,
     raw: vk::CommandBuffer,
@@ -27,7 +27,7 @@ impl<'a> Commands<'a> {
         })
     }
 
-    /// For commands that are not ours.
+    /// For a user's own commands.
     pub fn raw(&self) -> vk::CommandBuffer {
         self.raw
     }
@@ -181,6 +181,16 @@ impl<'a> Commands<'a> {
         unsafe { self.device.cmd_draw(self.raw, vertices, instances, 0, 0) }
     }
 
+    /// For a vertex shader that makes two triangles of each instance.
+    pub fn draw_quads(&self, quads: u32) {
+        self.draw(6, quads);
+    }
+
+    /// For `shaders/scene.vert`, which covers the viewport with one triangle.
+    pub fn draw_full_screen(&self) {
+        self.draw(3, 1);
+    }
+
     pub fn draw_indexed(&self, indices: std::ops::Range<u32>) {
         // SAFETY: in a render pass, with a pipeline, these indices and their vertices bound.
         unsafe {
@@ -208,7 +218,7 @@ impl<'a> Commands<'a> {
         self.copy_part((from, 0), (to, 0), usize::MAX);
     }
 
-    /// Copies between these offsets `bytes`, or as many as both buffers have from there.
+    /// Copies `bytes` from one offset to the other, or fewer if either buffer ends first.
     pub fn copy_part(
         &self,
         (from, from_offset): (&Buffer, usize),

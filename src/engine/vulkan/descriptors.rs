@@ -10,7 +10,7 @@ use ash::vk;
 pub enum Binding<'a> {
     Uniform(&'a Buffer),
     Storage(&'a Buffer),
-    /// A storage buffer's bytes from an aligned offset, and how many.
+    /// Part of a storage buffer: an aligned offset and a length, in bytes.
     Part(&'a Buffer, usize, usize),
     /// Read without filtering: the scene and the glyphs both lie on whole pixels.
     Texture(&'a Image),
@@ -56,22 +56,17 @@ impl DescriptorSet {
         let pool_info = vk::DescriptorPoolCreateInfo::default()
             .max_sets(1)
             .pool_sizes(&sizes);
-        // SAFETY: the pool has room for exactly this layout.
-        let (raw, pool) = unsafe {
-            let pool = device
-                .create_descriptor_pool(&pool_info, None)
-                .during("vkCreateDescriptorPool")?;
-            let (pool, layouts) = (Owned::new(&gpu.context, pool), [*layout]);
-            let info = vk::DescriptorSetAllocateInfo::default()
-                .descriptor_pool(*pool)
-                .set_layouts(&layouts);
-            (
-                device
-                    .allocate_descriptor_sets(&info)
-                    .during("vkAllocateDescriptorSets")?[0],
-                pool,
-            )
+        // SAFETY: the create info is complete.
+        let pool = unsafe {
+            let made = device.create_descriptor_pool(&pool_info, None);
+            gpu.own("vkCreateDescriptorPool", made)?
         };
+        let info = vk::DescriptorSetAllocateInfo::default()
+            .descriptor_pool(*pool)
+            .set_layouts(std::slice::from_ref(&*layout));
+        // SAFETY: the pool has room for exactly this layout.
+        let sets = unsafe { device.allocate_descriptor_sets(&info) };
+        let raw = sets.during("vkAllocateDescriptorSets")?[0];
         let mut samplers = Vec::new();
         for (index, binding) in (0..).zip(bindings) {
             let write = vk::WriteDescriptorSet::default()
@@ -131,11 +126,8 @@ pub(super) fn layout(
     let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
     // SAFETY: the create info is complete.
     unsafe {
-        let layout = gpu
-            .device()
-            .create_descriptor_set_layout(&info, None)
-            .during("vkCreateDescriptorSetLayout")?;
-        Ok(Owned::new(&gpu.context, layout))
+        let made = gpu.device().create_descriptor_set_layout(&info, None);
+        gpu.own("vkCreateDescriptorSetLayout", made)
     }
 }
 
@@ -145,12 +137,5 @@ fn sampler(gpu: &Gpu) -> Result<Owned<vk::Sampler>> {
         .address_mode_u(clamp)
         .address_mode_v(clamp);
     // SAFETY: the create info is complete.
-    Ok(unsafe {
-        Owned::new(
-            &gpu.context,
-            gpu.device()
-                .create_sampler(&info, None)
-                .during("vkCreateSampler")?,
-        )
-    })
+    unsafe { gpu.own("vkCreateSampler", gpu.device().create_sampler(&info, None)) }
 }

@@ -2,10 +2,13 @@
 
 use super::software::{CoreSplit, Role};
 use super::{Adapter, Commands, Extension, Instance, Surface, queues};
-use crate::frames::{Context, ContextDesc, Depth, FrameRing, Swapchain};
+use crate::frames::{
+    Context, ContextDesc, Depth, Destroy, During as _, FrameRing, Owned, Swapchain,
+};
 use crate::lock;
 use crate::timing::{Completion, Queue};
 use anyhow::{Context as _, Result};
+use ash::prelude::VkResult;
 use ash::{ext, khr, vk};
 use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
@@ -24,7 +27,7 @@ pub struct Gpu {
     pub context: Context,
     /// A context for each [`Queue`]. One that has no queue of its own shares another's.
     queues: [Context; Queue::ALL.len()],
-    /// The families of them all.
+    /// The families of all those queues.
     pub(super) families: Vec<u32>,
     pub(super) instance: Arc<Instance>,
     pub(super) surface: Option<Arc<Surface>>,
@@ -145,7 +148,7 @@ impl Gpu {
         self.allocator().generate_report().total_allocated_bytes
     }
 
-    /// What the roomiest heap that is local to the device, or else open to the host, can still give.
+    /// The most free bytes in any device-local heap, or with `false` in any host-visible one.
     pub fn free_bytes(&self, device_local: bool) -> u64 {
         use vk::MemoryPropertyFlags as Flags;
         let budgeted = self.adapter.has(Extension::MemoryBudget);
@@ -202,6 +205,19 @@ impl Gpu {
 
     pub(super) fn device(&self) -> &ash::Device {
         self.context.device()
+    }
+
+    /// Takes charge of the object that the Vulkan function `call` has made.
+    ///
+    /// # Safety
+    /// As for [`Owned::new`].
+    pub(super) unsafe fn own<H: Destroy>(
+        &self,
+        call: &'static str,
+        made: VkResult<H>,
+    ) -> Result<Owned<H>> {
+        // SAFETY: the caller's promise.
+        Ok(unsafe { Owned::new(&self.context, made.during(call)?) })
     }
 
     pub(super) fn allocator(&self) -> MutexGuard<'_, Allocator> {

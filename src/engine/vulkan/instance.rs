@@ -152,7 +152,7 @@ impl Instance {
         Ok(Arc::new(instance))
     }
 
-    /// `None` without validation: nobody looked, so the count is unknown.
+    /// `None` without validation, when the count is unknown.
     pub fn validation_errors(&self) -> Option<ValidationErrors> {
         self.validation.as_ref().map(|(_, errors)| errors.clone())
     }

@@ -51,7 +51,7 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         if self.gpu.context.is_hung() {
-            // Dropping the allocator would free the memory all the same.
+            // The GPU may still use the memory. Leak the allocator too, which would free it on drop.
             return std::mem::forget(self.gpu.clone());
         }
         // This fails only for an allocation of another allocator.
@@ -81,24 +81,16 @@ impl Buffer {
             .size(size.max(1) as u64)
             .usage(usage);
         if gpu.families.len() > 1 {
-            // Unlike an image, a buffer loses nothing by it, and needs no ownership transfers.
+            // Concurrent sharing avoids ownership transfers, and only images are slowed by it.
             info = info
                 .sharing_mode(vk::SharingMode::CONCURRENT)
                 .queue_family_indices(&gpu.families);
         }
         // SAFETY: the create info is complete, and the memory fits the buffer's requirements.
         unsafe {
-            let raw = Owned::new(
-                &gpu.context,
-                device.create_buffer(&info, None).during("vkCreateBuffer")?,
-            );
-            let memory = Memory::new(
-                gpu,
-                name,
-                device.get_buffer_memory_requirements(*raw),
-                location,
-                true,
-            )?;
+            let raw = gpu.own("vkCreateBuffer", device.create_buffer(&info, None))?;
+            let needs = device.get_buffer_memory_requirements(*raw);
+            let memory = Memory::new(gpu, name, needs, location, true)?;
             let allocation = &memory.allocation;
             device
                 .bind_buffer_memory(*raw, allocation.memory(), allocation.offset())
@@ -121,7 +113,7 @@ impl Buffer {
 
     /// A buffer in host memory, for the CPU to write and the GPU to copy from.
     pub fn staging(gpu: &Arc<Gpu>, name: &str, size: usize) -> Result<Self> {
-        // `CpuToGpu` would prefer the GPU's own memory, and leave the crossing to the CPU.
+        // `CpuToGpu` prefers the GPU's own memory, so the CPU's writes would cross the bus, not the copy.
         Self::new(
             gpu,
             name,
@@ -170,7 +162,7 @@ impl Buffer {
         Ok(())
     }
 
-    /// Passes the contents to `take` piece by piece, after all that the graphics queue has been given.
+    /// Passes the contents to `take` piece by piece, once the graphics queue's earlier work is done.
     pub fn read_back(&self, mut take: impl FnMut(&[u8])) -> Result<()> {
         // Host-visible memory is slow to allocate, and may be scarcer than the GPU's.
         const PIECE: usize = 8 << 20;
@@ -226,10 +218,7 @@ impl Image {
             .usage(usage);
         // SAFETY: the extent is within the limits, and the memory fits the image's requirements.
         unsafe {
-            let raw = Owned::new(
-                &gpu.context,
-                device.create_image(&info, None).during("vkCreateImage")?,
-            );
+            let raw = gpu.own("vkCreateImage", device.create_image(&info, None))?;
             let needs = device.get_image_memory_requirements(*raw);
             let memory = Memory::new(gpu, name, needs, MemoryLocation::GpuOnly, false)?;
             let allocation = &memory.allocation;
@@ -259,12 +248,10 @@ pub(super) unsafe fn view_of(
         .format(format)
         .subresource_range(WHOLE_IMAGE);
     // SAFETY: the caller's promise.
-    Ok(unsafe {
-        Owned::new(
-            &gpu.context,
-            gpu.device()
-                .create_image_view(&info, None)
-                .during("vkCreateImageView")?,
+    unsafe {
+        gpu.own(
+            "vkCreateImageView",
+            gpu.device().create_image_view(&info, None),
         )
-    })
+    }
 }

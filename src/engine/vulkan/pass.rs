@@ -2,7 +2,7 @@
 
 use super::memory::view_of;
 use super::{Gpu, Image};
-use crate::frames::{During, Owned, Swapchain};
+use crate::frames::{Owned, Swapchain};
 use anyhow::Result;
 use ash::vk;
 use std::sync::Arc;
@@ -54,12 +54,8 @@ impl RenderPass {
             .dependencies(&dependencies);
         // SAFETY: the create info is complete.
         let raw = unsafe {
-            Owned::new(
-                &gpu.context,
-                gpu.device()
-                    .create_render_pass(&info, None)
-                    .during("vkCreateRenderPass")?,
-            )
+            let made = gpu.device().create_render_pass(&info, None);
+            gpu.own("vkCreateRenderPass", made)?
         };
         Ok(Self { raw, format })
     }
@@ -99,12 +95,9 @@ impl Framebuffer {
                 .width(extent.width)
                 .height(extent.height)
                 .layers(1);
-            let raw = gpu
-                .device()
-                .create_framebuffer(&info, None)
-                .during("vkCreateFramebuffer")?;
+            let made = gpu.device().create_framebuffer(&info, None);
             Ok(Self {
-                raw: Owned::new(&gpu.context, raw),
+                raw: gpu.own("vkCreateFramebuffer", made)?,
                 _view: view,
                 extent,
             })

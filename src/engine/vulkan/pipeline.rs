@@ -1,8 +1,9 @@
 //! Compute and graphics pipelines.
 
 use super::{Gpu, RenderPass, descriptors};
-use crate::frames::{During, Owned};
+use crate::frames::Owned;
 use anyhow::Result;
+use ash::prelude::VkResult;
 use ash::vk;
 
 /// Every stage in use sees every descriptor and push constant.
@@ -34,6 +35,20 @@ pub struct GraphicsDesc<'a> {
     pub blend: Blend,
 }
 
+impl<'a> GraphicsDesc<'a> {
+    /// Opaque triangles, whose vertices the shader makes itself.
+    pub fn triangles(vertex: &'a [u8], fragment: &'a [u8], sets: Sets<'a>) -> Self {
+        Self {
+            vertex,
+            fragment,
+            sets,
+            attributes: &[],
+            topology: vk::PrimitiveTopology::TRIANGLE_LIST,
+            blend: Blend::Replace,
+        }
+    }
+}
+
 pub struct Pipeline {
     pub(super) raw: Owned<vk::Pipeline>,
     pub(super) layout: Layout,
@@ -55,8 +70,8 @@ impl Pipeline {
         let entries: Vec<_> = (0..constants.len() as u32)
             .map(|constant_id| vk::SpecializationMapEntry {
                 constant_id,
-                offset: 4 * constant_id,
-                size: 4,
+                offset: size_of::<u32>() as u32 * constant_id,
+                size: size_of::<u32>(),
             })
             .collect();
         let constants = vk::SpecializationInfo::default()
@@ -71,11 +86,7 @@ impl Pipeline {
             let made =
                 gpu.device()
                     .create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
-            Owned::new(
-                &gpu.context,
-                made.map_err(|(_, result)| result)
-                    .during("vkCreateComputePipelines")?[0],
-            )
+            gpu.own("vkCreateComputePipelines", only(made))?
         };
         Ok(Self {
             raw,
@@ -144,11 +155,7 @@ impl Pipeline {
             let made =
                 gpu.device()
                     .create_graphics_pipelines(vk::PipelineCache::null(), &[info], None);
-            Owned::new(
-                &gpu.context,
-                made.map_err(|(_, result)| result)
-                    .during("vkCreateGraphicsPipelines")?[0],
-            )
+            gpu.own("vkCreateGraphicsPipelines", only(made))?
         };
         Ok(Self {
             raw,
@@ -156,6 +163,13 @@ impl Pipeline {
             bind_point: vk::PipelineBindPoint::GRAPHICS,
         })
     }
+}
+
+/// The result of a call that made one pipeline.
+fn only(
+    made: Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>,
+) -> VkResult<vk::Pipeline> {
+    made.map(|all| all[0]).map_err(|(_, result)| result)
 }
 
 fn stage<'a>(
@@ -173,14 +187,10 @@ fn module(gpu: &Gpu, spirv: &[u8]) -> Result<Owned<vk::ShaderModule>> {
     let info = vk::ShaderModuleCreateInfo::default().code(&words);
     // SAFETY: the words are a compiler's output. A user's `.spv` is taken to be one, as the
     // manual says, and has been checked against the layout.
-    Ok(unsafe {
-        Owned::new(
-            &gpu.context,
-            gpu.device()
-                .create_shader_module(&info, None)
-                .during("vkCreateShaderModule")?,
-        )
-    })
+    unsafe {
+        let made = gpu.device().create_shader_module(&info, None);
+        gpu.own("vkCreateShaderModule", made)
+    }
 }
 
 fn layout(gpu: &Gpu, sets: Sets) -> Result<Layout> {
@@ -199,12 +209,8 @@ fn layout(gpu: &Gpu, sets: Sets) -> Result<Layout> {
         .push_constant_ranges(&ranges);
     // SAFETY: the create info is complete.
     let raw = unsafe {
-        Owned::new(
-            &gpu.context,
-            gpu.device()
-                .create_pipeline_layout(&info, None)
-                .during("vkCreatePipelineLayout")?,
-        )
+        let made = gpu.device().create_pipeline_layout(&info, None);
+        gpu.own("vkCreatePipelineLayout", made)?
     };
     Ok(Layout { raw, _sets: sets })
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 /// For each [`Queue`], the family and index of a queue apart from the graphics queue, if it has one.
 pub(super) type SideQueues = [Option<(u32, u32)>; Queue::ALL.len()];
 
-/// Gives each job the free queue that can do least besides: those are the separate engines.
+/// Gives each job the free queue with the fewest other abilities, since that is separate hardware.
 pub(super) fn choose(families: &[vk::QueueFamilyProperties], graphics: u32) -> SideQueues {
     use vk::QueueFlags as Flags;
     let mut chosen = SideQueues::default();
@@ -20,7 +20,7 @@ pub(super) fn choose(families: &[vk::QueueFamilyProperties], graphics: u32) -> S
         let free = (0..).zip(families).filter_map(|(family, properties)| {
             let index = taken.get(&family).map_or(0, |&count| count as u32);
             let flags = properties.queue_flags;
-            let besides = (
+            let other_abilities = (
                 flags.intersects(
                     Flags::VIDEO_DECODE_KHR | Flags::VIDEO_ENCODE_KHR | Flags::OPTICAL_FLOW_NV,
                 ),
@@ -28,7 +28,7 @@ pub(super) fn choose(families: &[vk::QueueFamilyProperties], graphics: u32) -> S
                 flags.contains(Flags::COMPUTE),
             );
             (flags.intersects(able) && index < properties.queue_count)
-                .then_some((besides, (family, index)))
+                .then_some((other_abilities, (family, index)))
         });
         chosen[job as usize] = free.min().map(|(_, queue)| queue);
     }

@@ -9,12 +9,12 @@ pub fn leave_a_core_free() {
         std::thread::available_parallelism(),
     ) && may_change_environment()
     {
-        // SAFETY: that has just been checked, and only this thread could start another.
+        // SAFETY: no other thread can be reading the environment, as has just been checked.
         unsafe { std::env::set_var("LP_NUM_THREADS", (cores.get() - 1).max(1).to_string()) }
     }
 }
 
-/// Windows always allows it, and other systems while there is one thread, which only Linux tells.
+/// It is always safe on Windows. Elsewhere it needs a single thread, and only Linux can confirm that.
 fn may_change_environment() -> bool {
     cfg!(windows) || std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() == 1)
 }

@@ -116,7 +116,7 @@ impl Gpu {
             Ok(())
         };
         let changed = change();
-        // SAFETY: it is the one of the two that has no swapchain.
+        // SAFETY: `spare` is now the old surface, or after a failure the new. It has no swapchain.
         unsafe { surface.functions.destroy_surface(spare, None) };
         changed
     }

@@ -7,13 +7,20 @@ use std::sync::Arc;
 
 /// A point is two floats, the real part first.
 pub const POINT_BYTES: usize = 8;
-/// The log of the points that an invocation holds, and of the most that a pass's three stages do.
+/// Each `LOG_` constant is a base-2 logarithm. This one is of the points that an invocation holds.
 const LOG_HELD: u32 = 4;
+/// The longest transform that the three stages of one pass can do.
 const LOG_LONGEST: u32 = 3 * LOG_HELD;
-/// Eight strands fill 64 bytes. More would leave room for fewer groups at once.
+/// A strand is one of the sub-transforms of a pass. Eight neighbours fill a 64-byte memory
+/// transaction; more would let fewer groups run at once.
 const LOG_STRANDS: u32 = 3;
 /// With fewer points to a group, too few loads would be under way.
 const LOG_LEAST_POINTS: u32 = 10;
+/// With fewer than four strands to a group, most of each memory transaction would be wasted.
+const LOG_LEAST_STRANDS: u32 = 2;
+/// Strands up to this length are spread over more invocations, so that neighbours read adjacent memory.
+const LOG_SHORT_STRAND: u32 = 5;
+const MAX_GROUP_SIZE: u32 = 256;
 
 struct Pass {
     pipeline: Pipeline,
@@ -37,7 +44,10 @@ impl Transform {
         from: &Buffer,
         to: &Buffer,
     ) -> Result<Self> {
-        super::check_points(points)?;
+        ensure!(
+            points >= 2 && points.is_power_of_two(),
+            "a transform has a power of two of points, from 2"
+        );
         let limits = &gpu.adapter.limits;
         let bytes = points as usize * batch as usize * POINT_BYTES;
         ensure!(
@@ -53,7 +63,7 @@ impl Transform {
         let threads = limits
             .max_compute_work_group_invocations
             .min(limits.max_compute_work_group_size[0])
-            .min(256);
+            .min(MAX_GROUP_SIZE);
         let log_tile = (threads.ilog2() + LOG_HELD).min(LOG_LONGEST);
         let lengths = log_lengths(points.ilog2(), log_tile);
         let scratch = (lengths.len() > 1)
@@ -65,13 +75,12 @@ impl Transform {
             // The two buffers take turns, so that the last pass lands in `to`.
             let lands_in_to = (lengths.len() - index) % 2 == 1;
             let target = scratch.as_ref().filter(|_| !lands_in_to).unwrap_or(to);
-            // An invocation that held a whole short strand would read far from its neighbours.
-            let log_held = if log_length > 5 {
+            let log_held = if log_length > LOG_SHORT_STRAND {
                 LOG_HELD
             } else {
                 log_length.div_ceil(2)
             };
-            // Strands that lie side by side in memory are worth taking together; whole transforms are not.
+            // With several passes, strands are interleaved in memory, so a group takes neighbours together.
             let wanted = if lengths.len() > 1 {
                 log_length + LOG_STRANDS
             } else {
@@ -124,11 +133,10 @@ impl Transform {
 
 /// The log of each pass's length. Every pass crosses all of memory, so there are as few as can be.
 fn log_lengths(log_points: u32, log_tile: u32) -> Vec<u32> {
-    // With fewer than four strands to a group, most of each memory transaction would be wasted.
     let passes = if log_points <= log_tile {
         1
     } else {
-        log_points.div_ceil(log_tile - 2)
+        log_points.div_ceil(log_tile - LOG_LEAST_STRANDS)
     };
     (0..passes)
         .map(|pass| (log_points + pass) / passes)

@@ -1,6 +1,7 @@
 //! A user's shader on disk, and the SPIR-V that it comes to.
 
 use crate::engine::BadInput;
+use crate::printable::shown;
 use anyhow::{Context as _, Result, ensure};
 use std::cell::RefCell;
 use std::io::Read as _;
@@ -18,7 +19,7 @@ fn stamp(path: &Path) -> Stamp {
     Some((found.modified().ok()?, found.len()))
 }
 
-/// Every file that an attempt read or missed, as it was just before.
+/// Every file that an attempt tried to read, with its stamp from just before.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Sources(Vec<(PathBuf, Stamp)>);
 
@@ -35,7 +36,7 @@ impl Sources {
 
     fn read(&mut self, path: &Path) -> Result<Vec<u8>> {
         self.0.push((path.to_owned(), stamp(path)));
-        let (mut bytes, name) = (Vec::new(), printable(path));
+        let (mut bytes, name) = (Vec::new(), shown(path));
         std::fs::File::open(path)
             .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
             .with_context(|| format!("cannot read {name}"))?;
@@ -73,19 +74,15 @@ impl ShaderFile {
         let sources = sources.into_inner();
         let file = spirv.map(|spirv| Self {
             path: path.to_owned(),
-            name: printable(path),
+            name: shown(path),
             spirv,
             sources: sources.clone(),
         });
-        // Compilers quote the source, which must not steer a terminal.
+        // Compilers quote the source, whose control characters must not reach a terminal.
         let clean =
             |error| format!("{error:#}").replace(|c: char| c.is_control() && c != '\n', "?");
         (file.map_err(|error| BadInput(clean(error)).into()), sources)
     }
-}
-
-fn printable(path: &Path) -> String {
-    path.display().to_string().replace(char::is_control, "?")
 }
 
 #[cfg(feature = "glsl")]
@@ -95,7 +92,7 @@ fn compile(path: &Path, read: impl Fn(&Path) -> Result<Vec<u8>>) -> Result<Vec<u
         ensure!(
             !text.contains('\0'),
             "{} is not text; SPIR-V has to be named .spv",
-            printable(path)
+            shown(path)
         );
         Ok(text)
     };
@@ -111,13 +108,13 @@ fn compile(path: &Path, read: impl Fn(&Path) -> Result<Vec<u8>>) -> Result<Vec<u
             ),
             _ => {
                 let path = Path::new(from).with_file_name(name);
-                (printable(&path), text(&path)?)
+                (shown(&path), text(&path)?)
             }
         })
     };
     let (spirv, warnings) = crate::glsl::compile(
         shaderc::ShaderKind::Compute,
-        (&printable(path), &text(path)?),
+        (&shown(path), &text(path)?),
         include,
     )?;
     // The version was forced by us, not by the user.
@@ -125,7 +122,7 @@ fn compile(path: &Path, read: impl Fn(&Path) -> Result<Vec<u8>>) -> Result<Vec<u
         .lines()
         .filter(|line| !line.contains("forced to be"))
     {
-        eprintln!("{}", warning.replace(char::is_control, "?"));
+        eprintln!("{}", crate::printable::printable(warning));
     }
     Ok(spirv)
 }
@@ -135,6 +132,6 @@ fn compile(path: &Path, read: impl Fn(&Path) -> Result<Vec<u8>>) -> Result<Vec<u
     read(path)?;
     anyhow::bail!(
         "{} is not named .spv, and this build cannot compile GLSL. Build with `--features glsl`, as scripts/run does for --shader, or give SPIR-V",
-        printable(path)
+        shown(path)
     )
 }

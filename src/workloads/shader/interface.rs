@@ -9,6 +9,7 @@ use spirq::ty::StructMember;
 
 /// The newest SPIR-V that Vulkan 1.2 takes.
 const NEWEST_VERSION: u32 = 0x1_05_00;
+const HEADER_WORDS: usize = 5;
 /// The last word of every whole module.
 const FUNCTION_END: u32 = 1 << 16 | Op::FunctionEnd as u32;
 /// What every device has without a feature being enabled.
@@ -51,7 +52,7 @@ fn reflect(spirv: &[u8], unused_too: bool) -> Result<Reflection> {
     let words =
         ash::util::read_spv(&mut std::io::Cursor::new(spirv)).context("it is not SPIR-V")?;
     ensure!(
-        words.len() > 5 && words.last() == Some(&FUNCTION_END),
+        words.len() > HEADER_WORDS && words.last() == Some(&FUNCTION_END),
         "its SPIR-V is cut short"
     );
     ensure!(
@@ -180,7 +181,7 @@ fn check_variable(theirs: &Variable, interface: &[Variable]) -> Result<()> {
         let same_place = members(ours)
             .iter()
             .find(|ours| ours.offset == member.offset);
-        // A name of ours in another place is a member that has slipped.
+        // One of our names at another offset means that the shader's layout has shifted.
         let same_name = members(ours).iter().find(|ours| ours.name == member.name);
         if same_place.is_none_or(|ours| ours.ty != member.ty)
             || same_name.is_some_and(|ours| ours.offset != member.offset)

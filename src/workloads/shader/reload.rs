@@ -50,7 +50,7 @@ impl<T: Send + 'static> Reloads<T> {
         })
     }
 
-    /// What came of the latest save, once.
+    /// The result of the latest save, if it has not been taken yet.
     pub fn take(&self) -> Option<Result<T>> {
         self.ends.as_ref()?.1.try_recv().ok()
     }
@@ -59,7 +59,7 @@ impl<T: Send + 'static> Reloads<T> {
 impl<T> Drop for Reloads<T> {
     fn drop(&mut self) {
         self.ends = None;
-        // The thread may be waiting for a queue that a stuck present holds for good.
+        // The thread may be waiting for a queue that a stuck present never releases.
         let thread = self.thread.take().filter(|_| !self.context.is_hung());
         // A panic there has already been printed.
         let _ = thread.map(JoinHandle::join);
