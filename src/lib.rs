@@ -10,8 +10,6 @@
 //! | `custom` | `app` | The whole program, around a workload of your own |
 //!
 //! The default feature, `app`, adds the `inflight` program.
-// For the summary's `json!`.
-#![recursion_limit = "256"]
 
 /// In place of std's, which panics when standard error is a closed pipe or a full disk.
 #[cfg(feature = "app")]
@@ -49,6 +47,8 @@ pub mod cli;
 pub mod custom;
 #[cfg(feature = "app")]
 mod engine;
+#[cfg(feature = "app")]
+mod metrics;
 #[cfg(feature = "app")]
 mod overlay;
 #[cfg(feature = "app")]

@@ -5,18 +5,14 @@ use super::snapshot::Snapshot;
 use super::theme::{self, BODY, DIM, NOTE, SKY, TEXT};
 use super::timeline::LABEL_WIDTH;
 use super::{Action, Step};
+use crate::metrics::{BUDGET_SPENT, FORECAST_ERROR, LATCH_WAIT, PACE_WAIT};
 use crate::timing::Aim;
-use crate::timing::figures::{mean_ms, ms, percent_finely};
 use egui::{Rect, Ui};
 
 pub fn show(ui: &mut Ui, mut area: Rect, snapshot: &Snapshot, actions: &mut Vec<Action>) {
     let (settings, summary) = (snapshot.setup.settings, &snapshot.summary);
-    theme::line(
-        ui.painter(),
-        take_left(&mut area, LABEL_WIDTH),
-        BODY,
-        [("Pacing", TEXT)],
-    );
+    let label = take_left(&mut area, LABEL_WIDTH);
+    theme::line(ui.painter(), label, BODY, [("Pacing", TEXT)]);
     let Some(pacer) = settings.active_pacer() else {
         let state = if settings.fps_cap.is_some() {
             "a frame starts when the cap allows"
@@ -40,21 +36,15 @@ pub fn show(ui: &mut Ui, mut area: Rect, snapshot: &Snapshot, actions: &mut Vec<
         take_right(&mut area, 6.0);
     }
 
-    let mut facts = vec![("waits", ms(summary.pace_wait_ms))];
+    let mut facts = vec![("waits", PACE_WAIT.show(summary))];
     if settings.mode.strategy().late_latch {
-        facts.push(("then holds", ms(summary.latch_wait_ms)));
+        facts.push(("then holds", LATCH_WAIT.show(summary)));
     }
     let mut basis = pacer.caveat().unwrap_or_default();
     if let Some(forecast) = summary.forecast {
-        facts.push(("forecast off by", mean_ms(summary.forecast_error_ms)));
-        facts.push((
-            "spent",
-            format!(
-                "{} of {}%",
-                percent_finely(Some(forecast.spent)),
-                settings.budget_percent
-            ),
-        ));
+        facts.push(("forecast off by", FORECAST_ERROR.show(summary)));
+        let (spent, budget) = (BUDGET_SPENT.show(summary), settings.budget_percent);
+        facts.push(("spent", format!("{spent} of {budget}%")));
         basis = match forecast.aim {
             Aim::Gpu => "in GPU idle time",
             Aim::Refresh if settings.present_mode.is_none() => {

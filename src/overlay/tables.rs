@@ -3,43 +3,39 @@
 use super::layout::take_top;
 use super::snapshot::Snapshot;
 use super::theme::{self, ALARM, DIM, SKY, SMALL, TEXT};
-use crate::timing::figures::{fps, mean_ms, percent};
+use crate::metrics::{FPS, Latency, OVERLAP};
 use egui::{Align2, Painter, Rect, pos2};
 
 const ROW: f32 = 15.5;
 
 pub fn hitches(painter: &Painter, area: Rect, snapshot: &Snapshot) {
-    let mut rest = theme::panel(
-        painter,
-        area,
-        "Worst hitches",
-        "over twice the usual frame time",
-    );
-    if snapshot.hitches.is_empty() {
+    let remark = "over twice the usual frame time";
+    let mut rest = theme::panel(painter, area, "Worst hitches", remark);
+    let mut line = |text: &str, color| {
         theme::line(
             painter,
             take_top(&mut rest, ROW),
             theme::NOTE,
-            [("None so far. Press S to cause one.", DIM)],
+            [(text, color)],
         );
+    };
+    if snapshot.hitches.is_empty() {
+        line("None so far. Press S to cause one.", DIM);
     }
     for hitch in &snapshot.hitches {
-        theme::line(
-            painter,
-            take_top(&mut rest, ROW),
-            theme::NOTE,
-            [(hitch.to_string().as_str(), TEXT)],
-        );
+        line(&hitch.to_string(), TEXT);
     }
 }
 
 pub fn scoreboard(painter: &Painter, area: Rect, snapshot: &Snapshot) {
-    let mut rest = theme::panel(
-        painter,
-        area,
-        "Scoreboard",
-        "under this load; latency from input",
-    );
+    let latency = Latency::headline(snapshot.scores.iter().map(|(_, summary)| summary));
+    let columns = [
+        FPS.labelled("rate"),
+        latency.metric.labelled("latency"),
+        OVERLAP,
+    ];
+    let remark = format!("under this load; latency to {}", latency.end);
+    let mut rest = theme::panel(painter, area, "Scoreboard", &remark);
     let mut row = |name: &str, cells: [String; 3], color| {
         let row = take_top(&mut rest, ROW);
         theme::line(painter, row, SMALL, [(name, color)]);
@@ -50,7 +46,7 @@ pub fn scoreboard(painter: &Painter, area: Rect, snapshot: &Snapshot) {
     };
     row(
         "mode × in flight",
-        ["rate", "latency", "overlap"].map(String::from),
+        columns.map(|metric| metric.label.into()),
         DIM,
     );
     for (settings, summary) in &snapshot.scores {
@@ -67,14 +63,6 @@ pub fn scoreboard(painter: &Painter, area: Rect, snapshot: &Snapshot) {
             () if summary.settings == Some(snapshot.setup.settings) => SKY,
             () => TEXT,
         };
-        row(
-            &name,
-            [
-                fps(summary.fps),
-                mean_ms(summary.input_latency_ms),
-                percent(summary.overlap),
-            ],
-            color,
-        );
+        row(&name, columns.map(|metric| metric.show(summary)), color);
     }
 }

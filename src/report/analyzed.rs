@@ -3,12 +3,11 @@
 mod entry;
 mod figures;
 
-use super::chart::{Axis, Bar, Bars};
-use super::course::Along;
-use super::summary::{self, LOW_DEFINITION, OTHER_LOWS};
-use super::{Outcome, Page, course, printable, shortened, table};
+use super::chart::{Bar, Chart};
+use super::sections::{self, TimeAxis};
+use super::{Outcome, Page, Table, printable, shortened, summary};
 use crate::capture::Capture;
-use crate::timing::figures::fps;
+use crate::metrics::{self, Latency, Unit};
 use anyhow::Result;
 use entry::Entry;
 use serde_json::{Value, json};
@@ -22,6 +21,8 @@ const PAGE_COLUMNS: usize = 5;
 /// The most series that a page shows, and that share one chart.
 const MOST_ON_PAGE: usize = 24;
 const MOST_IN_CHART: usize = 8;
+/// The most characters above a column of a page.
+const HEADING_CHARACTERS: usize = 28;
 
 pub struct Analyzed {
     entries: Vec<Entry>,
@@ -33,45 +34,28 @@ impl Analyzed {
     /// Takes each capture with the name of its file.
     pub fn new(captures: Vec<(String, Capture)>) -> Self {
         let (mut entries, mut files) = (Vec::new(), Vec::new());
-        let sources: Vec<_> = captures
-            .iter()
-            .map(|(source, _)| PathBuf::from(source))
-            .collect();
+        let sources: Vec<PathBuf> = captures.iter().map(|(source, _)| source.into()).collect();
         for (source, capture) in captures {
             let file_name = distinct_end(source.as_ref(), &sources);
-            let first = entries.len();
-            entries.extend(Entry::all(
-                &source,
-                &file_name.to_string_lossy(),
-                capture,
-                first,
-            ));
+            let (file_name, first) = (file_name.to_string_lossy(), entries.len());
+            entries.extend(Entry::all(&source, &file_name, capture, first));
             files.push(first..entries.len());
         }
-        let mut analyzed = Self { entries, files };
-        for index in 0..analyzed.entries.len() {
-            analyzed.entries[index].baseline = analyzed.baseline(index);
+        Self { entries, files }
+    }
+
+    /// What an entry is compared with: the most similar series of the first file, or else that
+    /// file's main series. Within the first file, only our own settings are compared.
+    fn baseline(&self, entry: &Entry) -> Option<&Entry> {
+        let first = self.files.first()?;
+        if first.contains(&entry.index) {
+            return (self.entries.first()).filter(|_| entry.is_ours() && entry.index > 0);
         }
-        analyzed
+        let candidates = self.entries[first.clone()].iter().rev();
+        candidates.max_by_key(|other| (other.likeness(entry), other.weight()))
     }
 
-    /// What an entry is held against: its like in the first file, or else that file's main series.
-    /// Within the first file, only our own settings can be compared.
-    fn baseline(&self, index: usize) -> Option<usize> {
-        let (entry, first) = (&self.entries[index], self.files.first()?);
-        if first.contains(&index) {
-            return (entry.is_ours() && index > 0).then_some(0);
-        }
-        let closest = self.entries[first.clone()].iter().rev();
-        let closest = closest.max_by_key(|other| (other.likeness(entry), other.weight()));
-        closest.map(|other| other.index)
-    }
-
-    fn against(&self, entry: &Entry) -> Option<&Entry> {
-        self.entries.get(entry.baseline?)
-    }
-
-    /// What the files are about: all our own settings, and one swapchain of each other file.
+    /// All our own settings, and the main swapchain of each other tool's log.
     fn main_entries(&self) -> Vec<&Entry> {
         let of_file = |file: &Range<usize>| {
             let entries = &self.entries[file.clone()];
@@ -83,66 +67,58 @@ impl Analyzed {
         self.files.iter().flat_map(of_file).collect()
     }
 
-    /// As short as tells it from the series of the other files.
+    /// Its tag and name, with its file if another file has a series of that name.
     fn name(&self, entry: &Entry) -> String {
-        let (tag, name) = (entry.tag(), entry.name());
-        let has_namesake = |file: &Range<usize>| {
-            !file.contains(&entry.index)
-                && self.entries[file.clone()]
-                    .iter()
-                    .any(|other| other.name() == name)
-        };
-        let is_alone = |file: &Range<usize>| file.len() == 1 && file.contains(&entry.index);
-        match (
-            self.files.iter().any(has_namesake),
-            self.files.iter().any(is_alone),
-        ) {
+        let (tag, name, file) = (entry.tag(), entry.name(), &entry.file_name);
+        let own = self.files.iter().find(|file| file.contains(&entry.index));
+        let own = own.cloned().unwrap_or_default();
+        let is_namesake = |other: &Entry| !own.contains(&other.index) && other.name() == name;
+        match (self.entries.iter().any(is_namesake), own.len()) {
             (false, _) => format!("{tag} {name}"),
-            (true, true) => format!("{tag} {}", entry.file_name()),
-            (true, false) => format!("{tag} {name} in {}", entry.file_name()),
+            (true, 1) => format!("{tag} {file}"),
+            (true, _) => format!("{tag} {name} in {file}"),
         }
     }
 
     fn conclusion(&self) -> String {
-        let main = self.main_entries();
+        let mut main = self.main_entries();
         if let [only] = main[..] {
             return match self.entries.len() {
-                1 if only.summary().bottleneck.is_some() => only.verdict(),
+                1 if only.run.summary.bottleneck.is_some() => only.verdict(),
                 1 => format!("{}\n{}", only.gist(), only.verdict()),
                 _ => format!("{}: {}\n{}", self.name(only), only.gist(), only.verdict()),
             };
         }
-        let lines = figures::DECIDING
-            .iter()
-            .filter_map(|figure| figure.conclude(&main, |entry| self.name(entry)));
-        let lines: Vec<_> = lines.collect();
+        main.retain(|entry| entry.run.settings.mode.is_correct());
+        let latency = Latency::headline(main.iter().map(|entry| &entry.run.summary));
+        let lines: Vec<_> = ([metrics::FPS, metrics::LOW, latency.metric].iter())
+            .filter_map(|metric| figures::conclude(metric, &main, |entry| self.name(entry)))
+            .collect();
         match lines.is_empty() {
             true => "There is too little to compare.".into(),
             false => lines.join("\n"),
         }
     }
 
-    /// `head` gives a column's title.
+    /// One table for every `columns` entries. `title` gives a column's heading.
     fn tables(
         &self,
         entries: &[&Entry],
         columns: usize,
-        head: impl Fn(&Entry) -> String,
-    ) -> impl Iterator<Item = Vec<Vec<String>>> {
-        entries.chunks(columns).map(move |entries| {
-            let columns: Vec<_> = entries
-                .iter()
-                .map(|&entry| (entry, self.against(entry)))
-                .collect();
-            figures::rows(&columns, &head)
-        })
+        title: impl Fn(&Entry) -> String,
+    ) -> Vec<Table> {
+        let pairs: Vec<_> = (entries.iter().map(|&entry| (entry, self.baseline(entry)))).collect();
+        (pairs
+            .chunks(columns)
+            .map(|pairs| figures::table(pairs, &title)))
+        .collect()
     }
 
     /// Each note once, with the series that it is about unless that is all of them.
     fn notes_on(&self, entries: &[&Entry]) -> Vec<String> {
         let mut notes: Vec<(&String, Vec<String>)> = Vec::new();
         for entry in entries {
-            for note in entry.notes() {
+            for note in &entry.run.notes {
                 match notes.iter_mut().find(|(known, _)| *known == note) {
                     Some((_, tags)) => tags.push(entry.tag()),
                     None => notes.push((note, vec![entry.tag()])),
@@ -157,29 +133,19 @@ impl Analyzed {
     }
 
     fn compare_on(&self, page: &mut Page, shown: &[&Entry]) -> Result<()> {
-        let head = ["series", "file", "format", "frames"]
-            .map(String::from)
-            .to_vec();
-        let rows = shown.iter().map(|entry| {
+        let mut series = Table::new(["series", "file", "format", "frames"]);
+        for &entry in shown {
+            let (file, format) = (entry.file_name.clone(), entry.format.label().into());
             let name = format!("{} {}", entry.tag(), entry.subject());
-            vec![
-                name,
-                entry.file_name(),
-                entry.format.label().into(),
-                entry.summary().frames.to_string(),
-            ]
-        });
-        page.table(&[head].into_iter().chain(rows).collect::<Vec<_>>());
-        for rows in self.tables(shown, PAGE_COLUMNS, |entry| {
-            shortened(&self.name(entry), 28)
-        }) {
-            page.table(&rows);
+            series.push(name, [file, format, metrics::FRAMES.show(entry)]);
         }
-        page.note(&format!("{LOW_DEFINITION} {OTHER_LOWS}"));
-        for note in self.notes_on(shown) {
-            page.note(&note);
+        page.table(&series);
+        let title = |entry: &Entry| shortened(&self.name(entry), HEADING_CHARACTERS);
+        for table in self.tables(shown, PAGE_COLUMNS, title) {
+            page.table(&table);
         }
-        // It presents only when the desktop changes, and its long pauses would flatten the rest.
+        page.note(&lows().join(" ")).notes(self.notes_on(shown));
+        // The compositor presents only when the desktop changes. Its long pauses would flatten the rest.
         let mut charted = shown.to_vec();
         if shown.iter().any(|entry| !entry.is_compositor()) {
             charted.retain(|entry| !entry.is_compositor());
@@ -187,40 +153,41 @@ impl Analyzed {
         if charted.len() < shown.len() {
             page.note("The shared charts leave out dwm.exe, Windows's compositor.");
         }
-        let bars = charted.iter().enumerate().filter_map(|(index, entry)| {
-            let (rate, low) = (entry.summary().fps?, entry.summary().one_percent_low_fps);
-            let bar = Bar::new(&self.name(entry), rate, &fps(Some(rate))).color(index);
-            Some(match low {
-                Some(low) => bar.spread(low, rate),
-                None => bar,
-            })
+        let bars = charted.iter().enumerate().filter_map(|(color, &entry)| {
+            let rate = metrics::FPS.value(entry)?;
+            let range = metrics::LOW.value(entry).map(|low| (low, rate));
+            Some(Bar::new(self.name(entry), rate, range, color))
         });
-        page.chart(&Bars {
-            title: "Frame rate, with a whisker down to the 1% low".into(),
-            axis: Axis::linear("fps"),
-            bars: bars.collect(),
-        })?;
-        let lines = charted.iter().take(MOST_IN_CHART);
-        let lines: Vec<_> = lines
-            .map(|entry| (self.name(entry), entry.profile()))
+        let title = "Frame rate, with a whisker down to the 1% low";
+        page.chart(&Chart::bars(title, Unit::Fps, bars))?;
+        let lines: Vec<_> = (charted.iter().take(MOST_IN_CHART))
+            .map(|entry| (self.name(entry), &entry.run))
             .collect();
-        let along = Along::of([lines.iter().map(|&(_, profile)| profile)]);
-        course::side_by_side(page, &lines, None, along, course::COARSE)?;
+        let axis = TimeAxis {
+            in_percent: sections::lengths_differ(lines.iter().map(|&(_, run)| run)),
+            points: sections::COARSE,
+        };
+        sections::side_by_side(page, &lines, None, axis)?;
         page.heading("Each series");
         let first = self.main_entries().first().map(|entry| entry.index);
-        for entry in shown.iter().take(course::MOST_DETAILED) {
+        for entry in shown.iter().take(sections::MOST_DETAILED) {
             page.foldable(&self.name(entry), first == Some(entry.index), |page| {
                 page.paragraph(&format!("{} {}", entry.gist(), entry.verdict()));
                 page.note(&entry.about());
-                course::alone(page, entry.profile(), course::detail(shown.len()))?;
-                course::close_up(page, entry.profile())
+                sections::over_time(page, &entry.run.profile, sections::detail(shown.len()))?;
+                sections::details(page, &entry.run.profile)
             })?;
         }
         Ok(())
     }
 }
 
-/// A file's name, with as many of its folders as tell it from the others among `all`.
+/// What each of the three lows means.
+fn lows() -> [&'static str; 3] {
+    [metrics::LOW, metrics::POINT_ONE_LOW, metrics::LOW_BY_TIME].map(|low| low.meaning)
+}
+
+/// A file's name, with as many of its folders as it needs to differ from the rest of `all`.
 fn distinct_end(path: &Path, all: &[PathBuf]) -> PathBuf {
     let parts: Vec<_> = path.components().collect();
     let mut ends = (0..parts.len())
@@ -237,8 +204,8 @@ impl Outcome for Analyzed {
     fn json(&self) -> Value {
         let objects = self.entries.iter().map(|entry| {
             let differences = self
-                .against(entry)
-                .map(|baseline| figures::differences(entry, baseline));
+                .baseline(entry)
+                .map(|base| figures::differences(entry, base));
             summary::joined([entry.json(), json!({"differences": differences})])
         });
         objects.collect()
@@ -250,7 +217,7 @@ impl Outcome for Analyzed {
 
     fn page(&self) -> Result<Page> {
         let title = match &self.files[..] {
-            [file] => format!("inflight analyze: {}", self.entries[file.start].file_name()),
+            [file] => format!("inflight analyze: {}", self.entries[file.start].file_name),
             files => format!("inflight analyze: {} files", files.len()),
         };
         let mut page = Page::new(&title, &self.conclusion());
@@ -268,7 +235,7 @@ impl Outcome for Analyzed {
             }
             self.compare_on(&mut page, &shown)?;
         }
-        course::key(&mut page);
+        sections::definitions(&mut page);
         Ok(page)
     }
 }
@@ -276,27 +243,18 @@ impl Outcome for Analyzed {
 impl fmt::Display for Analyzed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let [only] = &self.entries[..]
-            && let Some(run) = only.run()
+            && only.is_ours()
         {
-            return write!(
-                f,
-                "{}: {}\n{run}\n\n{LOW_DEFINITION}",
-                printable(&only.source),
-                only.format.label()
-            );
+            writeln!(f, "{}: {}", printable(&only.source), only.format.label())?;
+            return write!(f, "{}\n\n{}", only.run, metrics::LOW.meaning);
         }
         for file in &self.files {
-            let entries = &self.entries[file.clone()];
-            writeln!(
-                f,
-                "{}: {}",
-                printable(&entries[0].source),
-                entries[0].about()
-            )?;
+            let (entries, first) = (&self.entries[file.clone()], &self.entries[file.start]);
+            writeln!(f, "{}: {}", printable(&first.source), first.about())?;
             for entry in entries {
-                let (tag, hitches) = (entry.tag(), summary::hitch_lines(entry.profile()));
+                let (tag, hitches) = (entry.tag(), summary::hitch_lines(&entry.run.profile));
                 write!(f, "{tag} {}\n  {}", entry.subject(), entry.verdict())?;
-                match entry.profile().hitch_count {
+                match entry.run.profile.hitch_count {
                     0 => writeln!(f)?,
                     _ => writeln!(f, "\n  Worst hitches:{}", hitches.replace('\n', "\n  "))?,
                 }
@@ -304,13 +262,13 @@ impl fmt::Display for Analyzed {
             writeln!(f)?;
         }
         let all: Vec<_> = self.entries.iter().collect();
-        for rows in self.tables(&all, TERMINAL_COLUMNS, Entry::tag) {
-            writeln!(f, "{}", table(&rows))?;
+        for table in self.tables(&all, TERMINAL_COLUMNS, Entry::tag) {
+            writeln!(f, "{table}")?;
         }
         for note in self.notes() {
             writeln!(f, "{note}")?;
         }
-        write!(f, "{LOW_DEFINITION}\n{OTHER_LOWS}")?;
+        f.write_str(&lows().join("\n"))?;
         match self.main_entries().len() {
             ..=1 => Ok(()),
             _ => write!(f, "\n\n{}", self.conclusion()),

@@ -1,117 +1,123 @@
-//! Charts as SVG, and the look that they share.
+//! One model of a chart, drawn as SVG, as characters or as JSON. Histograms and timelines are only
+//! drawn as SVG.
 
 mod axis;
 mod bars;
+mod canvas;
 mod histogram;
 mod lines;
+mod text;
 mod timeline;
 
 pub use axis::Axis;
-pub use bars::{Bar, Bars};
-pub use histogram::Histogram;
-pub use lines::{Line, Lines};
-pub use timeline::Timeline;
+pub use histogram::histogram;
+pub use timeline::timeline;
 
-use super::printable;
+use crate::metrics::Unit;
 use anyhow::Result;
-use axis::Scale;
-use plotters::coord::Shift;
-use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
+use serde_json::{Value, json};
 
-/// plotters rounds to whole units, so charts are drawn at twice the size at which they are shown.
-const WIDTH: u32 = 1984;
-const FONT_SIZE: u32 = 31;
-/// About the width of a character.
-const CHARACTER: u32 = 14;
-
-// The style sheet finds these three by their values.
-const TEXT: RGBColor = RGBColor(0x16, 0x1b, 0x24);
-const DIM: RGBColor = RGBColor(0x58, 0x62, 0x74);
-const RULE: RGBColor = RGBColor(0xdd, 0xe2, 0xea);
-
-/// After Okabe and Ito's colours, which stay apart under each common kind of colour blindness.
-const COLORS: [RGBColor; 8] = [
-    RGBColor(0x1a, 0x80, 0xc4),
-    RGBColor(0xe6, 0x9f, 0x00),
-    RGBColor(0x00, 0x9e, 0x73),
-    RGBColor(0xcc, 0x79, 0xa7),
-    RGBColor(0xd5, 0x5e, 0x00),
-    RGBColor(0x6c, 0xc4, 0xf0),
-    RGBColor(0x8c, 0x8c, 0x8c),
-    RGBColor(0xb8, 0xb0, 0x1c),
-];
-
-pub trait Chart {
-    /// `None` if there is nothing to show.
-    fn draw(&self) -> Result<Option<Drawing>>;
-}
-
-pub struct Drawing {
+pub struct Chart {
     pub title: String,
-    /// Names, with their colours as CSS has them.
-    pub legend: Vec<(String, String)>,
-    pub svg: String,
+    /// The axis of the values.
+    axis: Axis,
+    marks: Marks,
 }
 
-impl Drawing {
-    /// One that needs no legend.
-    fn plain(title: &str, svg: String) -> Self {
+enum Marks {
+    /// Level bars, from the top down.
+    Bars(Vec<Bar>),
+    Lines {
+        x: Axis,
+        lines: Vec<Line>,
+    },
+}
+
+pub struct Bar {
+    name: String,
+    value: f64,
+    /// The ends of its whisker.
+    range: Option<(f64, f64)>,
+    /// It has the colour that the line with this index has in a chart of lines.
+    color: usize,
+}
+
+#[derive(Default)]
+pub struct Line {
+    pub name: String,
+    pub points: Vec<(f64, f64)>,
+    /// A pale band behind the line: each x with its lowest and highest y.
+    pub band: Vec<(f64, f64, f64)>,
+    /// Whether it is drawn last, so that lines which tie with it do not hide it.
+    pub on_top: bool,
+}
+
+impl Bar {
+    pub fn new(name: String, value: f64, range: Option<(f64, f64)>, color: usize) -> Self {
         Self {
-            title: title.into(),
-            legend: Vec::new(),
-            svg,
+            name,
+            value,
+            range,
+            color,
         }
     }
 }
 
-type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-type Plot<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Scale, Scale>>;
-
-fn color(index: usize) -> RGBColor {
-    COLORS[index % COLORS.len()]
+impl Line {
+    pub fn new(name: &str, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        Self {
+            name: name.into(),
+            points: points.into_iter().collect(),
+            ..Self::default()
+        }
+    }
 }
 
-fn css(RGBColor(red, green, blue): RGBColor) -> String {
-    format!("#{red:02x}{green:02x}{blue:02x}")
-}
+impl Chart {
+    pub fn bars(title: &str, unit: Unit, bars: impl IntoIterator<Item = Bar>) -> Self {
+        let (title, axis) = (title.into(), Axis::of(unit));
+        let marks = Marks::Bars(bars.into_iter().collect());
+        Self { title, axis, marks }
+    }
 
-fn font(color: &'static RGBColor, anchor: HPos) -> TextStyle<'static> {
-    TextStyle::from(("sans-serif", FONT_SIZE))
-        .color(color)
-        .pos(Pos::new(anchor, VPos::Center))
-}
+    pub fn lines(title: &str, x: Axis, axis: Axis, lines: impl IntoIterator<Item = Line>) -> Self {
+        let (title, lines) = (title.into(), lines.into_iter().collect());
+        let marks = Marks::Lines { x, lines };
+        Self { title, axis, marks }
+    }
 
-fn svg(height: u32, draw: impl FnOnce(&Area) -> Result<()>) -> Result<String> {
-    let mut svg = String::new();
-    let area = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
-    draw(&area)?;
-    area.present()?;
-    drop(area);
-    Ok(svg)
-}
+    /// `None` if there is nothing to show.
+    pub fn svg(&self) -> Result<Option<String>> {
+        match &self.marks {
+            Marks::Bars(bars) => bars::draw(&self.axis, bars),
+            Marks::Lines { x, lines } => lines::draw(x, &self.axis, lines),
+        }
+    }
 
-/// Axes and grid, with `left` and `right` units kept free for labels.
-fn plot<'a, 'b>(
-    area: &'a Area<'b>,
-    (x, y): (Scale, Scale),
-    (left, right): (u32, u32),
-) -> Result<Plot<'a, 'b>> {
-    let (x_name, y_name) = (printable(&x.name), printable(&y.name));
-    let mut plot = ChartBuilder::on(area)
-        .margin_top(24)
-        .margin_left(8)
-        .margin_right(right)
-        .x_label_area_size(84)
-        .y_label_area_size(left)
-        .build_cartesian_2d(x, y)?;
-    plot.configure_mesh()
-        .x_desc(x_name)
-        .y_desc(y_name)
-        .label_style(font(&DIM, HPos::Center))
-        .axis_style(RULE.stroke_width(2))
-        .bold_line_style(RULE.stroke_width(1))
-        .set_all_tick_mark_size(8)
-        .draw()?;
-    Ok(plot)
+    /// The names of the lines that are drawn, with their colours as CSS has them.
+    pub fn legend(&self) -> Vec<(&str, String)> {
+        let Marks::Lines { lines, .. } = &self.marks else {
+            return Vec::new();
+        };
+        (lines.iter().enumerate())
+            .filter(|(_, line)| !line.name.is_empty() && !line.points.is_empty())
+            .map(|(index, line)| (line.name.as_str(), canvas::css_color(index)))
+            .collect()
+    }
+
+    pub fn json(&self) -> Value {
+        let mut chart = json!({"title": self.title, "unit": self.axis.unit.name()});
+        match &self.marks {
+            Marks::Bars(bars) => {
+                let bar = |bar: &Bar| json!({"name": bar.name, "value": bar.value});
+                chart["bars"] = bars.iter().map(bar).collect();
+            }
+            Marks::Lines { x, lines } => {
+                let line = |line: &Line| json!({"name": line.name, "points": line.points});
+                chart["x"] = json!({"name": x.name, "unit": x.unit.name()});
+                chart["lines"] = lines.iter().map(line).collect();
+            }
+        }
+        chart
+    }
 }

@@ -3,9 +3,10 @@
 mod conclusion;
 mod page;
 
-use super::{Outcome, Page, Run, printable, table};
-use crate::timing::Mode;
-use crate::timing::figures::{UNKNOWN, fps, mean_ms, ms, percent, percent_finely};
+use super::{Outcome, Page, Run, Table, printable};
+use crate::metrics::{self, COMPARE_COLUMNS, Estimate, Latency, Unit};
+use crate::timing::figures::UNKNOWN;
+use crate::timing::{Mode, Verdict};
 use conclusion::{Standing, conclude, winners};
 use serde_json::{Value, json};
 use std::fmt;
@@ -25,20 +26,13 @@ pub struct Entry {
 impl Entry {
     /// `None` without any run.
     pub fn new(mut runs: Vec<Run>) -> Option<Self> {
-        runs.sort_by(|a, b| {
-            a.summary
-                .fps
-                .unwrap_or(0.0)
-                .total_cmp(&b.summary.fps.unwrap_or(0.0))
-        });
+        let rate = |run: &Run| run.summary.fps.unwrap_or(0.0);
+        runs.sort_by(|a, b| rate(a).total_cmp(&rate(b)));
         let mut run = runs.get(runs.len().checked_sub(1)? / 2)?.clone();
         run.validation_errors = runs.iter().map(|run| run.validation_errors).sum();
-        run.summary.stale_uniform_reads =
-            runs.iter().map(|run| run.summary.stale_uniform_reads).sum();
-        run.summary.unexpected_stale_reads = runs
-            .iter()
-            .map(|run| run.summary.unexpected_stale_reads)
-            .sum();
+        let summaries = runs.iter().map(|run| &run.summary);
+        run.summary.stale_uniform_reads = summaries.clone().map(|s| s.stale_uniform_reads).sum();
+        run.summary.unexpected_stale_reads = summaries.map(|s| s.unexpected_stale_reads).sum();
         Some(Self {
             run,
             rates: runs.iter().filter_map(|run| run.summary.fps).collect(),
@@ -46,64 +40,46 @@ impl Entry {
         })
     }
 
-    fn name(&self) -> String {
-        let settings = &self.run.settings;
-        settings.strategy_name()
-            + if settings.mode.is_correct() {
-                ""
-            } else {
-                " (wrong)"
-            }
+    fn is_correct(&self) -> bool {
+        self.run.settings.mode.is_correct()
     }
 
-    fn standing(&self) -> Option<Standing> {
-        let summary = &self.run.summary;
-        Some(Standing {
-            name: self.name(),
-            fps: summary.fps?,
-            range: (*self.rates.first()?, *self.rates.last()?),
-            latency_ms: summary
-                .display_latency_ms
-                .or(summary.input_latency_ms)
-                .map(|latency| latency.mean),
+    fn name(&self) -> String {
+        self.run.settings.strategy_name() + if self.is_correct() { "" } else { " (wrong)" }
+    }
+
+    /// The median frame rate, between the lowest and the highest.
+    fn rate(&self) -> Option<Estimate> {
+        Some(Estimate {
+            value: self.run.summary.fps?,
+            low: *self.rates.first()?,
+            high: *self.rates.last()?,
         })
     }
 
-    fn cells(&self) -> [(&'static str, String); 15] {
-        let summary = &self.run.summary;
-        let spread = self
-            .standing()
-            .filter(|_| self.rates.len() > 1)
-            .map(|own| (own.range.1 - own.range.0) / own.fps);
-        [
-            ("mode", self.name()),
-            ("depth", self.run.settings.depth().to_string()),
-            ("rate", fps(summary.fps)),
-            ("spread", percent_finely(spread)),
-            ("latency", mean_ms(summary.latency_ms)),
-            ("from input", mean_ms(summary.input_latency_ms)),
-            ("to display", mean_ms(summary.display_latency_ms)),
-            ("missed", percent_finely(summary.missed_refreshes)),
-            ("queued", mean_ms(summary.queued_ms)),
-            ("CPU", mean_ms(summary.cpu_ms)),
-            ("GPU", mean_ms(summary.gpu_ms)),
-            ("overlap", percent(summary.overlap)),
-            (
-                "limit",
-                summary
-                    .bottleneck
-                    .map_or(UNKNOWN, |bottleneck| bottleneck.name())
-                    .into(),
-            ),
-            ("stale", summary.stale_uniform_reads.to_string()),
-            (
-                "checksum",
-                self.run
-                    .checksum_text()
-                    .map_or(UNKNOWN.into(), |checksum| checksum[..8].into()),
-            ),
-        ]
+    /// Its row after its name: each heading with its cell.
+    fn cells(&self) -> Vec<(&'static str, String)> {
+        let run = &self.run;
+        let rate = self.rate().filter(|_| self.rates.len() > 1);
+        let spread = rate.map(|rate| (rate.high - rate.low) / rate.value);
+        let mut cells = vec![("depth", run.settings.depth().to_string())];
+        for metric in COMPARE_COLUMNS {
+            cells.push((metric.label, metric.show(run)));
+            cells.extend(
+                (*metric == metrics::FPS).then(|| ("spread", Unit::FineShare.show(spread))),
+            );
+        }
+        cells.push(("stale", run.summary.stale_uniform_reads.to_string()));
+        cells.push((
+            "checksum",
+            run.checksum.map_or(UNKNOWN.into(), short_checksum),
+        ));
+        cells
     }
+}
+
+fn short_checksum(checksum: u64) -> String {
+    format!("{:08x}", checksum >> 32)
 }
 
 /// The strategies under one load.
@@ -112,18 +88,30 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    fn correct(&self) -> impl Iterator<Item = &Entry> {
-        (self.entries.iter()).filter(|entry| entry.run.settings.mode.is_correct())
+    fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.entries.iter().map(|entry| &entry.run)
+    }
+
+    fn latency(&self) -> Latency {
+        Latency::headline(self.runs().map(|run| &run.summary))
     }
 
     fn standings(&self) -> Vec<Standing> {
-        self.correct().filter_map(Entry::standing).collect()
+        let standing = |(place, entry): (usize, &Entry)| {
+            Some(Standing {
+                place,
+                name: entry.name(),
+                rate: entry.rate().filter(|_| entry.is_correct())?,
+                latency_ms: self.latency().metric.value(&entry.run),
+            })
+        };
+        (0..).zip(&self.entries).filter_map(standing).collect()
     }
 
     /// Who got which checksum, if the correct modes or their repeats got more than one.
     pub fn disagreement(&self) -> Option<String> {
         let mut groups: Vec<(u64, Vec<String>)> = Vec::new();
-        for entry in self.correct() {
+        for entry in self.entries.iter().filter(|entry| entry.is_correct()) {
             for &checksum in &entry.checksums {
                 match groups.iter_mut().find(|(own, _)| *own == checksum) {
                     Some((_, names)) if names.contains(&entry.name()) => {}
@@ -132,8 +120,9 @@ impl Comparison {
                 }
             }
         }
-        let each = (groups.iter())
-            .map(|(checksum, names)| format!("{:08x} under {}", checksum >> 32, names.join(", ")));
+        let each = (groups.iter()).map(|(checksum, names)| {
+            format!("{} under {}", short_checksum(*checksum), names.join(", "))
+        });
         match groups.len() {
             ..=1 => None,
             2..=MOST_CHECKSUMS_NAMED => Some(each.collect::<Vec<_>>().join("; ")),
@@ -150,60 +139,30 @@ impl Comparison {
         warning.unwrap_or_default() + &conclude(&self.standings())
     }
 
-    /// The places of the entries that the conclusion names as the best.
-    fn winners(&self) -> Vec<usize> {
-        let standings = self.standings();
-        let winners = winners(&standings);
-        let wins = |&place: &usize| {
-            winners
-                .iter()
-                .any(|winner| winner.name == self.entries[place].name())
-        };
-        (0..self.entries.len()).filter(wins).collect()
-    }
-
     /// An entry's frame rate over that of `fences`, which is the same pipeline unpaced.
     fn throughput(&self, entry: &Entry) -> Option<f64> {
-        let unpaced = self
-            .entries
-            .iter()
-            .find(|entry| entry.run.settings.mode == Mode::Fences)?;
-        Some(entry.run.summary.fps? / unpaced.run.summary.fps?)
+        let unpaced = self.runs().find(|run| run.settings.mode == Mode::Fences)?;
+        Some(entry.run.summary.fps? / unpaced.summary.fps?)
     }
 
     fn load(&self) -> String {
-        self.entries
-            .first()
-            .map(|entry| entry.run.load())
-            .unwrap_or_default()
+        self.runs().next().map(Run::load).unwrap_or_default()
     }
 
     /// What was assumed of the load.
     fn notes(&self) -> Vec<String> {
-        self.entries
-            .first()
-            .map(|entry| entry.run.notes())
-            .unwrap_or_default()
+        self.runs().next().map(Run::notes).unwrap_or_default()
     }
 
-    /// Without the columns of which nothing is known.
-    fn rows(&self) -> Vec<Vec<String>> {
-        let rows: Vec<_> = self.entries.iter().map(Entry::cells).collect();
-        let known = |column: &usize| rows.iter().any(|row| row[*column].1 != UNKNOWN);
-        let columns: Vec<_> = (0..rows.first().map_or(0, |row| row.len()))
-            .filter(known)
-            .collect();
-        let head = columns
-            .iter()
-            .map(|&column| rows[0][column].0.into())
-            .collect();
-        let body = rows.iter().map(|row| {
-            columns
-                .iter()
-                .map(|&column| row[column].1.clone())
-                .collect()
-        });
-        [head].into_iter().chain(body).collect()
+    fn table(&self) -> Table {
+        let headings = self.entries.iter().take(1).flat_map(Entry::cells);
+        let mut table = Table::new(["mode"].into_iter().chain(headings.map(|cell| cell.0)));
+        for entry in &self.entries {
+            table.push(entry.name(), entry.cells().into_iter().map(|cell| cell.1));
+        }
+        table.drop_unknown_columns();
+        table.best = (winners(&self.standings()).iter().map(|own| own.place)).collect();
+        table
     }
 }
 
@@ -241,15 +200,10 @@ impl fmt::Display for Comparisons {
             for note in comparison.notes() {
                 writeln!(f, "{}", printable(&note))?;
             }
-            write!(
-                f,
-                "{}{}",
-                table(&comparison.rows()),
-                comparison.conclusion()
-            )?;
+            write!(f, "{}{}", comparison.table(), comparison.conclusion())?;
         }
-        self.overall().map_or(Ok(()), |rows| {
-            write!(f, "\n\nOver all loads:\n{}", table(&rows).trim_end())
+        self.overall().map_or(Ok(()), |table| {
+            write!(f, "\n\nOver all loads:\n{}", table.to_string().trim_end())
         })
     }
 }
@@ -273,49 +227,41 @@ impl Comparisons {
             "A row is the median of {} interleaved runs; spread is the range of their rates.",
             rates.len()
         );
-        let one_queue = self
-            .entries()
-            .map(|entry| &entry.run.settings)
-            .any(|settings| settings.mode == Mode::AsyncCompute && settings.one_queue);
+        let mut all = self.entries().map(|entry| &entry.run.settings);
+        let one_queue = all.any(|own| own.mode == Mode::AsyncCompute && own.one_queue);
+        let tie = Verdict::ONE_QUEUE_TIE.to_lowercase();
         let lines = [
             Some(run.origin.to_string()),
             Some(run.work()),
             (rates.len() > 1).then_some(repeats),
-            self.caveat().map(|caveat| format!("Each pacer in brackets is {caveat}.")),
-            one_queue.then(|| "async-compute ties with timeline: this device has one queue, so step and draw take turns.".into()),
+            self.caveat()
+                .map(|caveat| format!("Each pacer in brackets is {caveat}.")),
+            one_queue.then(|| format!("{} {tie}", Mode::AsyncCompute)),
         ];
         lines.into_iter().flatten().collect()
     }
 
     /// Each strategy over all loads, if those are files or the pacers are rivals.
-    fn overall(&self) -> Option<Vec<Vec<String>>> {
+    fn overall(&self) -> Option<Table> {
         let (comparisons, entries) = (&self.0, &self.0.first()?.entries);
         if self.caveat().is_none() && entries.iter().all(|entry| entry.run.load_file.is_none()) {
             return None;
         }
-        let mut rows = vec![
-            ["mode", "worst throughput against fences", "mean queued"]
-                .map(String::from)
-                .to_vec(),
-        ];
+        let mut table = Table::new(["mode", "worst throughput against fences", "mean queued"]);
         for (index, first) in entries.iter().enumerate() {
-            let each = || {
-                comparisons
-                    .iter()
-                    .filter_map(|comparison| Some((comparison, comparison.entries.get(index)?)))
-            };
-            let worst = each()
-                .filter_map(|(comparison, entry)| comparison.throughput(entry))
-                .reduce(f64::min);
-            let queued: Option<f64> = each()
-                .map(|(_, entry)| Some(entry.run.summary.queued_ms?.mean))
-                .sum();
-            rows.push(vec![
-                first.name(),
-                percent_finely(worst),
-                ms(queued.map(|sum| sum / each().count() as f64)),
-            ]);
+            let each = (comparisons.iter()).filter_map(|all| Some((all, all.entries.get(index)?)));
+            let throughputs = each
+                .clone()
+                .filter_map(|(all, entry)| all.throughput(entry));
+            let worst = Unit::FineShare.show(throughputs.reduce(f64::min));
+            let queued = each
+                .clone()
+                .map(|(_, entry)| metrics::QUEUED.value(&entry.run));
+            let mean = queued
+                .sum::<Option<f64>>()
+                .map(|sum| sum / each.count() as f64);
+            table.push(first.name(), [worst, Unit::Ms.show(mean)]);
         }
-        Some(rows)
+        Some(table)
     }
 }

@@ -3,13 +3,13 @@
 mod analyzed;
 pub mod chart;
 pub mod comparison;
-mod course;
 pub mod devices;
 mod origin;
 pub mod output;
 mod page;
 mod picture;
 mod run;
+mod sections;
 mod summary;
 mod table;
 mod text;
@@ -20,10 +20,10 @@ pub use origin::{LoadFile, Origin};
 pub use page::Page;
 pub use picture::write_png;
 pub use run::{Drawn, Run};
-pub use table::table;
-pub use text::shortened;
+pub use table::Table;
+pub use text::{shortened, wrapped};
 
-/// What a command comes to: as text, as JSON and as a report.
+/// A command's result: as text, as JSON and as a report.
 pub trait Outcome: std::fmt::Display {
     fn json(&self) -> serde_json::Value;
     /// What was assumed or left out. The text and the page have these sentences in place.

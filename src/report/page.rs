@@ -1,7 +1,7 @@
 //! A report: one HTML file that needs nothing else, with its conclusion first.
 
 use super::chart::Chart;
-use super::{output, printable};
+use super::{Table, output, printable, text};
 use crate::timing::figures::UNKNOWN;
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -41,8 +41,12 @@ impl Page {
         self.add(html! { p.note { (prose(text)) } })
     }
 
+    pub fn notes(&mut self, notes: impl IntoIterator<Item = impl AsRef<str>>) -> &mut Self {
+        (notes.into_iter()).fold(self, |page, note| page.note(note.as_ref()))
+    }
+
     /// A few figures in large type, each under its name.
-    pub fn figures(&mut self, figures: &[(&str, String)]) -> &mut Self {
+    pub fn headline(&mut self, figures: &[(String, String)]) -> &mut Self {
         self.add(html! {
             dl.figures { @for (name, value) in figures { div { dt { (name) } dd { (value) } } } }
         })
@@ -55,16 +59,7 @@ impl Page {
         })
     }
 
-    /// Blocks that are shown when their title is clicked.
-    pub fn folded(
-        &mut self,
-        title: &str,
-        fill: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> Result<()> {
-        self.foldable(title, false, fill)
-    }
-
-    /// As [`Self::folded`], but perhaps `open` to begin with.
+    /// Blocks that a click on their title shows or hides.
     pub fn foldable(
         &mut self,
         title: &str,
@@ -80,19 +75,11 @@ impl Page {
         Ok(())
     }
 
-    /// The first row is the head.
-    pub fn table(&mut self, rows: &[Vec<String>]) -> &mut Self {
-        self.table_with_best(rows, &[])
-    }
-
-    /// As [`Self::table`], with the rows at these places under the head marked as the best.
-    pub fn table_with_best(&mut self, rows: &[Vec<String>], best: &[usize]) -> &mut Self {
-        let Some((head, body)) = rows.split_first() else {
-            return self;
-        };
+    pub fn table(&mut self, table: &Table) -> &mut Self {
+        let Table { head, rows, best } = table;
         // A column of words is set flush left, and may wrap.
         let is_words = |column: usize| {
-            let mut cells = body.iter().filter_map(|row| row.get(column));
+            let mut cells = table.column(column);
             let is_figure = |cell: &String| {
                 cell == UNKNOWN || cell.starts_with(|c: char| "+-0123456789".contains(c))
             };
@@ -104,7 +91,7 @@ impl Page {
                 thead { tr { @for (name, &words) in head.iter().zip(&words) {
                     th.words[words] scope="col" { (printable(name)) }
                 } } }
-                tbody { @for (place, row) in body.iter().enumerate() { tr.best[best.contains(&place)] { @for (column, &words) in words.iter().enumerate() {
+                tbody { @for (place, row) in rows.iter().enumerate() { tr.best[best.contains(&place)] { @for (column, &words) in words.iter().enumerate() {
                     @let cell = row.get(column).map_or("", String::as_str);
                     td.words[words].unknown[cell == UNKNOWN] { @if words { (prose(cell)) } @else { (printable(cell)) } }
                 } } } }
@@ -112,23 +99,27 @@ impl Page {
         })
     }
 
-    /// A chart with nothing to show is left out.
-    pub fn chart(&mut self, chart: &impl Chart) -> Result<&mut Self> {
-        let Some(drawing) = chart.draw()? else {
-            return Ok(self);
+    pub fn chart(&mut self, chart: &Chart) -> Result<()> {
+        self.figure(&chart.title, &chart.legend(), chart.svg()?);
+        Ok(())
+    }
+
+    /// A drawing under its title, unless it has nothing to show. `legend` has names and CSS colours.
+    pub fn figure(&mut self, title: &str, legend: &[(&str, String)], svg: Option<String>) {
+        let (title, Some(svg)) = (printable(title), svg) else {
+            return;
         };
-        let title = printable(&drawing.title);
-        Ok(self.add(html! {
+        self.add(html! {
             figure {
                 figcaption {
                     b { (title) }
-                    @for (name, color) in &drawing.legend {
+                    @for (name, color) in legend {
                         span { i style={ "background:" (color) } {} (printable(name)) }
                     }
                 }
-                .scroll role="img" aria-label=(title) { (PreEscaped(&drawing.svg)) }
+                .scroll role="img" aria-label=(title) { (PreEscaped(svg)) }
             }
-        }))
+        });
     }
 
     /// Writes the file, or else leaves an earlier one whole. The report of a run that was not
@@ -167,30 +158,23 @@ impl Page {
     }
 }
 
-/// Text in which no line ends between a number and its unit. The space stays one that a search finds.
+/// Keeps each number on one line with its unit. The space between them stays an ordinary one, so
+/// that a search of the page finds the figure.
 fn prose(text: &str) -> Markup {
-    const UNITS: [&str; 9] = ["ms", "µs", "ns", "s", "fps", "Hz", "KiB", "MiB", "GB/s"];
-    let text = printable(text);
-    let mut words = text.split_inclusive(' ').peekable();
-    let pieces = std::iter::from_fn(|| {
-        let word = words.next()?;
-        let is_number = word.trim_end().ends_with(|c: char| c.is_ascii_digit());
-        let is_unit =
-            |next: &&str| UNITS.contains(&next.trim_end_matches([' ', '.', ',', ';', ':', ')']));
-        Some(match words.next_if(|next| is_number && is_unit(next)) {
-            Some(unit) => {
-                html! { span.figure { (word) (unit.trim_end()) } @if unit.ends_with(' ') { " " } }
-            }
-            None => html! { (word) },
-        })
-    });
-    html! { @for piece in pieces { (piece) } }
+    html! {
+        @for (word, unit) in text::words(&printable(text)) {
+            @if let Some(unit) = unit {
+                span.figure { (word) (unit.trim_end()) } @if unit.ends_with(' ') { " " }
+            } @else { (word) }
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::chart::{Axis, Bar, Bars, Line, Lines};
+    use crate::metrics::Unit;
+    use crate::report::chart::{Axis, Bar, Line};
 
     #[test]
     fn a_number_stays_with_its_unit() {
@@ -205,22 +189,17 @@ mod tests {
         let name = "<script>\"&\u{1b}";
         let mut page = Page::new(name, name);
         page.heading(name).paragraph(name).note(name);
-        page.table(&[vec![name.into()], vec![name.into()]]);
-        let line = Line::new(name, [(1.0, 2.0), (10.0, 3.0)]);
-        page.chart(&Lines {
-            title: name.into(),
-            x: Axis::log(name),
-            y: Axis::linear(name),
-            lines: vec![line.clone(), line],
-        })?;
-        page.chart(&Bars {
-            title: name.into(),
-            axis: Axis::linear(name),
-            bars: vec![Bar::new(name, 2.0, name).spread(1.0, 3.0)],
-        })?;
+        let mut table = Table::new([name]);
+        table.push(name, []);
+        page.table(&table);
+        let lines = [(); 2].map(|()| Line::new(name, [(1.0, 2.0), (10.0, 3.0)]));
+        let axis = Axis::new(name, Unit::Count);
+        page.chart(&Chart::lines(name, axis.clone().log_if(true), axis, lines))?;
+        let bar = Bar::new(name.into(), 2.0, Some((1.0, 3.0)), 0);
+        page.chart(&Chart::bars(name, Unit::Ms, [bar]))?;
         let html = page.html();
         assert_eq!(html.matches("<svg").count(), 2);
-        assert!(html.matches("&lt;script&gt;").count() >= 17, "{html}");
+        assert!(html.matches("&lt;script&gt;").count() >= 15, "{html}");
         assert!(!html.contains("<script") && !html.contains('\u{1b}'));
         Ok(())
     }

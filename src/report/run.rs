@@ -1,9 +1,9 @@
 //! One run's summary.
 
-use super::summary::{self, joined, times_row};
-use super::text::count;
-use super::{Origin, Outcome, Page, course, printable, table};
-use crate::timing::figures::{UNKNOWN, fps, mean_ms, ms, percent, percent_finely};
+use super::summary::{self, TIMES_HEAD, joined, times_cells};
+use super::{Origin, Outcome, Page, Table, printable, sections};
+use crate::metrics::{self, Clock, Source, Unit};
+use crate::timing::figures::UNKNOWN;
 use crate::timing::{Profile, Queue, Settings, Summary, Verdict};
 use anyhow::Result;
 use ash::vk;
@@ -36,6 +36,15 @@ pub struct Run {
     pub quit: bool,
 }
 
+impl<'a> From<&'a Run> for Source<'a> {
+    fn from(run: &'a Run) -> Self {
+        Self {
+            profile: Some(&run.profile),
+            ..Self::from(&run.summary)
+        }
+    }
+}
+
 impl Outcome for Run {
     fn json(&self) -> Value {
         let known = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
@@ -54,7 +63,7 @@ impl Outcome for Run {
             "validation_errors": self.validation_errors,
             "notes": self.notes(),
         });
-        let figures = summary::json(&self.summary, &self.profile);
+        let figures = metrics::json(metrics::SUMMARY, self.into());
         joined([origin, self.settings_json(), figures, findings])
     }
 
@@ -67,19 +76,15 @@ impl Outcome for Run {
     }
 
     fn page(&self) -> Result<Page> {
-        let command = if self.origin.is_simulator() {
-            "simulate"
-        } else {
-            "run"
+        let command = match self.origin.is_simulator() {
+            true => "simulate",
+            false => "run",
         };
         let title = format!("inflight {command}: {}", self.settings.strategy_name());
-        let tie = self
-            .verdict()
-            .and_then(|verdict| verdict.tie)
-            .unwrap_or_default();
+        let tie = self.verdict().and_then(|verdict| verdict.tie).unwrap_or("");
         let mut page = Page::new(&title, &format!("{}\n{tie}", self.conclusion()));
         self.describe(&mut page)?;
-        course::key(&mut page);
+        sections::definitions(&mut page);
         Ok(page)
     }
 }
@@ -88,13 +93,7 @@ impl Run {
     pub(super) fn settings_json(&self) -> Value {
         let (summary, settings) = (&self.summary, self.settings);
         // A setting that changed has no one value. The CSV has it for each frame.
-        let fixed = |value: Value| {
-            if summary.settings_changed {
-                Value::Null
-            } else {
-                value
-            }
-        };
+        let fixed = |value: Value| (!summary.settings_changed).then_some(value);
         json!({
             "target": self.target(),
             "resolution": self.drawn.map(|drawn| [drawn.extent.width, drawn.extent.height]),
@@ -121,21 +120,13 @@ impl Run {
     pub(super) fn work(&self) -> String {
         let settings = &self.settings;
         let mut parts = Vec::new();
-        if let Some(Drawn {
-            extent,
-            workload_size,
-        }) = self.drawn
-        {
-            let size = workload_size
-                .map(|size| format!(" of {size}"))
-                .unwrap_or_default();
-            let workload = printable(settings.workload);
-            parts.push(format!(
-                "workload {workload}{size}, {}x{}",
-                extent.width, extent.height
-            ));
+        let workload = format!("workload {}", printable(settings.workload));
+        if let Some(drawn) = self.drawn {
+            let size = drawn.workload_size.map(|size| format!(" of {size}"));
+            parts.push(workload + &size.unwrap_or_default());
+            parts.push(format!("{}x{}", drawn.extent.width, drawn.extent.height));
         } else if !self.origin.is_simulator() {
-            parts.push(format!("workload {}", printable(settings.workload)));
+            parts.push(workload);
         }
         parts.extend((settings.steps > 1).then(|| format!("{} steps", settings.steps)));
         parts.push(format!("{} with {} images", self.target(), settings.images));
@@ -167,111 +158,83 @@ impl Run {
 
     /// The mode, its depth and the work.
     pub(super) fn setting(&self) -> String {
-        let settings = &self.settings;
-        let wrong = if settings.mode.is_correct() {
-            ""
-        } else {
-            " (wrong on purpose)"
+        let (name, depth) = (self.settings.strategy_name(), self.settings.depth());
+        let wrong = match self.settings.mode.is_correct() {
+            true => "",
+            false => " (wrong on purpose)",
         };
-        format!(
-            "{}{wrong}, {} in flight; {}",
-            settings.strategy_name(),
-            settings.depth(),
-            self.work()
-        )
+        format!("{name}{wrong}, {depth} in flight; {}", self.work())
     }
 
     /// What ran, and where.
     fn preamble(&self) -> [String; 3] {
-        let Summary {
-            frames,
-            warmup_frames,
-            settings_changed,
-            ..
-        } = self.summary;
-        let mixed = match settings_changed {
+        let (frames, warmup) = (self.summary.frames, self.summary.warmup_frames);
+        let mixed = match self.summary.settings_changed {
             true => "Settings changed during the run, and these figures mix them. The last were: ",
             false => "",
         };
         [
             self.origin.to_string(),
             format!("{mixed}{}", self.setting()),
-            format!(
-                "{}; {frames} frames after {warmup_frames} of warm-up",
-                self.load()
-            ),
+            format!("{}; {frames} frames after {warmup} of warm-up", self.load()),
         ]
     }
 
-    /// Names, each with what is said of it.
+    /// What the pacer did and what the display missed, each line with its title.
     fn pacing(&self) -> Vec<(&'static str, String)> {
-        let (summary, mut lines) = (&self.summary, Vec::new());
+        let mut lines = Vec::new();
         if let Some(pacer) = self.settings.active_pacer() {
-            let (_, line) = lines.push_mut((
-                "Pacing",
-                format!("waits {} a frame", ms(summary.pace_wait_ms)),
-            ));
+            let mut line = format!("waits {} a frame", metrics::PACE_WAIT.show(self));
             if let Some(caveat) = pacer.caveat() {
-                *line += &format!("; {} is {caveat}", pacer.name());
+                line += &format!("; {} is {caveat}", pacer.name());
             }
-            if let Some(forecast) = summary.forecast {
-                *line += &format!(
+            if self.summary.forecast.is_some() {
+                line += &format!(
                     "; its forecast is off by {}; of late it spent {} of a {}% budget",
-                    mean_ms(summary.forecast_error_ms),
-                    percent_finely(Some(forecast.spent)),
+                    metrics::FORECAST_ERROR.show(self),
+                    metrics::BUDGET_SPENT.show(self),
                     self.settings.budget_percent
                 );
             }
+            lines.push(("Pacing", line));
         }
-        let missed = summary.missed_refreshes;
-        lines.extend(missed.map(|_| ("Missed refreshes", percent_finely(missed))));
+        if self.summary.missed_refreshes.is_some() {
+            lines.push(("Missed refreshes", metrics::MISSED.show(self)));
+        }
         lines
     }
 
-    fn times(&self) -> Vec<Vec<String>> {
-        let summary = &self.summary;
-        let mut rows = vec![
-            ["", "mean", "p50", "p99", "max", "measured on"]
-                .map(String::from)
-                .to_vec(),
-        ];
-        let mut add = |name: &str, times, clock: &str| {
-            let clock = if self.origin.is_simulator() {
-                "the model"
-            } else {
-                clock
+    fn times(&self) -> Table {
+        let mut table = Table::new(TIMES_HEAD.into_iter().chain(["measured on"]));
+        let mut add = |name: String, times: Option<_>, clock| {
+            let clock = match clock {
+                _ if self.origin.is_simulator() => "the model",
+                Clock::Display => self.target(),
+                clock => clock.label(&self.summary),
             };
-            rows.push_mut(times_row(name, times))
-                .extend(times.map(|_| clock.into()));
+            table.push(
+                name,
+                times_cells(times)
+                    .into_iter()
+                    .chain(times.map(|_| clock.into())),
+            );
         };
-        add(
-            "frame time",
-            summary.frame_ms,
-            summary.frame_clock.map_or("", |clock| clock.label()),
-        );
-        add("CPU work", summary.cpu_ms, "CPU clock");
-        add("GPU work", summary.gpu_ms, "GPU clock");
-        add("  added load", summary.gpu_load_ms, "GPU clock");
-        let stages = Queue::ALL.map(|queue| {
-            (
-                format!("  on the {} queue", queue.name()),
-                summary.stages_ms[queue as usize],
-            )
-        });
-        for (name, times) in [("  workload's steps".into(), summary.gpu_step_ms)]
-            .iter()
-            .chain(&stages)
-        {
-            if times.is_some() {
-                add(name, *times, "GPU clock");
+        for metric in metrics::RUN_ROWS {
+            if *metric == metrics::STAGES {
+                for (queue, times) in Queue::ALL.into_iter().zip(self.summary.stages_ms) {
+                    if times.is_some() {
+                        add(
+                            format!("  on the {} queue", queue.name()),
+                            times,
+                            metric.clock,
+                        );
+                    }
+                }
+            } else if *metric != metrics::GPU_STEPS || metric.times(self).is_some() {
+                add(metric.label.into(), metric.times(self), metric.clock);
             }
         }
-        add("GPU compose", summary.compose_ms, "GPU clock");
-        add("queued", summary.queued_ms, "both clocks");
-        add("latency", summary.latency_ms, "both clocks");
-        add("input latency", summary.input_latency_ms, "both clocks");
-        add("display latency", summary.display_latency_ms, self.target());
-        rows
+        table
     }
 
     fn checks(&self) -> String {
@@ -279,7 +242,7 @@ impl Run {
             "checksum {}, stale uniform reads {}, validation errors {}",
             self.checksum_text().unwrap_or(UNKNOWN.into()),
             self.summary.stale_uniform_reads,
-            count(self.validation_errors),
+            Unit::Count.show(self.validation_errors.map(|count| count as f64)),
         )
     }
 
@@ -302,28 +265,21 @@ impl Run {
 
     /// A page's body.
     pub(super) fn describe(&self, page: &mut Page) -> Result<()> {
-        page.figures(&summary::headline(&self.summary, &self.profile));
+        page.headline(&summary::headline(self.into()));
         let facts = ["Device", "Setting", "Load"]
             .into_iter()
             .zip(self.preamble());
         page.facts(&facts.chain(self.pacing()).collect::<Vec<_>>());
-        for note in self.notes() {
-            page.note(&note);
-        }
-        page.table(&self.times());
-        page.note(&format!(
-            "Overlap {}, {}",
-            percent(self.summary.overlap),
-            self.checks()
-        ));
-        course::alone(page, &self.profile, course::FINE)?;
-        course::close_up(page, &self.profile)
+        let overlap = metrics::OVERLAP.show(self);
+        page.notes(self.notes()).table(&self.times());
+        page.note(&format!("Overlap {overlap}, {}", self.checks()));
+        sections::over_time(page, &self.profile, sections::FINE)?;
+        sections::details(page, &self.profile)
     }
 }
 
 impl fmt::Display for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let summary = &self.summary;
         for line in self.preamble().iter().chain(&self.notes()) {
             writeln!(f, "{}", printable(line))?;
         }
@@ -332,24 +288,24 @@ impl fmt::Display for Run {
             writeln!(f, "{}", verdict.finding)?;
             verdict.tie.map_or(Ok(()), |tie| writeln!(f, "{tie}"))?;
         }
+        let figures = [
+            metrics::FPS,
+            metrics::LOW,
+            metrics::OVERLAP,
+            metrics::GPU_IDLE,
+        ];
+        let [rate, low, overlap, idle] = figures.map(|metric| metric.show(self));
         writeln!(
             f,
-            "{}, 1% low {}; overlap {}, GPU idle {}",
-            fps(summary.fps),
-            fps(summary.one_percent_low_fps),
-            percent(summary.overlap),
-            percent(summary.gpu_idle)
+            "{rate}, 1% low {low}; overlap {overlap}, GPU idle {idle}"
         )?;
         for (name, line) in self.pacing() {
             writeln!(f, "{name}: {line}")?;
         }
-        writeln!(f, "\n{}", table(&self.times()))?;
+        writeln!(f, "\n{}", self.times())?;
         if let count @ 1.. = self.profile.hitch_count {
-            writeln!(
-                f,
-                "Hitches: {count}. The worst:{}\n",
-                summary::hitch_lines(&self.profile)
-            )?;
+            let worst = summary::hitch_lines(&self.profile);
+            writeln!(f, "Hitches: {count}. The worst:{worst}\n")?;
         }
         f.write_str(&self.checks())
     }

@@ -1,6 +1,6 @@
 //! A kernel of atomic adds, whose total shows that all of it ran.
 
-use super::lab::{Lab, Queue};
+use super::lab::{Lab, Submitter};
 use crate::engine::spirv;
 use crate::engine::vulkan::{Binding, Buffer, Commands, DescriptorSet, Pipeline};
 use anyhow::{Result, ensure};
@@ -73,7 +73,7 @@ impl Adder {
     }
 
     /// Waits for the readback, and fails unless the counters add up to `total`.
-    pub fn check(&self, queue: &mut Queue, total: u64) -> Result<()> {
+    pub fn check(&self, queue: &mut Submitter, total: u64) -> Result<()> {
         queue.ring.drain()?;
         let counters: &[u32] = bytemuck::cast_slice(self.readback.bytes()?);
         let sum = counters

@@ -1,13 +1,14 @@
 //! Wall time against thread CPU time, under each way of waiting, with and without rival threads.
 
 use super::Study;
-use super::findings::{Chart, Column, Findings, Row, Table, Unit, time};
-use super::lab::{Kernel, Lab, grow_to, mix, timed};
+use super::findings::{Column, Findings, Row, Table, bars};
+use super::lab::{Kernel, Lab, Named, grow_to, mix, ms_since, timed};
+use super::spread::LOWER;
 use super::waits::Wait;
 use crate::engine::vulkan::usage::ThreadUsage;
+use crate::metrics::Unit;
 use crate::timing::millis;
-use anyhow::{Context as _, Result, bail};
-use std::fmt;
+use anyhow::{Context as _, Result};
 use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -28,26 +29,6 @@ const WALL: Column = Column::ms("wall_ms", "wall time");
 const CPU: Column = Column::ms("thread_cpu_ms", "thread CPU time");
 const YIELDED: Column = Column::new("voluntary_switches", "gave way", Unit::Count);
 const PREEMPTED: Column = Column::new("involuntary_switches", "was preempted", Unit::Count);
-
-struct Case {
-    /// `None` for the arithmetic alone.
-    wait: Option<Wait>,
-    rivals: bool,
-}
-
-impl fmt::Display for Case {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.rivals {
-            "with rivals, "
-        } else {
-            "alone, "
-        })?;
-        match self.wait {
-            Some(wait) => wait.fmt(f),
-            None => f.write_str("no GPU"),
-        }
-    }
-}
 
 fn arithmetic(rounds: usize) {
     black_box((0..rounds).fold(black_box(1), |value, _| mix(value)));
@@ -97,61 +78,53 @@ fn run(lab: &Lab) -> Result<Findings> {
     let rounds = grow_to(ARITHMETIC_MS, 1000..=1 << 30, |rounds| {
         let start = Instant::now();
         arithmetic(rounds);
-        Ok(millis(start.elapsed()))
+        Ok(ms_since(start))
     })?;
-    let (steps, rivals) = (
-        lab.pick(6, 40),
-        2 * thread::available_parallelism().map_or(1, usize::from),
-    );
+    let steps = lab.pick(6, 40);
+    let rivals = 2 * thread::available_parallelism().map_or(1, usize::from);
     let (clock_step_ms, counts_switches) = (cpu_clock_step_ms(), counts_switches());
-    let waits = || [None].into_iter().chain(Wait::ALL.map(Some));
-    let cases: Vec<_> = [false, true]
-        .into_iter()
-        .flat_map(|rivals| waits().map(move |wait| Case { wait, rivals }))
-        .collect();
-    let mut rows = lab.interleave(
-        &cases,
-        lab.pick(5, 7),
-        [WALL, CPU, YIELDED, PREEMPTED],
-        |case| {
-            among_rivals(if case.rivals { rivals } else { 0 }, || {
-                let before = ThreadUsage::now();
-                let ((), wall_ms) = timed(|| {
-                    (0..steps).try_for_each(|_| {
-                        if case.wait.is_some() {
-                            queue.submit(|commands| kernel.record(commands, KERNEL_MS))?;
-                        }
-                        arithmetic(rounds);
-                        case.wait
-                            .map_or(Ok(()), |wait| wait.until_finished(&mut queue))
-                    })
-                })?;
-                let used = before.zip(ThreadUsage::now());
-                let cpu_ms = clock_step_ms
-                    .and(used)
-                    .map(|(before, after)| millis(after.cpu - before.cpu));
-                let switches = |kind: usize| {
-                    let (before, after) = used.filter(|_| counts_switches)?;
-                    Some((after.switches[kind] - before.switches[kind]) as f64)
-                };
-                Ok([Some(wall_ms), cpu_ms, switches(0), switches(1)])
-            })
-        },
-    )?;
+    let mut cases = Vec::new();
+    for (company, rivals) in [("alone", 0), ("with rivals", rivals)] {
+        cases.push(Named(format!("{company}, no GPU"), (rivals, None)));
+        cases.extend(
+            Wait::ALL.map(|wait| Named(format!("{company}, {wait}"), (rivals, Some(wait)))),
+        );
+    }
+    let mut step = |wait: Option<Wait>| {
+        if wait.is_some() {
+            queue.submit(|commands| kernel.record(commands, KERNEL_MS))?;
+        }
+        arithmetic(rounds);
+        wait.map_or(Ok(()), |wait| wait.until_finished(&mut queue))
+    };
+    let columns = [WALL, CPU, YIELDED, PREEMPTED];
+    let mut rows = lab.interleave(&cases, lab.pick(5, 7), columns, |case| {
+        let (rivals, wait) = case.1;
+        among_rivals(rivals, || {
+            let before = ThreadUsage::now();
+            let ((), wall_ms) = timed(|| (0..steps).try_for_each(|_| step(wait)))?;
+            let used = before.zip(ThreadUsage::now());
+            let cpu_ms =
+                (clock_step_ms.and(used)).map(|(before, after)| millis(after.cpu - before.cpu));
+            let switches = |kind: usize| {
+                let (before, after) = used.filter(|_| counts_switches)?;
+                Some((after.switches[kind] - before.switches[kind]) as f64)
+            };
+            Ok([Some(wall_ms), cpu_ms, switches(0), switches(1)])
+        })
+    })?;
     let mut method = format!(
         "A loop of {steps} steps. Each submits a kernel of about {KERNEL_MS} ms, does the same arithmetic for about {ARITHMETIC_MS} ms, and waits. The rivals are {rivals} busy threads, two for each core that the loop may use."
     );
     if let Some(step_ms) = clock_step_ms.filter(|&ms| ms > ARITHMETIC_MS / 2.0) {
         method += &format!(
             " This system counts CPU time in steps of {}, which the spread includes.",
-            Unit::Ms.show(step_ms)
+            Unit::FineMs.show(step_ms)
         );
-        for (_, cell) in rows
-            .iter_mut()
-            .flat_map(|row| &mut row.cells)
-            .filter(|(column, _)| *column == CPU)
-        {
-            *cell = cell.take().map(|spread| spread.no_finer_than(step_ms));
+        for (column, cell) in rows.iter_mut().flat_map(|row| &mut row.cells) {
+            if let (CPU, Some(spread)) = (*column, cell) {
+                spread.widen(step_ms);
+            }
         }
     }
     let table = Table {
@@ -160,37 +133,23 @@ fn run(lab: &Lab) -> Result<Findings> {
         legend: "The last two columns count context switches: the thread gave its core up to wait, or the system took it away.",
         rows,
     };
+    let mut charts = vec![bars("Wall time", &table.rows, WALL)];
+    charts.extend(clock_step_ms.map(|_| bars("Thread CPU time", &table.rows, CPU)));
     let mut findings = Findings {
         method,
-        charts: vec![Chart::bars("Wall time", &table.rows, WALL)],
+        charts,
         ..Findings::default()
     };
-    findings
-        .charts
-        .extend(clock_step_ms.map(|_| Chart::bars("Thread CPU time", &table.rows, CPU)));
     conclude(&mut findings, &table)?;
     findings.tables = vec![table];
     Ok(findings)
 }
 
 fn conclude(findings: &mut Findings, table: &Table) -> Result<()> {
-    let [alone, block, poll, spin, crowded, waits_crowded @ ..] = &table.rows[..] else {
-        bail!("a case is missing");
-    };
-    let range = |row: &Row, column| {
-        let spread = row.get(column)?;
-        Some(format!(
-            "{} to {}",
-            Unit::Ms.show(spread.low),
-            Unit::Ms.show(spread.high)
-        ))
-    };
+    let [alone, block, poll, spin, crowded, waits_crowded @ ..] = table.each::<8>()?;
     let ranges = |column| {
-        Some(format!(
-            "{} alone and {} among rivals",
-            range(alone, column)?,
-            range(crowded, column)?
-        ))
+        let (alone, crowded) = (alone.get(column)?.range(), crowded.get(column)?.range());
+        Some(format!("{alone} alone and {crowded} among rivals"))
     };
     let wall = ranges(WALL).context("there is no wall time")?;
     // The puzzle is the slow runs, so they count even if the median run is not slower.
@@ -203,17 +162,16 @@ fn conclude(findings: &mut Findings, table: &Table) -> Result<()> {
         format!("Rival threads make no clear difference to the arithmetic here: it takes {wall}.")
     };
     if let (Some(cpu), Some(own)) = (ranges(CPU), crowded.get(CPU)) {
-        let advice = if busy.high > own.high * CLEARLY_SLOWER {
-            ": use that clock to time your own code"
-        } else {
-            ""
+        let advice = match busy.high > own.high * CLEARLY_SLOWER {
+            true => ": use that clock to time your own code",
+            false => "",
         };
         answer += &format!(" Its thread CPU time is {cpu}{advice}.");
     }
     if let Some(preempted) = crowded.get(PREEMPTED).filter(|count| count.high > 0.0) {
         answer += &format!(
-            " Among rivals the system took its core away {:.0} to {:.0} times.",
-            preempted.low, preempted.high
+            " Among rivals the system took its core away {} times.",
+            preempted.range()
         );
     }
     findings.say(answer);
@@ -225,48 +183,38 @@ fn conclude(findings: &mut Findings, table: &Table) -> Result<()> {
             } else {
                 "Blocking is not clearly cheaper than spinning here; some drivers spin inside their wait."
             };
-            format!(
-                "How you wait for the GPU shows in the CPU time: {} when blocking, {} when polling and {} when spinning. {verdict}",
-                time(blocking), time(polling), time(spinning)
-            )
+            format!("How you wait for the GPU shows in the CPU time: {blocking} when blocking, {polling} when polling and {spinning} when spinning. {verdict}")
         }
         _ => "This system gives no thread CPU time, so what each wait costs the CPU is n/a.".into(),
     });
-    let ranking = |rows: &[Row], setting: &str| {
-        let mut walls = Wait::ALL
-            .into_iter()
-            .zip(rows)
-            .map(|(wait, row)| Ok((wait, row.at(WALL)?)))
-            .collect::<Result<Vec<_>>>()?;
-        walls.sort_by(|a, b| a.1.median.total_cmp(&b.1.median));
-        anyhow::Ok(match walls[..] {
-            [(best, fast), .., (worst, slow)] if fast.is_below(slow) => {
-                format!(
-                    "{setting}, the loop takes {} when {worst}, against {} when {best}.",
-                    time(slow),
-                    time(fast)
-                )
-            }
-            _ => format!("{setting}, no way of waiting is clearly faster than another."),
-        })
-    };
-    findings.say(format!(
-        "{} {}",
-        ranking(&table.rows[1..], "Alone")?,
-        ranking(waits_crowded, "Among rivals")?
-    ));
+    let alone = compare_waits(&table.rows[1..4], "Alone")?;
+    findings.say(alone + " " + &compare_waits(waits_crowded, "Among rivals")?);
     Ok(())
+}
+
+/// Takes a row for each way of waiting.
+fn compare_waits(rows: &[Row], company: &str) -> Result<String> {
+    let waits = Wait::ALL.into_iter().zip(rows);
+    let ranking = LOWER.rank(waits, |(_, row)| row.get(WALL));
+    let Some(ranking) = ranking.filter(|ranking| ranking.is_clear) else {
+        return Ok(format!(
+            "{company}, no way of waiting is clearly faster than another."
+        ));
+    };
+    let ((best, fast), (worst, slow)) = (ranking.best, ranking.worst);
+    let (fast, slow) = (fast.at(WALL)?, slow.at(WALL)?);
+    Ok(format!(
+        "{company}, the loop takes {slow} when {worst}, against {fast} when {best}."
+    ))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::studies::findings::made_up;
+    use crate::studies::findings::{made_up, said};
 
     fn conclusion(table: &Table) -> Result<String> {
-        let mut findings = Findings::default();
-        conclude(&mut findings, table)?;
-        Ok(findings.conclusion.join(" "))
+        said(|findings| conclude(findings, table))
     }
 
     #[test]

@@ -1,67 +1,10 @@
 //! What a study found, before it becomes text, JSON or a page.
 
-use super::spread::{Spread, median};
-use crate::timing::figures::{fps, ms, percent_finely};
+use super::spread::{LOWER, Spread, median};
+use crate::metrics::{Metric, Ranking, Unit};
+use crate::report::chart::{Axis, Bar, Chart, Line};
 use anyhow::{Context as _, Result};
 use serde_json::{Map, Value};
-
-pub const MIB: usize = 1 << 20;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unit {
-    Ms,
-    Fps,
-    /// From 0 to 1.
-    Share,
-    Count,
-    Bytes,
-    GigabytesPerSecond,
-}
-
-impl Unit {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Ms => "ms",
-            Self::Fps => "fps",
-            Self::Share => "share",
-            Self::Count => "count",
-            Self::Bytes => "bytes",
-            Self::GigabytesPerSecond => "GB/s",
-        }
-    }
-
-    /// The factor and the name of the unit on a chart's axis.
-    pub fn on_axis(self) -> (f64, &'static str) {
-        match self {
-            Self::Share => (100.0, "%"),
-            Self::Count => (1.0, ""),
-            Self::Bytes => (1.0 / MIB as f64, "MiB"),
-            _ => (1.0, self.name()),
-        }
-    }
-
-    pub fn show(self, value: f64) -> String {
-        match self {
-            Self::Ms if value != 0.0 && value.abs() < 0.01 => format!("{:.2} µs", value * 1e3),
-            Self::Ms if value != 0.0 && value.abs() < 0.1 => format!("{:.1} µs", value * 1e3),
-            Self::Ms => ms(Some(value)),
-            Self::Fps => fps(Some(value)),
-            Self::Share => percent_finely(Some(value)),
-            Self::Count => format!("{value:.0}"),
-            Self::Bytes => {
-                let power = (value.abs().max(1.0).log2() as usize / 10).min(3);
-                let scaled = (value / 1024f64.powi(power as i32) * 10.0).round() / 10.0;
-                format!("{scaled} {}", ["B", "KiB", "MiB", "GiB"][power])
-            }
-            Self::GigabytesPerSecond => format!("{value:.1} GB/s"),
-        }
-    }
-}
-
-/// A time's median, for a sentence.
-pub fn time(spread: &Spread) -> String {
-    Unit::Ms.show(spread.median)
-}
 
 pub fn bytes(count: usize) -> String {
     Unit::Bytes.show(count as f64)
@@ -82,7 +25,17 @@ impl Column {
     }
 
     pub const fn ms(key: &'static str, heading: &'static str) -> Self {
-        Self::new(key, heading, Unit::Ms)
+        Self::new(key, heading, Unit::FineMs)
+    }
+
+    /// A metric of the frame loop, in a study's finer units.
+    pub const fn of(metric: Metric) -> Self {
+        let unit = match metric.unit {
+            Unit::Ms => Unit::FineMs,
+            Unit::Share => Unit::FineShare,
+            unit => unit,
+        };
+        Self::new(metric.key, metric.label, unit)
     }
 }
 
@@ -116,95 +69,62 @@ pub struct Table {
 }
 
 impl Table {
-    /// The row with the lowest median in `column`.
-    pub fn lowest(&self, column: Column) -> Result<&Row> {
-        self.extreme(column, 1.0)
+    /// The rows of a table that has one for each of `N` cases.
+    pub fn each<const N: usize>(&self) -> Result<&[Row; N]> {
+        self.rows.as_array().context("a case is missing")
     }
 
-    pub fn highest(&self, column: Column) -> Result<&Row> {
-        self.extreme(column, -1.0)
-    }
-
-    fn extreme(&self, column: Column, sign: f64) -> Result<&Row> {
-        let known = self
-            .rows
-            .iter()
-            .filter_map(|row| Some((row, sign * row.get(column)?.median)));
-        let (row, _) = known
-            .min_by(|a, b| a.1.total_cmp(&b.1))
-            .context("the table is empty")?;
-        Ok(row)
+    /// A line for each of `columns`, with each row at its `x`, on logarithmic scales.
+    pub fn curves(&self, title: &str, xs: &[usize], columns: &[Column]) -> Chart {
+        let xs: Vec<_> = xs.iter().map(|&x| x as f64).collect();
+        let lines = (columns.iter()).map(|&column| curve(column.heading, &xs, &self.rows, column));
+        log_chart(title, Axis::new(self.cases, Unit::Count), &xs, lines)
     }
 }
 
-pub struct Chart {
-    pub title: String,
-    pub unit: Unit,
-    pub marks: Marks,
+/// Ranks rows by `column`, the lowest first.
+pub fn rank<'a>(
+    rows: impl IntoIterator<Item = &'a Row>,
+    column: Column,
+) -> Result<Ranking<&'a Row>> {
+    let ranking = LOWER.rank(rows, |row| row.get(column));
+    ranking.with_context(|| format!("no case has a {}", column.heading))
 }
 
-pub enum Marks {
-    Bars(Vec<(String, Spread)>),
-    Lines {
-        x: Axis,
-        logarithmic: bool,
-        series: Vec<Series>,
-    },
+/// A bar for each row's figure in `column`.
+pub fn bars<'a>(title: &str, rows: impl IntoIterator<Item = &'a Row>, column: Column) -> Chart {
+    let bars = rows.into_iter().filter_map(|row| {
+        let own = row.get(column)?;
+        Some(Bar::new(
+            row.case.clone(),
+            own.median,
+            Some((own.low, own.high)),
+            0,
+        ))
+    });
+    Chart::bars(title, column.unit, bars)
 }
 
-pub struct Axis {
-    pub name: &'static str,
-    pub unit: Unit,
-}
-
-pub struct Series {
-    pub name: String,
-    pub points: Vec<(f64, f64)>,
-    /// The low and the high end at each x, for points that are medians.
-    pub ranges: Vec<(f64, f64, f64)>,
-}
-
-impl Chart {
-    /// A bar for each row's figure in `column`.
-    pub fn bars<'a>(title: &str, rows: impl IntoIterator<Item = &'a Row>, column: Column) -> Self {
-        let bar = |row: &Row| Some((row.case.clone(), row.get(column)?.clone()));
-        Self {
-            title: title.into(),
-            unit: column.unit,
-            marks: Marks::Bars(rows.into_iter().filter_map(bar).collect()),
-        }
+/// The medians of `column` in a band of their ranges, with each row at its `x`.
+pub fn curve<'a>(
+    name: &str,
+    xs: &[f64],
+    rows: impl IntoIterator<Item = &'a Row>,
+    column: Column,
+) -> Line {
+    let mut line = Line::new(name, []);
+    for (&x, row) in xs.iter().zip(rows) {
+        line.points.extend(row.get(column).map(|y| (x, y.median)));
+        line.band
+            .extend(row.get(column).map(|y| (x, y.low, y.high)));
     }
-
-    /// Times against `x`, both on logarithmic scales.
-    pub fn curves(title: &str, x: Axis, series: Vec<Series>) -> Self {
-        Self {
-            title: title.into(),
-            unit: Unit::Ms,
-            marks: Marks::Lines {
-                x,
-                logarithmic: true,
-                series,
-            },
-        }
-    }
+    line
 }
 
-impl Series {
-    /// The medians of `column`, with each row at its `x`.
-    pub fn of<'a>(
-        name: &str,
-        xs: impl IntoIterator<Item = f64>,
-        rows: impl IntoIterator<Item = &'a Row>,
-        column: Column,
-    ) -> Self {
-        let known = |(x, row): (f64, &'a Row)| Some((x, row.get(column)?));
-        let spreads: Vec<_> = xs.into_iter().zip(rows).filter_map(known).collect();
-        Self {
-            name: name.into(),
-            points: spreads.iter().map(|&(x, y)| (x, y.median)).collect(),
-            ranges: spreads.iter().map(|&(x, y)| (x, y.low, y.high)).collect(),
-        }
-    }
+/// Times against `x`, both on logarithmic scales, with a tick at each of `xs`.
+pub fn log_chart(title: &str, mut x: Axis, xs: &[f64], lines: impl Iterator<Item = Line>) -> Chart {
+    (x.log, x.ticks) = (true, xs.into());
+    Chart::lines(title, x, Axis::of(Unit::FineMs).log_if(true), lines)
 }
 
 #[derive(Default)]
@@ -225,20 +145,13 @@ impl Findings {
     }
 
     /// Says so if the repeats are so uneven that "no clear difference" means little.
-    pub fn admit_noise(&mut self) {
+    pub fn note_noise(&mut self) {
         /// Shorter times are uneven on any machine.
         const SHORT_MS: f64 = 0.1;
         const NOISY: f64 = 0.15;
-        let cells = self
-            .tables
-            .iter()
-            .flat_map(|table| &table.rows)
-            .flat_map(|row| &row.cells);
-        let times = cells
-            .filter(|(column, _)| column.unit == Unit::Ms)
-            .filter_map(|(_, cell)| cell.as_ref());
-        let margins = times
-            .filter(|time| time.median > SHORT_MS)
+        let rows = self.tables.iter().flat_map(|table| &table.rows);
+        let margins = (rows.flat_map(|row| &row.cells).flat_map(|(_, cell)| cell))
+            .filter(|time| time.unit == Unit::FineMs && time.median > SHORT_MS)
             .map(|time| time.margin() / time.median);
         if let Some(typical) = median(margins).filter(|&typical| typical > NOISY) {
             self.say(format!(
@@ -256,10 +169,15 @@ impl Findings {
 /// A table with made-up medians, each steady to 1%, for testing conclusions.
 #[cfg(test)]
 pub fn made_up<const N: usize>(columns: [Column; N], rows: &[(&str, [f64; N])]) -> Table {
-    let steady = |value: f64| Spread::of([value * 0.99, value, value * 1.01]);
+    let steady = |(column, value): (Column, &f64)| {
+        (
+            column,
+            Spread::of(column.unit, [value * 0.99, *value, value * 1.01]),
+        )
+    };
     let row = |(case, values): &(&str, [f64; N])| Row {
         case: (*case).into(),
-        cells: columns.into_iter().zip(values.map(steady)).collect(),
+        cells: columns.into_iter().zip(values).map(steady).collect(),
     };
     Table {
         title: String::new(),
@@ -269,20 +187,28 @@ pub fn made_up<const N: usize>(columns: [Column; N], rows: &[(&str, [f64; N])]) 
     }
 }
 
+/// All that `conclude` says, as one text.
+#[cfg(test)]
+pub fn said(conclude: impl FnOnce(&mut Findings) -> Result<()>) -> Result<String> {
+    let mut findings = Findings::default();
+    conclude(&mut findings)?;
+    Ok(findings.conclusion.join(" "))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn uneven_repeats_are_admitted() {
+    fn uneven_repeats_are_noted() {
         let mut findings = Findings {
             tables: vec![made_up([Column::ms("", "")], &[("", [5.0])])],
             ..Findings::default()
         };
-        findings.admit_noise();
+        findings.note_noise();
         assert!(findings.conclusion.is_empty());
-        findings.tables[0].rows[0].cells[0].1 = Spread::of([4.0, 5.0, 9.0]);
-        findings.admit_noise();
+        findings.tables[0].rows[0].cells[0].1 = Spread::of(Unit::FineMs, [4.0, 5.0, 9.0]);
+        findings.note_noise();
         assert!(findings.conclusion[0].contains("±50%"));
     }
 }

@@ -1,16 +1,16 @@
 //! The demo's own frame loop, by depth, image count and load.
 
 use super::Study;
-use super::findings::{Chart, Column, Findings, Row, Table, Unit, time};
-use super::lab::{Interrupted, Lab};
+use super::findings::{Column, Findings, Row, Table, bars};
+use super::lab::{Interrupted, Lab, Named};
 use crate::engine::ports::{Controls, Event, Request, Sink};
 use crate::engine::{Engine, Input, Orbit, Region};
+use crate::metrics::{self, Latency, Unit};
 use crate::timing::{FrameRecord, Load, Mode, Phase, Script, Settings, Statistics};
 use crate::{session, workloads};
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, ensure};
 use ash::vk;
 use std::cell::{Cell, RefCell};
-use std::fmt;
 
 pub const STUDY: Study = Study {
     name: "frames-in-flight",
@@ -25,9 +25,9 @@ const SLOW_HZ: f64 = 240.0;
 const FAST_HZ: f64 = 1000.0;
 const MOST_IMAGES: u32 = 4;
 
-const RATE: Column = Column::new("fps", "rate", Unit::Fps);
-const LATENCY: Column = Column::ms("latency_ms", "latency");
-const GPU_IDLE: Column = Column::new("gpu_idle", "GPU idle", Unit::Share);
+const RATE: Column = Column::of(metrics::FPS.labelled("rate"));
+const LATENCY: Column = Column::of(metrics::LATENCY);
+const GPU_IDLE: Column = Column::of(metrics::GPU_IDLE);
 const UNIFORMS: Column = Column::new("uniform_buffers", "buffers", Unit::Count);
 const SLOT_MEMORY: Column = Column::new("slot_bytes", "in slots", Unit::Bytes);
 const MEMORY: Column = Column::new("allocated_bytes", "all memory", Unit::Bytes);
@@ -36,22 +36,11 @@ const ACQUIRE: Column = Column::ms("acquire_wait_ms", "wait in acquire");
 const STILL_RUNNING: Column = Column::new(
     "previous_frame_running",
     "previous frame still running",
-    Unit::Share,
+    Unit::FineShare,
 );
-const STALE: Column = Column::new("stale_share", "wrong uniforms", Unit::Share);
+const STALE: Column = Column::new("stale_share", "wrong uniforms", Unit::FineShare);
 
-struct Case {
-    name: String,
-    settings: Settings,
-}
-
-impl fmt::Display for Case {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.name)
-    }
-}
-
-/// Stands where the user and the recorder stand in the demo.
+/// Gives the frame loop its settings and keeps its records, as the window and the recorder do.
 struct Observer {
     request: Request,
     records: RefCell<Vec<FrameRecord>>,
@@ -137,36 +126,27 @@ impl Bench<'_> {
             .chain(depths.iter().map(|&depth| (Mode::Fences, depth)))
             .chain([(Mode::PerImage, 1)]);
         let images: &[u32] = self.lab.pick(&[2, MOST_IMAGES], &[2, 3, MOST_IMAGES]);
-        let case = |(mode, frames_in_flight), images| Case {
-            name: name(mode, frames_in_flight, images),
-            settings: Settings {
+        let case = |(mode, frames_in_flight), images| {
+            let settings = Settings {
                 mode,
                 frames_in_flight,
                 images,
                 ..base
-            },
+            };
+            Named(name(mode, frames_in_flight, images), settings)
         };
         let cases: Vec<_> = ways
             .flat_map(|way| images.iter().map(move |&images| case(way, images)))
             .collect();
-        let (lab, columns) = (
-            self.lab,
-            [RATE, LATENCY, GPU_IDLE, UNIFORMS, SLOT_MEMORY, MEMORY],
-        );
-        let rows = lab.interleave(&cases, lab.pick(3, 5), columns, |case| {
-            let (observer, mut statistics) = (self.run(case.settings)?, Statistics::default());
-            observer
-                .records
-                .borrow()
-                .iter()
-                .for_each(|record| statistics.push(record));
-            let (summary, depth) = (statistics.summary(), f64::from(case.settings.depth()));
+        let columns = [RATE, LATENCY, GPU_IDLE, UNIFORMS, SLOT_MEMORY, MEMORY];
+        let lab = self.lab;
+        let rows = lab.interleave(&cases, lab.pick(3, 5), columns, |&Named(_, settings)| {
+            let observer = self.run(settings)?;
+            let summary = Statistics::from_iter(&*observer.records.borrow()).summary();
+            let depth = f64::from(settings.depth());
             Ok([
                 summary.fps,
-                summary
-                    .display_latency_ms
-                    .or(summary.latency_ms)
-                    .map(|latency| latency.mean),
+                Latency::headline([&summary]).metric.value(&summary),
                 summary.gpu_idle,
                 Some(depth),
                 Some(depth * observer.slot_bytes.get() as f64),
@@ -176,7 +156,7 @@ impl Bench<'_> {
         let legend = match base.refresh_hz {
             Some(_) => "\"latency\" runs from the input to the virtual display.",
             None => {
-                "\"latency\" runs from the start of a frame's CPU work to the end of its GPU work. \"buffers\" counts uniform buffers."
+                "\"latency\" runs from the input, at the start of a frame's CPU work, to the end of its GPU work. \"buffers\" counts uniform buffers."
             }
         };
         Ok(Table {
@@ -189,41 +169,31 @@ impl Bench<'_> {
 
     /// A program with one uniform buffer, and nothing but acquire to hold it back.
     fn trusting_acquire(&mut self, base: Settings) -> Result<Table> {
-        let cases = [SLOW_HZ, FAST_HZ].map(|hz| Case {
-            name: format!("{hz} Hz"),
-            settings: Settings {
+        let cases = [SLOW_HZ, FAST_HZ].map(|hz| Named(format!("{hz} Hz"), hz));
+        let (lab, columns) = (self.lab, [ACQUIRE, STILL_RUNNING, STALE]);
+        let rows = lab.interleave(&cases, lab.pick(3, 7), columns, |&Named(_, hz)| {
+            let settings = Settings {
                 mode: Mode::SharedUniform,
                 frames_in_flight: 4,
                 images: 3,
                 refresh_hz: Some(hz),
                 ..base
-            },
-        });
-        let lab = self.lab;
-        let rows = lab.interleave(
-            &cases,
-            lab.pick(3, 7),
-            [ACQUIRE, STILL_RUNNING, STALE],
-            |case| {
-                let records = self.run(case.settings)?.records.into_inner();
-                let mean = |of: fn(&FrameRecord, &FrameRecord) -> Option<f64>| {
-                    let measured = records.windows(2).filter(|pair| !pair[1].warmup);
-                    let values = measured
-                        .map(|pair| of(&pair[0], &pair[1]))
-                        .collect::<Option<Vec<_>>>()?;
-                    Some(values.iter().sum::<f64>() / values.len() as f64)
-                };
-                Ok([
-                    mean(|_, frame| Some(frame.phase_ms(Phase::AcquireWait))),
-                    mean(|previous, _| {
-                        Some(f64::from(
-                            previous.gpu_end_ms()? > previous.span(Phase::AcquireWait).end_ms,
-                        ))
-                    }),
-                    mean(|previous, _| Some(f64::from(previous.stale_uniform))),
-                ])
-            },
-        )?;
+            };
+            let records = self.run(settings)?.records.into_inner();
+            let mean = |of: fn(&FrameRecord, &FrameRecord) -> Option<f64>| {
+                let measured = records.windows(2).filter(|pair| !pair[1].warmup);
+                let sum: Option<f64> = measured.clone().map(|pair| of(&pair[0], &pair[1])).sum();
+                Some(sum? / measured.count() as f64)
+            };
+            Ok([
+                mean(|_, frame| Some(frame.phase_ms(Phase::AcquireWait))),
+                mean(|previous, _| {
+                    let acquired_ms = previous.span(Phase::AcquireWait).end_ms;
+                    Some(f64::from(previous.gpu_end_ms()? > acquired_ms))
+                }),
+                mean(|previous, _| Some(f64::from(previous.stale_uniform))),
+            ])
+        })?;
         Ok(Table {
             title:
                 "One uniform buffer for all frames, trusting acquire: 3 images on a virtual display"
@@ -264,23 +234,24 @@ fn run(lab: &Lab) -> Result<Findings> {
         frames: lab.pick(24, 40),
         lab,
     };
-    let tables = vec![
+    let mut shown = light;
+    shown.refresh_hz = Some(SLOW_HZ);
+    let tables = [
         bench.grid(format!("Balanced: {}", balanced.load), balanced)?,
         bench.grid(format!("GPU-bound: {}", light.load), light)?,
         bench.grid(
             format!("On a virtual {SLOW_HZ} Hz display: {}", light.load),
-            Settings {
-                refresh_hz: Some(SLOW_HZ),
-                ..light
-            },
+            shown,
         )?,
         bench.trusting_acquire(light)?,
     ];
-    let with_most_images = |table: usize| {
-        tables[table]
-            .rows
-            .iter()
-            .filter(|row| row.case.ends_with(&format!("{MOST_IMAGES} images")))
+    let chart = |title, table: &Table, column| {
+        let most = format!("{MOST_IMAGES} images");
+        bars(
+            title,
+            table.rows.iter().filter(|row| row.case.ends_with(&most)),
+            column,
+        )
     };
     let mut findings = Findings {
         method: format!(
@@ -288,75 +259,53 @@ fn run(lab: &Lab) -> Result<Findings> {
             bench.frames / 2
         ),
         charts: vec![
-            Chart::bars(
-                "Frame rate under the balanced load",
-                with_most_images(0),
-                RATE,
-            ),
-            Chart::bars(
-                "Latency under the GPU-bound load",
-                with_most_images(1),
-                LATENCY,
-            ),
+            chart("Frame rate under the balanced load", &tables[0], RATE),
+            chart("Latency under the GPU-bound load", &tables[1], LATENCY),
         ],
         ..Findings::default()
     };
     conclude(&mut findings, &tables)?;
-    findings.tables = tables;
+    findings.tables = tables.into();
     Ok(findings)
 }
 
 fn find(table: &Table, mode: Mode, images: u32) -> Result<&Row> {
     let wanted = name(mode, 2, images);
-    table
-        .rows
-        .iter()
-        .find(|row| row.case == wanted)
-        .context("a case is missing")
+    let row = table.rows.iter().find(|row| row.case == wanted);
+    row.context("a case is missing")
 }
 
-fn conclude(findings: &mut Findings, tables: &[Table]) -> Result<()> {
-    let [balanced, gpu_bound, displayed, acquire] = tables else {
-        bail!("a table is missing");
-    };
-    let rate = |row: &Row| anyhow::Ok(RATE.unit.show(row.at(RATE)?.median));
-    let (two, per_image) = (
-        find(gpu_bound, Mode::Fences, MOST_IMAGES)?,
-        find(gpu_bound, Mode::PerImage, MOST_IMAGES)?,
-    );
-    let speed = if two.at(RATE)?.is_below(per_image.at(RATE)?) {
-        "is faster here"
-    } else {
-        "is not clearly faster"
+fn conclude(findings: &mut Findings, tables: &[Table; 4]) -> Result<()> {
+    let [balanced, gpu_bound, displayed, acquire] = tables;
+    let two = find(gpu_bound, Mode::Fences, MOST_IMAGES)?;
+    let per_image = find(gpu_bound, Mode::PerImage, MOST_IMAGES)?;
+    let (rate, deeper_rate) = (two.at(RATE)?, per_image.at(RATE)?);
+    let speed = match rate.is_below(deeper_rate) {
+        true => "is faster here",
+        false => "is not clearly faster",
     };
     let latency = match two.get(LATENCY).zip(per_image.get(LATENCY)) {
-        Some((low, high)) if low.is_below(high) => format!(
-            ", and its deeper queue raises the latency from {} to {}",
-            time(low),
-            time(high)
-        ),
+        Some((low, high)) if low.is_below(high) => {
+            format!(", and its deeper queue raises the latency from {low} to {high}")
+        }
         Some(_) => ", and its latency is not clearly higher".into(),
         None => String::new(),
     };
     findings.say(format!(
-        "For each frame in flight. With {MOST_IMAGES} images and only 2 uniform buffers, each guarded by its frame's fence, no frame read the wrong uniforms. Under the GPU-bound load a buffer for each image {speed} ({} against {}){latency}.",
-        rate(per_image)?, rate(two)?
+        "For each frame in flight. With {MOST_IMAGES} images and only 2 uniform buffers, each guarded by its frame's fence, no frame read the wrong uniforms. Under the GPU-bound load a buffer for each image {speed} ({deeper_rate} against {rate}){latency}."
     ));
-    let (idle, two) = (
-        find(balanced, Mode::WaitIdle, MOST_IMAGES)?,
-        find(balanced, Mode::Fences, MOST_IMAGES)?,
-    );
-    let kept = idle.at(RATE)?.median / two.at(RATE)?.median;
+    let idle = find(balanced, Mode::WaitIdle, MOST_IMAGES)?.at(RATE)?;
+    let two = find(balanced, Mode::Fences, MOST_IMAGES)?.at(RATE)?;
+    let kept = idle.median / two.median;
     findings.derive("wait_idle_rate_share", kept);
-    findings.say(if idle.at(RATE)?.is_below(two.at(RATE)?) {
+    findings.say(if idle.is_below(two) {
         format!(
-            "Waiting for an idle device after each frame makes one buffer enough, but CPU and GPU then take turns. Under the balanced load that costs {:.0}% of the frame rate: {} against {} with 2 in flight.",
-            (1.0 - kept) * 100.0, rate(idle)?, rate(two)?
+            "Waiting for an idle device after each frame makes one buffer enough, but CPU and GPU then take turns. Under the balanced load that costs {:.0}% of the frame rate: {idle} against {two} with 2 in flight.",
+            (1.0 - kept) * 100.0
         )
     } else {
         format!(
-            "Waiting for an idle device after each frame has no clear cost here, even under the balanced load: {} against {} with 2 in flight.",
-            rate(idle)?, rate(two)?
+            "Waiting for an idle device after each frame has no clear cost here, even under the balanced load: {idle} against {two} with 2 in flight."
         )
     });
     let latency_with = |images| anyhow::Ok(find(displayed, Mode::Fences, images)?.get(LATENCY));
@@ -367,18 +316,13 @@ fn conclude(findings: &mut Findings, tables: &[Table]) -> Result<()> {
             "the image count makes no clear difference"
         };
         findings.say(format!(
-            "On the virtual display, {effect}: with 2 in flight the latency is {} with 2 images and {} with {MOST_IMAGES}.",
-            time(few), time(many)
+            "On the virtual display, {effect}: with 2 in flight the latency is {few} with 2 images and {many} with {MOST_IMAGES}."
         ));
     }
-    let [slow, fast] = &acquire.rows[..] else {
-        bail!("a case is missing");
-    };
+    let [slow, fast] = acquire.each()?;
     let (slow, fast) = (slow.at(STALE)?, fast.at(STALE)?);
     let shares = format!(
-        "With one buffer and only acquire to hold the CPU back, {} of frames read another frame's uniforms on the {SLOW_HZ} Hz display and {} on the {FAST_HZ} Hz one",
-        STALE.unit.show(slow.median),
-        STALE.unit.show(fast.median)
+        "With one buffer and only acquire to hold the CPU back, {slow} of frames read another frame's uniforms on the {SLOW_HZ} Hz display and {fast} on the {FAST_HZ} Hz one"
     );
     let lesson = if slow.median == 0.0 && fast.median > 0.0 {
         "so a slow display can hide the bug"

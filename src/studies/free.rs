@@ -2,11 +2,11 @@
 
 use super::Study;
 use super::counters::{Adder, Adds, COUNTERS, Counters, WORKGROUP};
-use super::findings::{Chart, Column, Findings, MIB, Table, bytes, time};
+use super::findings::{Column, Findings, Table, bars, bytes};
 use super::lab::{Lab, gpu_ms, grow_to, ms_since, timed};
 use crate::engine::work_until;
-use anyhow::{Result, bail};
-use std::fmt;
+use crate::metrics::MIB;
+use anyhow::Result;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -25,24 +25,10 @@ const WHOLE: Column = Column::ms("whole_job_ms", "whole job");
 /// Well below the 65,535 iterations after which llvmpipe ends any loop.
 const MOST_ADDS_A_THREAD: usize = 1 << 15;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Case {
-    NoKernel,
-    Waits,
-    Deferred,
-    Uncontended,
-}
-
-impl fmt::Display for Case {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::NoKernel => "no kernel",
-            Self::Waits => "wait, then free",
-            Self::Deferred => "deferred",
-            Self::Uncontended => "wait, many counters",
-        })
-    }
-}
+const NO_KERNEL: &str = "no kernel";
+const WAITS: &str = "wait, then free";
+const DEFERRED: &str = "deferred";
+const UNCONTENDED: &str = "wait, many counters";
 
 /// Reports how long its contents took to destroy, whenever that happens.
 struct Watched(Option<Counters>, mpsc::Sender<f64>);
@@ -75,29 +61,24 @@ fn run(lab: &Lab) -> Result<Findings> {
             queue.time(|commands| adder.record(commands, &counters, adds(count)))
         })?)
     };
-    let cases = [
-        Case::NoKernel,
-        Case::Waits,
-        Case::Deferred,
-        Case::Uncontended,
-    ];
+    let cases = [NO_KERNEL, WAITS, DEFERRED, UNCONTENDED];
     let columns = [CALL, WAITING, DESTROYING, KERNEL, WHOLE];
     let rows = lab.interleave(&cases, lab.pick(5, 7), columns, |&case| {
         let (counters, (report, reports)) = (Counters::new(lab, size)?, mpsc::channel());
         let mut queue = lab.queue(1)?;
         let adds = Adds {
-            contended: case != Case::Uncontended,
+            contended: case != UNCONTENDED,
             ..adds
         };
         let start = Instant::now();
-        if case != Case::NoKernel {
+        if case != NO_KERNEL {
             queue.submit(|commands| {
                 adder.record(commands, &counters, adds);
                 adder.record_readback(commands, &counters);
             })?;
         }
         let (waiting_ms, call_ms) = timed(|| {
-            if case == Case::Deferred {
+            if case == DEFERRED {
                 queue.ring.retire(Watched(Some(counters), report));
                 return Ok(0.0);
             }
@@ -134,8 +115,8 @@ fn run(lab: &Lab) -> Result<Findings> {
             bytes(size)
         ),
         charts: vec![
-            Chart::bars("The free call, as its caller sees it", &table.rows, CALL),
-            Chart::bars("The whole job", &table.rows, WHOLE),
+            bars("The free call, as its caller sees it", &table.rows, CALL),
+            bars("The whole job", &table.rows, WHOLE),
         ],
         ..Findings::default()
     };
@@ -145,45 +126,30 @@ fn run(lab: &Lab) -> Result<Findings> {
 }
 
 fn conclude(findings: &mut Findings, table: &Table) -> Result<()> {
-    let [idle, waits, deferred, uncontended] = &table.rows[..] else {
-        bail!("a case is missing");
-    };
+    let [idle, waits, deferred, uncontended] = table.each()?;
     let (call, waiting) = (waits.at(CALL)?, waits.at(WAITING)?);
+    let (idle, destroying) = (idle.at(CALL)?, waits.at(DESTROYING)?);
     findings.derive("waiting_share", waiting.median / call.median);
-    findings.say(if idle.at(CALL)?.is_below(call) && waits.at(DESTROYING)?.is_below(waiting) {
-        format!(
-            "It is waiting for your kernel. The launch returned at once, and a buffer cannot go while the GPU uses it, so the free is the first call that has to wait. Of its {}, {} is that wait and {} is destruction. With no kernel running, the same call takes {}.",
-            time(call), time(waiting), time(waits.at(DESTROYING)?), time(idle.at(CALL)?)
-        )
+    findings.say(if idle.is_below(call) && destroying.is_below(waiting) {
+        format!("It is waiting for your kernel. The launch returned at once, and a buffer cannot go while the GPU uses it, so the free is the first call that has to wait. Of its {call}, {waiting} is that wait and {destroying} is destruction. With no kernel running, the same call takes {idle}.")
     } else {
-        format!(
-            "Waiting for the kernel is not clearly the larger part of a free on this device: the call takes {} behind the kernel and {} without one.",
-            time(call), time(idle.at(CALL)?)
-        )
+        format!("Waiting for the kernel is not clearly the larger part of a free on this device: the call takes {call} behind the kernel and {idle} without one.")
     });
-    let (before, after) = (waits.at(WHOLE)?, deferred.at(WHOLE)?);
+    let (before, after, call) = (waits.at(WHOLE)?, deferred.at(WHOLE)?, deferred.at(CALL)?);
     let gain = if after.is_below(before) {
         format!(
-            "The CPU task then runs beside the kernel, and the whole job takes {} instead of {}.",
-            time(after),
-            time(before)
+            "The CPU task then runs beside the kernel, and the whole job takes {after} instead of {before}."
         )
     } else {
-        format!(
-            "The whole job is not clearly faster for it here: {} against {}.",
-            time(after),
-            time(before)
-        )
+        format!("The whole job is not clearly faster for it here: {after} against {before}.")
     };
     findings.say(format!(
-        "A deferred free (FrameRing::retire) returns in {}. {gain}",
-        time(deferred.at(CALL)?)
+        "A deferred free (FrameRing::retire) returns in {call}. {gain}"
     ));
     let spread_out = uncontended.at(WAITING)?;
     findings.say(if spread_out.is_below(waiting) {
         format!(
-            "The kernel itself is slow because its threads take turns at one counter: the same adds, spread over many counters, cut the wait to {}.",
-            time(spread_out)
+            "The kernel itself is slow because its threads take turns at one counter: the same adds, spread over many counters, cut the wait to {spread_out}."
         )
     } else {
         "Spreading the adds over many counters does not make the kernel clearly faster on this device.".into()
@@ -194,7 +160,7 @@ fn conclude(findings: &mut Findings, table: &Table) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::studies::findings::made_up;
+    use crate::studies::findings::{made_up, said};
 
     fn conclusion(waits: [f64; 4]) -> Result<String> {
         let rows = [
@@ -203,12 +169,8 @@ mod tests {
             ("deferred", [0.001, 0.0, 1.0, 101.0]),
             ("spread", [3.0, 2.0, 1.0, 103.0]),
         ];
-        let mut findings = Findings::default();
-        conclude(
-            &mut findings,
-            &made_up([CALL, WAITING, DESTROYING, WHOLE], &rows),
-        )?;
-        Ok(findings.conclusion.join(" "))
+        let table = made_up([CALL, WAITING, DESTROYING, WHOLE], &rows);
+        said(|findings| conclude(findings, &table))
     }
 
     #[test]

@@ -1,11 +1,13 @@
 //! What each kind of host memory costs to get, to touch, to upload from and to give back.
 
 use super::Study;
-use super::findings::{Axis, Chart, Column, Findings, MIB, Row, Series, Table, Unit, bytes, time};
+use super::findings::{Column, Findings, Row, Table, bytes, curve, log_chart};
 use super::lab::{Lab, timed};
 use crate::engine::vulkan::host_memory::PinnedBuffer;
 use crate::engine::vulkan::{Buffer, Commands};
 use crate::frames::{Depth, FrameRing};
+use crate::metrics::{MIB, Unit};
+use crate::report::chart::Axis;
 use crate::timing::Completion;
 use anyhow::{Context as _, Result, ensure};
 use serde_json::json;
@@ -158,15 +160,8 @@ impl Bench<'_> {
         })?;
         self.check(case.size)?;
         let rate = case.size as f64 / upload / 1e6;
-        Ok([
-            allocate,
-            touch,
-            upload,
-            free,
-            allocate + touch + upload + free,
-            rate,
-        ]
-        .map(Some))
+        let all = allocate + touch + upload + free;
+        Ok([allocate, touch, upload, free, all, rate].map(Some))
     }
 }
 
@@ -200,29 +195,23 @@ fn run(lab: &Lab) -> Result<Findings> {
         legend: "The GPU reads host-visible (\"pinned\") and imported memory where it is; heap memory is copied through two staging buffers. The pool keeps host-visible buffers instead of freeing them.",
         rows: lab.interleave(&cases, 5, columns, |&case| bench.measure(case))?,
     };
-    let curve = |(index, kind): (usize, &Kind)| {
+    let xs: Vec<_> = sizes.iter().map(|&size| size as f64).collect();
+    let curves = kinds.iter().enumerate().map(|(index, kind)| {
         let rows = table.rows.iter().skip(index).step_by(kinds.len());
-        Series::of(
-            &kind.to_string(),
-            sizes.iter().map(|&size| size as f64),
-            rows,
-            ONE_USE,
-        )
-    };
+        curve(&kind.to_string(), &xs, rows, ONE_USE)
+    });
+    let (title, x) = (
+        "Allocate, touch, upload once and free",
+        Axis::new("size", Unit::Bytes),
+    );
     let mut findings = Findings {
         method: "Each buffer is allocated, has one byte written in each page, is uploaded to the device and is freed. The upload is checked at both ends.".into(),
-        charts: vec![Chart::curves(
-            "Allocate, touch, upload once and free",
-            Axis { name: "size", unit: Unit::Bytes },
-            kinds.iter().enumerate().map(curve).collect(),
-        )],
+        charts: vec![log_chart(title, x, &xs, curves)],
         ..Findings::default()
     };
     if !lab.quick && most < LARGEST {
-        findings.method += &format!(
-            " This device has room for at most {} a buffer.",
-            bytes(most)
-        );
+        let most = bytes(most);
+        findings.method += &format!(" This device has room for at most {most} a buffer.");
     }
     if let Some(refusal) = refusal {
         findings.method += &format!(" Imported memory is n/a: {refusal:#}.");
@@ -247,44 +236,32 @@ fn break_even(heap: &Row, pinned: &Row) -> Result<Option<u64>> {
 
 fn conclude(findings: &mut Findings, table: &Table, cases: &[Case]) -> Result<()> {
     let row = |size, kind| {
-        let index = cases.iter().position(|&case| case == Case { size, kind });
-        index
-            .map(|index| &table.rows[index])
-            .context("a case is missing")
+        let mut rows = cases.iter().zip(&table.rows);
+        let found = rows.find(|(case, _)| **case == Case { size, kind });
+        found.map(|(_, row)| row).context("a case is missing")
     };
-    let largest = cases
-        .last()
-        .context("there is no room for any buffer")?
-        .size;
-    let (heap, pinned, pool) = (
-        row(largest, Kind::Heap)?,
-        row(largest, Kind::HostVisible)?,
-        row(largest, Kind::Pool)?,
-    );
+    let last = cases.last().context("there is no room for any buffer")?;
+    let (largest, size) = (last.size, bytes(last.size));
+    let (heap, pinned) = (row(largest, Kind::Heap)?, row(largest, Kind::HostVisible)?);
     let against = |column| {
         anyhow::Ok(format!(
             "{} against {}",
-            time(pinned.at(column)?),
-            time(heap.at(column)?)
+            pinned.at(column)?,
+            heap.at(column)?
         ))
     };
-    let size = bytes(largest);
+    let (allocating, touching) = (against(ALLOCATE)?, against(TOUCH)?);
     let allocation = if !heap.at(ALLOCATE)?.is_below(pinned.at(ALLOCATE)?) {
         format!(
-            "Pinned (host-visible) memory is not clearly slower to allocate than heap memory here: {} for {size}.",
-            against(ALLOCATE)?
+            "Pinned (host-visible) memory is not clearly slower to allocate than heap memory here: {allocating} for {size}."
         )
     } else if pinned.at(TOUCH)?.is_below(heap.at(TOUCH)?) {
         format!(
-            "Pinned (host-visible) memory is slower to allocate, {} for {size}, but malloc only promises pages and you pay for them when you first touch them. There the order turns round: {}.",
-            against(ALLOCATE)?,
-            against(TOUCH)?
+            "Pinned (host-visible) memory is slower to allocate, {allocating} for {size}, but malloc only promises pages and you pay for them when you first touch them. There the order turns round: {touching}."
         )
     } else {
         format!(
-            "Pinned (host-visible) memory is slower to allocate, {} for {size}, and its first touch is not clearly faster: {}.",
-            against(ALLOCATE)?,
-            against(TOUCH)?
+            "Pinned (host-visible) memory is slower to allocate, {allocating} for {size}, and its first touch is not clearly faster: {touching}."
         )
     };
     let verdict = match break_even(heap, pinned)? {
@@ -307,12 +284,9 @@ fn conclude(findings: &mut Findings, table: &Table, cases: &[Case]) -> Result<()
             parts.extend(uploads.map(|count| format!("{count} at {}", bytes(case.size))));
         }
         if let Ok(own) = row(largest, kind) {
-            let rate = |row: &Row| anyhow::Ok(RATE.unit.show(row.at(RATE)?.median));
-            let rates = format!(
-                "At {size}, {kind} memory uploads at {} and heap memory at {}.",
-                rate(own)?,
-                rate(heap)?
-            );
+            let (own, heap) = (own.at(RATE)?, heap.at(RATE)?);
+            let rates =
+                format!("At {size}, {kind} memory uploads at {own} and heap memory at {heap}.");
             findings.say(if parts.is_empty() {
                 format!("{rates} At no size is it clearly faster, so there is no break-even.")
             } else {
@@ -324,14 +298,16 @@ fn conclude(findings: &mut Findings, table: &Table, cases: &[Case]) -> Result<()
         }
     }
     findings.derive("break_even", derived);
-    let (kept, fresh) = (pool.at(ONE_USE)?, pinned.at(ONE_USE)?);
+    let (kept, fresh) = (row(largest, Kind::Pool)?.at(ONE_USE)?, pinned.at(ONE_USE)?);
+    let heap = heap.at(ONE_USE)?;
     findings.say(if kept.is_below(fresh) {
         format!(
-            "So allocate once and keep it: one use of {size} takes {} from a pool, {} from new host-visible memory and {} from the heap.",
-            time(kept), time(fresh), time(heap.at(ONE_USE)?)
+            "So allocate once and keep it: one use of {size} takes {kept} from a pool, {fresh} from new host-visible memory and {heap} from the heap."
         )
     } else {
-        format!("A pool makes no clear difference on this device: {} against {} for one use of {size}.", time(kept), time(fresh))
+        format!(
+            "A pool makes no clear difference on this device: {kept} against {fresh} for one use of {size}."
+        )
     });
     Ok(())
 }

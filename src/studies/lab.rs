@@ -11,7 +11,7 @@ use anyhow::{Context as _, Result, ensure};
 use ash::vk::BufferUsageFlags as Usage;
 use gpu_allocator::MemoryLocation;
 use indicatif::ProgressBar;
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -19,6 +19,15 @@ use std::time::Instant;
 #[derive(Debug, thiserror::Error)]
 #[error("interrupted")]
 pub struct Interrupted;
+
+/// A case for [`Lab::interleave`] that does not name itself.
+pub struct Named<T>(pub String, pub T);
+
+impl<T> Display for Named<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
 
 pub struct Lab {
     pub gpu: Arc<Gpu>,
@@ -73,35 +82,33 @@ impl Lab {
         self.progress.reset();
         self.progress
             .set_length((cases.len() * (repeats + 1)) as u64);
-        let mut samples = vec![Vec::new(); cases.len()];
+        let mut all: Vec<_> = cases.iter().map(|case| (case, Vec::new())).collect();
         for round in 0..=repeats {
-            for turn in 0..cases.len() {
-                let index = if round % 2 == 0 {
-                    turn
-                } else {
-                    cases.len() - 1 - turn
-                };
+            let mut order: Vec<_> = all.iter_mut().collect();
+            if round % 2 == 1 {
+                order.reverse();
+            }
+            for (case, samples) in order {
                 ensure!(!session::quitting(), Interrupted);
-                let sample = measure(&cases[index])?;
-                samples[index].extend((round > 0).then_some(sample));
+                samples.extend(Some(measure(case)?).filter(|_| round > 0));
                 self.progress.inc(1);
             }
         }
         let row = |(case, samples): (&Case, Vec<[Option<f64>; N]>)| {
-            let spread =
-                |index: usize| Spread::of(samples.iter().filter_map(|sample| sample[index]));
-            Row {
-                case: case.to_string(),
-                cells: columns.into_iter().zip((0..N).map(spread)).collect(),
-            }
+            let cells = columns.into_iter().enumerate().map(|(index, column)| {
+                let values = samples.iter().filter_map(|sample| sample[index]);
+                (column, Spread::of(column.unit, values))
+            });
+            let (case, cells) = (case.to_string(), cells.collect());
+            Row { case, cells }
         };
-        Ok(cases.iter().zip(samples).map(row).collect())
+        Ok(all.into_iter().map(row).collect())
     }
 
     /// Make it after the buffers that its frames use: it is then dropped first, and waits for them.
-    pub fn queue(&self, depth: u32) -> Result<Queue<'_>> {
+    pub fn queue(&self, depth: u32) -> Result<Submitter<'_>> {
         let nothing = |_| Ok::<_, anyhow::Error>(());
-        Ok(Queue {
+        Ok(Submitter {
             ring: FrameRing::new(
                 &self.gpu.context,
                 Depth::Frames(depth),
@@ -131,12 +138,12 @@ impl Lab {
 }
 
 /// The demo's ring, for work that has nothing to keep in a slot.
-pub struct Queue<'a> {
+pub struct Submitter<'a> {
     pub ring: FrameRing<()>,
     gpu: &'a Gpu,
 }
 
-impl Queue<'_> {
+impl Submitter<'_> {
     /// Records a frame, and leaves it to the caller to finish.
     pub fn record(&mut self, record: impl FnOnce(&Commands)) -> Result<Frame<'_, ()>> {
         let mut frame = self.ring.begin()?;

@@ -1,8 +1,8 @@
 //! Workgroup size, divergence, and how many elements the GPU needs before it wins.
 
 use super::Study;
-use super::findings::{Axis, Chart, Column, Findings, Row, Series, Table, Unit, time};
-use super::lab::{Kernel, Lab, gpu_ms, mix, timed};
+use super::findings::{Column, Findings, Row, Table, rank};
+use super::lab::{Kernel, Lab, Named, gpu_ms, mix, timed};
 use crate::engine::spirv;
 use crate::engine::vulkan::{Binding, Buffer, Commands, DescriptorSet, Pipeline};
 use anyhow::{Context as _, Result, ensure};
@@ -89,9 +89,9 @@ impl Elements {
         })
     }
 
-    fn record(&self, commands: &Commands, shape: &Shape, count: usize) {
-        commands.bind(&shape.pipeline, [&self.set], [count as u32, ROUNDS]);
-        commands.dispatch((count as u32).div_ceil(shape.workgroup));
+    fn record(&self, commands: &Commands, (workgroup, pipeline): &Shape, count: usize) {
+        commands.bind(pipeline, [&self.set], [count as u32, ROUNDS]);
+        commands.dispatch((count as u32).div_ceil(*workgroup));
     }
 
     fn check(&self, results: &[u32]) -> Result<()> {
@@ -103,30 +103,13 @@ impl Elements {
     }
 }
 
-struct Shape {
-    workgroup: u32,
-    pipeline: Pipeline,
-}
+/// A workgroup size, and the kernel compiled for it.
+type Shape = (u32, Pipeline);
 
-impl Shape {
-    fn new(lab: &Lab, workgroup: u32) -> Result<Self> {
-        let pipeline = Pipeline::specialized(
-            &lab.gpu,
-            spirv!("study_branch.comp"),
-            &[DescriptorSet::STORAGE_PAIR],
-            &[workgroup],
-        )?;
-        Ok(Self {
-            workgroup,
-            pipeline,
-        })
-    }
-}
-
-impl std::fmt::Display for Shape {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.workgroup.fmt(f)
-    }
+fn shape(lab: &Lab, workgroup: u32) -> Result<Shape> {
+    let (code, sets) = (spirv!("study_branch.comp"), [DescriptorSet::STORAGE_PAIR]);
+    let pipeline = Pipeline::specialized(&lab.gpu, code, &sets, &[workgroup])?;
+    Ok((workgroup, pipeline))
 }
 
 fn run(lab: &Lab) -> Result<Findings> {
@@ -141,30 +124,17 @@ fn run(lab: &Lab) -> Result<Findings> {
     let counts: Vec<_> = COUNTS.into_iter().filter(|&some| some <= count).collect();
     let race = race(lab, &warmer, &mut mixed, &counts)?;
 
-    let curves = |title, table: &Table, xs: &[f64], columns: [Column; 2]| {
-        let curve =
-            |column: Column| Series::of(column.heading, xs.iter().copied(), &table.rows, column);
-        Chart::curves(
-            title,
-            Axis {
-                name: table.cases,
-                unit: Unit::Count,
-            },
-            columns.map(curve).into(),
-        )
-    };
-    let xs: Vec<_> = counts.iter().map(|&count| count as f64).collect();
+    let workgroups = WORKGROUPS.map(|size| size as usize);
     let mut findings = Findings {
         method: format!(
             "Each element takes one of four branches, a loop of {ROUNDS} rounds of integer arithmetic. Every GPU result is checked against the CPU's."
         ),
         charts: vec![
-            curves("CPU against GPU", &race, &xs, [CPU, ROUND_TRIP]),
-            curves(
+            race.curves("CPU against GPU", &counts, &[CPU, ROUND_TRIP]),
+            shapes.curves(
                 "The kernel by workgroup size",
-                &shapes,
-                &WORKGROUPS.map(f64::from),
-                [MIXED, SORTED],
+                &workgroups,
+                &[MIXED, SORTED],
             ),
         ],
         ..Findings::default()
@@ -180,7 +150,7 @@ fn shapes(lab: &Lab, warmer: &Kernel, orders: [&Elements; 2]) -> Result<Table> {
     let most = limits.max_compute_work_group_size[0].min(limits.max_compute_work_group_invocations);
     let allowed = WORKGROUPS.into_iter().filter(|&size| size <= most);
     let shapes = allowed
-        .map(|size| Shape::new(lab, size))
+        .map(|size| Ok(Named(size.to_string(), shape(lab, size)?)))
         .collect::<Result<Vec<_>>>()?;
     let mut queue = lab.queue(1)?;
     let count = orders[0].values.len();
@@ -189,7 +159,7 @@ fn shapes(lab: &Lab, warmer: &Kernel, orders: [&Elements; 2]) -> Result<Table> {
         let mut times = [None; 2];
         for (ms, elements) in times.iter_mut().zip(orders) {
             queue.time(|commands| commands.fill(&elements.outputs, 0))?;
-            *ms = Some(queue.time(|commands| elements.record(commands, shape, count))?);
+            *ms = Some(queue.time(|commands| elements.record(commands, &shape.1, count))?);
             queue.time(|commands| commands.copy_buffer(&elements.outputs, &elements.staging))?;
             elements.check(bytemuck::cast_slice(elements.staging.bytes()?))?;
         }
@@ -204,43 +174,39 @@ fn shapes(lab: &Lab, warmer: &Kernel, orders: [&Elements; 2]) -> Result<Table> {
 }
 
 fn race(lab: &Lab, warmer: &Kernel, elements: &mut Elements, counts: &[usize]) -> Result<Table> {
-    let shape = Shape::new(lab, USUAL_WORKGROUP)?;
+    let shape = shape(lab, USUAL_WORKGROUP)?;
     let mut results = vec![0; elements.values.len()];
     let mut queue = lab.queue(1)?;
-    let rows = lab.interleave(
-        counts,
-        lab.pick(7, 15),
-        [CPU, ROUND_TRIP, ON_GPU],
-        |&count| {
-            let (results, size) = (&mut results[..count], count * WORD);
-            let ((), cpu_ms) = timed(|| {
-                for (result, &value) in results.iter_mut().zip(black_box(&elements.values)) {
-                    *result = element(value);
-                }
-                black_box(&results);
-                Ok(())
+    let columns = [CPU, ROUND_TRIP, ON_GPU];
+    let rows = lab.interleave(counts, lab.pick(7, 15), columns, |&count| {
+        let (results, size) = (&mut results[..count], count * WORD);
+        let ((), cpu_ms) = timed(|| {
+            for (result, &value) in results.iter_mut().zip(black_box(&elements.values)) {
+                *result = element(value);
+            }
+            black_box(&results);
+            Ok(())
+        })?;
+        queue.time(|commands| warmer.record(commands, cpu_ms.min(LONGEST_WARM_MS)))?;
+        queue.time(|commands| commands.fill(&elements.outputs, 0))?;
+        let (frame, round_trip_ms) = timed(|| {
+            elements
+                .staging
+                .write(0, bytemuck::cast_slice(&elements.values[..count]))?;
+            queue.submit(|commands| {
+                commands.copy_part((&elements.staging, 0), (&elements.inputs, 0), size);
+                commands.barrier();
+                elements.record(commands, &shape, count);
+                commands.barrier();
+                commands.copy_part((&elements.outputs, 0), (&elements.staging, 0), size);
             })?;
-            queue.time(|commands| warmer.record(commands, cpu_ms.min(LONGEST_WARM_MS)))?;
-            queue.time(|commands| commands.fill(&elements.outputs, 0))?;
-            let (frame, round_trip_ms) = timed(|| {
-                elements
-                    .staging
-                    .write(0, bytemuck::cast_slice(&elements.values[..count]))?;
-                queue.submit(|commands| {
-                    commands.copy_part((&elements.staging, 0), (&elements.inputs, 0), size);
-                    commands.barrier();
-                    elements.record(commands, &shape, count);
-                    commands.barrier();
-                    commands.copy_part((&elements.outputs, 0), (&elements.staging, 0), size);
-                })?;
-                let frame = queue.wait()?;
-                results.copy_from_slice(bytemuck::cast_slice(&elements.staging.bytes()?[..size]));
-                Ok(frame)
-            })?;
-            elements.check(results)?;
-            Ok([Some(cpu_ms), Some(round_trip_ms), gpu_ms(&frame)])
-        },
-    )?;
+            let frame = queue.wait()?;
+            results.copy_from_slice(bytemuck::cast_slice(&elements.staging.bytes()?[..size]));
+            Ok(frame)
+        })?;
+        elements.check(results)?;
+        Ok([Some(cpu_ms), Some(round_trip_ms), gpu_ms(&frame)])
+    })?;
     Ok(Table {
         title: "From an array on the CPU to its results there".into(),
         cases: "elements",
@@ -255,10 +221,7 @@ fn conclude_race(findings: &mut Findings, race: &Table, counts: &[usize]) -> Res
             .zip(row.get(loser))
             .is_some_and(|(a, b)| a.is_below(b))
     };
-    let puzzle = counts
-        .iter()
-        .position(|&count| count == PUZZLE_COUNT)
-        .and_then(|index| race.rows.get(index));
+    let puzzle = (race.rows.iter()).find(|row| row.case.parse() == Ok(PUZZLE_COUNT));
     let (puzzle, fewest) = puzzle.zip(race.rows.first()).context("a case is missing")?;
     let verdict = if wins(puzzle, CPU, ROUND_TRIP) {
         "are too few to pay for the trip to the GPU and back"
@@ -276,34 +239,27 @@ fn conclude_race(findings: &mut Findings, race: &Table, counts: &[usize]) -> Res
     findings.derive("gpu_wins_from", wins_from.copied());
     let last = race.rows.last().unwrap_or(puzzle);
     let (cpu, gpu) = (last.at(CPU)?, last.at(ROUND_TRIP)?);
+    let (most, gain) = (&last.case, cpu.times(gpu));
     let outlook = match wins_from {
         Some(count) => format!(
-            "Of the counts tried, the GPU wins from {count} on, and at {} it is {} as fast as one CPU thread.",
-            last.case,
-            cpu.times(gpu)
+            "Of the counts tried, the GPU wins from {count} on, and at {most} it is {gain} as fast as one CPU thread."
         ),
-        None if cpu.is_below(gpu) => format!(
-            "Even at {} elements the GPU is still slower: {} against {}.",
-            last.case,
-            time(gpu),
-            time(cpu)
-        ),
-        None => format!(
-            "Even at {} elements the GPU is not clearly ahead: {} against {}.",
-            last.case,
-            time(gpu),
-            time(cpu)
-        ),
+        None if cpu.is_below(gpu) => {
+            format!("Even at {most} elements the GPU is still slower: {gpu} against {cpu}.")
+        }
+        None => {
+            format!("Even at {most} elements the GPU is not clearly ahead: {gpu} against {cpu}.")
+        }
     };
     findings.say(format!(
         "{PUZZLE_COUNT} elements {verdict}: {} on the CPU, {} through the GPU. The trip has a fixed cost, and takes {} for only {} elements. {outlook}",
-        time(puzzle.at(CPU)?), time(puzzle.at(ROUND_TRIP)?), time(fewest.at(ROUND_TRIP)?), fewest.case
+        puzzle.at(CPU)?, puzzle.at(ROUND_TRIP)?, fewest.at(ROUND_TRIP)?, fewest.case
     ));
     Ok(())
 }
 
 fn conclude_shapes(findings: &mut Findings, shapes: &Table) -> Result<()> {
-    let best = shapes.lowest(SORTED)?;
+    let best = rank(&shapes.rows, SORTED)?.best;
     let (mixed, sorted) = (best.at(MIXED)?, best.at(SORTED)?);
     findings.say(if sorted.is_below(mixed) {
         format!(
@@ -313,13 +269,12 @@ fn conclude_shapes(findings: &mut Findings, shapes: &Table) -> Result<()> {
     } else {
         "Sorting the elements by branch is not clearly faster on this device.".into()
     });
-    let (mixed, worst) = (shapes.lowest(MIXED)?.at(MIXED)?, shapes.highest(MIXED)?);
-    findings.say(if mixed.is_below(worst.at(MIXED)?) {
-        let ties = shapes.rows.iter().filter(|row| row.get(MIXED).is_some_and(|own| !mixed.is_below(own)));
-        let sizes: Vec<_> = ties.map(|row| row.case.as_str()).collect();
+    let ranking = rank(&shapes.rows, MIXED)?;
+    findings.say(if ranking.is_clear {
+        let sizes: Vec<_> = ranking.leaders.iter().map(|row| row.case.as_str()).collect();
         format!(
             "The workgroup's size matters. Best for divergent elements: {}. Workgroups of {} take {} as long.",
-            sizes.join(", "), worst.case, worst.at(MIXED)?.times(mixed)
+            sizes.join(", "), ranking.worst.case, ranking.worst.at(MIXED)?.times(ranking.best.at(MIXED)?)
         )
     } else {
         "The workgroup's size makes no clear difference on this device.".into()

@@ -55,7 +55,7 @@ impl Study {
         let start = Instant::now();
         let findings = lab.gpu.run_as(Role::Frame, || (self.run)(lab));
         let mut findings = findings.with_context(|| format!("study {}", self.name))?;
-        findings.admit_noise();
+        findings.note_noise();
         Ok(Answer {
             study: self,
             findings,

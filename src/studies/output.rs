@@ -1,14 +1,14 @@
 //! Answers as text, as JSON and as a page.
 
-mod plot;
-
-use super::findings::{Axis, Chart, Marks, Row, Table, Unit};
+use super::findings::{Row, Table};
 use super::spread::Spread;
 use super::{Answer, Study};
-use crate::report::{Origin, Page, chart, table};
+use crate::metrics::Unit;
+use crate::report::chart::Chart;
+use crate::report::{self, Origin, Page};
 use crate::timing::figures::UNKNOWN;
 use anyhow::Result;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use std::fmt;
 
 const LINE: usize = 100;
@@ -22,26 +22,18 @@ pub struct Conditions {
 }
 
 impl Conditions {
-    fn notes(&self) -> Vec<String> {
-        let caveats = [
-            (
-                self.quick,
-                "A quick run has smaller sizes and fewer repeats.",
-            ),
-            (
-                self.validating,
-                "The validation layer slows every call, so these times say little.",
-            ),
-            (
-                cfg!(debug_assertions),
-                "This is a debug build, whose CPU code is many times slower.",
-            ),
-        ];
-        let caveats = caveats
-            .into_iter()
-            .filter_map(|(applies, text)| applies.then_some(text));
-        let reading: Vec<_> = [SPREAD].into_iter().chain(caveats).collect();
-        vec![format!("Device: {}", self.origin), reading.join(" ")]
+    fn notes(&self) -> [String; 2] {
+        let mut reading = SPREAD.to_owned();
+        if self.quick {
+            reading += " A quick run has smaller sizes and fewer repeats.";
+        }
+        if self.validating {
+            reading += " The validation layer slows every call, so these times say little.";
+        }
+        if cfg!(debug_assertions) {
+            reading += " This is a debug build, whose CPU code is many times slower.";
+        }
+        [format!("Device: {}", self.origin), reading]
     }
 }
 
@@ -51,21 +43,12 @@ impl fmt::Display for Conditions {
     }
 }
 
-/// Never parts a figure from its unit.
 fn wrapped(text: &str) -> String {
-    const NO_BREAK: &str = "\u{a0}";
-    let units = ["ms", "µs", "fps", "Hz", "KiB", "MiB", "GiB", "GB/s"];
-    let bind = |text: String, unit| text.replace(&format!(" {unit}"), &format!("{NO_BREAK}{unit}"));
-    let options = textwrap::Options::new(LINE).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::fill(&units.into_iter().fold(text.into(), bind), options).replace(NO_BREAK, " ")
+    report::wrapped(text, LINE)
 }
 
 pub fn list(studies: &[Study]) -> String {
-    let width = studies
-        .iter()
-        .map(|study| study.name.len())
-        .max()
-        .unwrap_or(0);
+    let width = (studies.iter().map(|study| study.name.len())).fold(0, usize::max);
     let lines = studies
         .iter()
         .map(|study| format!("{:width$}  {}\n", study.name, study.question));
@@ -81,15 +64,15 @@ pub fn list_json(studies: &[Study]) -> Value {
 }
 
 /// The range is given as a percentage of the median, unless that would mislead.
-fn cell(unit: Unit, spread: &Spread) -> String {
-    let (median, margin) = (unit.show(spread.median), spread.margin());
+fn cell(spread: &Spread) -> String {
+    let (unit, median, margin) = (spread.unit, spread.to_string(), spread.margin());
     let percent = |distance: f64| distance / spread.median.abs() * 100.0;
     match unit {
         _ if margin == 0.0 => median,
-        Unit::Share => format!("{median} ±{:.1}", margin * 100.0),
+        Unit::FineShare => format!("{median} ±{:.1}", margin * 100.0),
         Unit::Count => format!("{median} ±{}", margin.ceil()),
         _ if percent(margin) < 50.0 => format!("{median} ±{:.0}%", percent(margin)),
-        Unit::Ms | Unit::Fps | Unit::GigabytesPerSecond if spread.median > 0.0 => {
+        Unit::FineMs | Unit::Fps | Unit::GigabytesPerSecond if spread.median > 0.0 => {
             let (above, below) = (spread.high - spread.median, spread.median - spread.low);
             format!("{median} +{:.0}/-{:.0}%", percent(above), percent(below))
         }
@@ -98,31 +81,25 @@ fn cell(unit: Unit, spread: &Spread) -> String {
 }
 
 impl Table {
-    /// The head and the rows.
-    fn cells(&self) -> Vec<Vec<String>> {
+    fn text(&self) -> report::Table {
         let columns = self.rows.iter().take(1).flat_map(|row| &row.cells);
-        let head = [self.cases]
-            .into_iter()
-            .chain(columns.map(|(column, _)| column.heading));
-        let line = |row: &Row| {
-            let cells = row.cells.iter().map(|(column, spread)| {
-                spread
-                    .as_ref()
-                    .map_or(UNKNOWN.into(), |spread| cell(column.unit, spread))
-            });
-            [row.case.clone()].into_iter().chain(cells).collect()
-        };
-        [head.map(Into::into).collect()]
-            .into_iter()
-            .chain(self.rows.iter().map(line))
-            .collect()
+        let mut table = report::Table::new([self.cases]);
+        (table.head).extend(columns.map(|(column, _)| column.heading.into()));
+        for row in &self.rows {
+            let spreads = row.cells.iter().map(|(_, spread)| spread.as_ref());
+            table.push(
+                &row.case,
+                spreads.map(|own| own.map_or(UNKNOWN.into(), cell)),
+            );
+        }
+        table
     }
 
     fn json(&self) -> Value {
         let row = |row: &Row| {
-            let mut object = Map::from_iter([("case".into(), json!(row.case))]);
+            let mut object = json!({"case": row.case});
             for (column, spread) in &row.cells {
-                object.insert(column.key.into(), json!(spread.as_ref().map(Spread::json)));
+                object[column.key] = json!(spread.as_ref().map(Spread::json));
             }
             object
         };
@@ -133,88 +110,6 @@ impl Table {
 impl Spread {
     fn json(&self) -> Value {
         json!({"median": self.median, "low": self.low, "high": self.high, "repeats": self.repeats})
-    }
-}
-
-impl Chart {
-    fn json(&self) -> Value {
-        let mut chart = json!({"title": self.title, "unit": self.unit.name()});
-        match &self.marks {
-            Marks::Bars(bars) => {
-                chart["bars"] = bars
-                    .iter()
-                    .map(|(name, spread)| json!({"name": name, "value": spread.median}))
-                    .collect();
-            }
-            Marks::Lines { x, series, .. } => {
-                chart["x"] = json!({"name": x.name, "unit": x.unit.name()});
-                chart["lines"] = series
-                    .iter()
-                    .map(|line| json!({"name": line.name, "points": line.points}))
-                    .collect();
-            }
-        }
-        chart
-    }
-
-    fn add_to(&self, page: &mut Page) -> Result<()> {
-        let (title, (scale, unit)) = (self.title.clone(), self.unit.on_axis());
-        match &self.marks {
-            Marks::Bars(bars) => {
-                let bar = |(name, spread): &(String, Spread)| {
-                    chart::Bar::new(name, spread.median * scale, &self.unit.show(spread.median))
-                        .spread(spread.low * scale, spread.high * scale)
-                };
-                page.chart(&chart::Bars {
-                    title,
-                    axis: chart::Axis::linear(unit),
-                    bars: bars.iter().map(bar).collect(),
-                })
-            }
-            Marks::Lines {
-                x: Axis { name, unit: x_unit },
-                logarithmic,
-                series,
-            } => {
-                let (x_scale, x_unit) = x_unit.on_axis();
-                let x_name = if x_unit.is_empty() {
-                    name.to_string()
-                } else {
-                    format!("{name} ({x_unit})")
-                };
-                let lines = series.iter().map(|line| {
-                    chart::Line::new(
-                        &line.name,
-                        line.points.iter().map(|(x, y)| (x * x_scale, y * scale)),
-                    )
-                    .spread(
-                        line.ranges
-                            .iter()
-                            .map(|(x, low, high)| (x * x_scale, low * scale, high * scale)),
-                    )
-                });
-                let (x, y) = if *logarithmic {
-                    let xs = series
-                        .iter()
-                        .take(1)
-                        .flat_map(|line| &line.points)
-                        .map(|(x, _)| x * x_scale);
-                    (
-                        chart::Axis::log(&x_name).ticks(xs.map(|x| (x, x.to_string()))),
-                        chart::Axis::log(unit),
-                    )
-                } else {
-                    (chart::Axis::linear(&x_name), chart::Axis::linear(unit))
-                };
-                page.chart(&chart::Lines {
-                    title,
-                    x,
-                    y,
-                    lines: lines.collect(),
-                })
-            }
-        }
-        .map(drop)
     }
 }
 
@@ -246,7 +141,7 @@ impl fmt::Display for Answer {
         writeln!(f, "\n{:=<LINE$}", format!("== {name} "))?;
         writeln!(f, "{}\n\n{}", wrapped(question), wrapped(&findings.method))?;
         for own in &findings.tables {
-            write!(f, "\n{}\n{}", wrapped(&own.title), table(&own.cells()))?;
+            write!(f, "\n{}\n{}", wrapped(&own.title), own.text())?;
             if !own.legend.is_empty() {
                 writeln!(f, "{}", wrapped(own.legend))?;
             }
@@ -254,66 +149,47 @@ impl fmt::Display for Answer {
         for chart in &findings.charts {
             write!(f, "\n{chart}")?;
         }
-        write!(
-            f,
-            "\nConclusion\n{}",
-            wrapped(&findings.conclusion.join("\n\n"))
-        )
+        let conclusion = wrapped(&findings.conclusion.join("\n\n"));
+        write!(f, "\nConclusion\n{conclusion}")
     }
 }
 
 pub fn page(answers: &[Answer], conditions: &Conditions) -> Result<Page> {
-    let lead = |answer: &Answer| {
-        let first = answer
-            .findings
-            .conclusion
-            .first()
-            .map_or("", String::as_str);
-        format!("{} {first}", answer.study.question)
-    };
-    let mut page = match answers {
-        [only] => Page::new(&format!("inflight study {}", only.study.name), &lead(only)),
-        _ => Page::new(
-            "inflight study",
-            &format!(
-                "{} puzzles, answered by measurement on {}.",
-                answers.len(),
-                conditions.origin.device
-            ),
-        ),
-    };
-    for note in conditions.notes() {
-        page.note(&note);
-    }
-    for Answer {
-        study, findings, ..
-    } in answers
+    let (count, device) = (answers.len(), &conditions.origin.device);
+    let mut page = if let [
+        Answer {
+            study, findings, ..
+        },
+    ] = answers
     {
+        let first = findings.conclusion.first().map_or("", String::as_str);
+        let title = format!("inflight study {}", study.name);
+        Page::new(&title, &format!("{} {first}", study.question))
+    } else {
+        let lead = format!("{count} puzzles, answered by measurement on {device}.");
+        Page::new("inflight study", &lead)
+    };
+    page.notes(conditions.notes());
+    for answer in answers {
+        let (study, findings) = (&answer.study, &answer.findings);
         page.heading(&format!("{}: {}", study.name, study.question));
         // A single study's first paragraph is already at the top.
-        for paragraph in findings
-            .conclusion
-            .iter()
-            .skip(usize::from(answers.len() == 1))
-        {
+        for paragraph in findings.conclusion.iter().skip(usize::from(count == 1)) {
             page.paragraph(paragraph);
         }
         page.note(&findings.method);
         for chart in &findings.charts {
-            chart.add_to(&mut page)?;
+            page.chart(chart)?;
         }
         for table in &findings.tables {
             let fill = |page: &mut Page| {
-                page.table(&table.cells());
-                if !table.legend.is_empty() {
-                    page.note(table.legend);
-                }
+                let legend = Some(table.legend).filter(|legend| !legend.is_empty());
+                page.table(&table.text()).notes(legend);
                 Ok(())
             };
-            if answers.len() == 1 {
-                fill(page.heading(&table.title))?;
-            } else {
-                page.folded(&table.title, fill)?;
+            match count {
+                1 => fill(page.heading(&table.title))?,
+                _ => page.foldable(&table.title, false, fill)?,
             }
         }
     }

@@ -1,12 +1,14 @@
 //! FFTs of varying sizes over time, each one checked, while memory is watched for growth.
 
 use super::Study;
-use super::findings::{Axis, Chart, Column, Findings, MIB, Marks, Row, Series, Table, Unit, bytes};
+use super::findings::{Column, Findings, Row, Table, bytes};
 use super::lab::{Lab, mix, ms_since};
-use super::spread::Line;
+use super::spread::Regression;
 use crate::engine::vulkan::{Buffer, Extension, usage};
+use crate::metrics::{MIB, Unit};
+use crate::report::chart::{Axis, Chart, Line};
 use crate::workloads::fft::Transform;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use rustfft::FftPlanner;
 use rustfft::num_complex::Complex32;
 use std::collections::HashMap;
@@ -202,7 +204,7 @@ impl Soak<'_> {
                 .zip(&values)
                 .map(|(pass, values)| Some((f64::from(pass), values[gauge]?)));
             // Adding zero turns -0 into 0.
-            Some(Line::fit(&points.collect::<Option<Vec<_>>>()?)?.slope + 0.0)
+            Some(Regression::fit(&points.collect::<Option<Vec<_>>>()?)?.slope + 0.0)
         }))
     }
 }
@@ -215,7 +217,7 @@ fn run(lab: &Lab) -> Result<Findings> {
         .rev()
         .step_by(lab.size([6, 4], [3, 1]));
     let passes = lab.pick(3, 6);
-    let leak = LEAK.min(lab.room_for(8 * LEAK) / passes) / MIB * MIB;
+    let leak = (LEAK.min(lab.room_for(8 * LEAK) / passes) / MIB).max(1) * MIB;
     let mut soak = Soak {
         lab,
         signals: powers.map(|power| Signal::new(1 << power)).collect(),
@@ -226,7 +228,7 @@ fn run(lab: &Lab) -> Result<Findings> {
         readings: Default::default(),
     };
     let rows = lab.interleave(&[CLEAN, LEAKY], lab.pick(3, 5), GAUGES, |&case| {
-        soak.stretch(passes, (case == LEAKY).then_some(leak.max(MIB)))
+        soak.stretch(passes, (case == LEAKY).then_some(leak))
     })?;
     // One more, to show where memory stands after all that.
     soak.stretch(1, None)?;
@@ -236,20 +238,13 @@ fn run(lab: &Lab) -> Result<Findings> {
         legend: "The driver's count needs VK_EXT_memory_budget, and moves with other programs too.",
         rows,
     };
-    let above_lowest = |(gauge, readings): (&Column, &Vec<(f64, f64)>)| {
-        let lowest = readings
-            .iter()
-            .map(|reading| reading.1)
-            .fold(f64::INFINITY, f64::min);
-        Series {
-            name: gauge.heading.into(),
-            ranges: Vec::new(),
-            points: readings
-                .iter()
-                .map(|&(ms, bytes)| (ms, bytes - lowest))
-                .collect(),
-        }
-    };
+    let lines = GAUGES.iter().zip(&soak.readings).map(|(gauge, readings)| {
+        let lowest = (readings.iter().map(|reading| reading.1)).fold(f64::INFINITY, f64::min);
+        let points = readings.iter().map(|&(ms, bytes)| (ms, bytes - lowest));
+        Line::new(gauge.heading, points)
+    });
+    let title = "Memory above its lowest level: each tooth is the deliberate leak";
+    let (x, y) = (Axis::new("time", Unit::FineMs), Axis::of(Unit::Bytes));
     let (planning, kept) = match soak.plans.is_empty() {
         true => ("plans, ", ""),
         false => (
@@ -265,24 +260,9 @@ fn run(lab: &Lab) -> Result<Findings> {
         method: format!(
             "A pass allocates, {planning}runs, checks and frees FFTs of {} sizes from {smallest} to {largest} points, in a new order. Stretches of {passes} passes take turns: one frees everything, the other keeps {} on the host and as much on the device in each pass, until it ends.{kept}",
             soak.signals.len(),
-            bytes(leak.max(MIB))
+            bytes(leak)
         ),
-        charts: vec![Chart {
-            title: "Memory above its lowest level: each tooth is the deliberate leak".into(),
-            unit: Unit::Bytes,
-            marks: Marks::Lines {
-                x: Axis {
-                    name: "time",
-                    unit: Unit::Ms,
-                },
-                logarithmic: false,
-                series: GAUGES
-                    .iter()
-                    .zip(&soak.readings)
-                    .map(above_lowest)
-                    .collect(),
-            },
-        }],
+        charts: vec![Chart::lines(title, x, y, lines)],
         ..Findings::default()
     };
     findings.derive("results_checked", soak.checked);
@@ -304,19 +284,13 @@ fn growth(row: &Row) -> Vec<String> {
         // Our own count is exact.
         let noise = if gauge == DEVICE { 0.0 } else { NOISE };
         let growth = row.get(gauge).filter(|growth| growth.low > noise)?;
-        Some(format!(
-            "{} by {}",
-            gauge.heading,
-            Unit::Bytes.show(growth.median)
-        ))
+        Some(format!("{} by {growth}", gauge.heading))
     };
     GAUGES.into_iter().filter_map(grown).collect()
 }
 
 fn conclude(findings: &mut Findings, table: &Table, checked: &str, free_bytes: u64) -> Result<()> {
-    let [clean, leaky] = &table.rows[..] else {
-        bail!("a case is missing");
-    };
+    let [clean, leaky] = table.each()?;
     let (unexpected, detected) = (growth(clean), growth(leaky));
     findings.derive("clean_run_grew", !unexpected.is_empty());
     findings.derive("leak_detected", !detected.is_empty());

@@ -3,12 +3,12 @@
 mod job;
 
 use super::Study;
-use super::findings::{
-    Axis, Chart, Column, Findings, MIB, Marks, Row, Series, Table, Unit, bytes, time,
-};
+use super::findings::{Column, Findings, Row, Table, bars, bytes, curve};
 use super::lab::{Lab, grow_to};
-use super::spread::{Line, Spread, median};
-use anyhow::{Context as _, Result, bail, ensure};
+use super::spread::{Regression, Spread, median};
+use crate::metrics::{MIB, Unit};
+use crate::report::chart::{Axis, Chart};
+use anyhow::{Context as _, Result, ensure};
 use job::{Delivery, Job, PIECE};
 use std::{fmt, thread};
 
@@ -25,7 +25,7 @@ const CPU: Column = Column::ms("cpu_done_ms", "CPU done");
 const GPU: Column = Column::ms("gpu_done_ms", "GPU done");
 const JOB: Column = Column::ms("job_ms", "job");
 const PREDICTED: Column = Column::ms("predicted_ms", "predicted");
-const GAP: Column = Column::new("gap", "gap", Unit::Share);
+const GAP: Column = Column::new("gap", "gap", Unit::FineShare);
 
 #[derive(Clone, Copy)]
 struct Share {
@@ -47,15 +47,15 @@ impl Share {
 
 impl fmt::Display for Share {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", Unit::Share.show(self.gpu), self.note)
+        write!(f, "{}{}", Unit::FineShare.show(self.gpu), self.note)
     }
 }
 
 /// Each side's finishing time, against its own share, while the other works too.
 #[derive(Clone, Copy)]
 struct Model {
-    cpu: Line,
-    gpu: Line,
+    cpu: Regression,
+    gpu: Regression,
 }
 
 impl Model {
@@ -63,20 +63,16 @@ impl Model {
         let line = |column, own: fn(f64) -> f64| {
             let mut points = Vec::new();
             for (share, row) in shares.iter().zip(rows) {
-                points.extend(
-                    row.at(column)?
-                        .repeats
-                        .iter()
-                        .map(|&ms| (own(share.gpu), ms)),
-                );
+                let repeats = &row.at(column)?.repeats;
+                points.extend(repeats.iter().map(|&ms| (own(share.gpu), ms)));
             }
             // Noise can hide the slope; then the time is taken to be in proportion to the share.
             let in_proportion =
-                median(points.iter().map(|(share, ms)| ms / share)).map(|slope| Line {
+                median(points.iter().map(|(share, ms)| ms / share)).map(|slope| Regression {
                     intercept: 0.0,
                     slope,
                 });
-            let fitted = Line::fit(&points)
+            let fitted = Regression::fit(&points)
                 .filter(|line| in_proportion.is_some_and(|plain| line.slope > plain.slope / 2.0));
             fitted
                 .or(in_proportion)
@@ -95,7 +91,7 @@ impl Model {
     }
 
     fn job_ms(self, share: f64) -> f64 {
-        let side = |line: Line, own: f64| if own > 0.0 { line.at(own) } else { 0.0 };
+        let side = |line: Regression, own: f64| if own > 0.0 { line.at(own) } else { 0.0 };
         side(self.cpu, 1.0 - share).max(side(self.gpu, share))
     }
 }
@@ -152,39 +148,25 @@ fn fit_and_test(lab: &Lab, mut job: Job) -> Result<Findings> {
             ..Share::new(model.balance(), " (in instalments)")
         },
     ];
-    let rows = lab.interleave(
-        &cases,
-        lab.pick(7, 21),
-        [CPU, GPU, JOB, PREDICTED, GAP],
-        |share| {
-            let outcome = measure(share)?;
-            let gap = outcome
-                .cpu_ms
-                .zip(outcome.gpu_ms)
-                .map(|(cpu, gpu)| (cpu - gpu).abs() / outcome.job_ms());
-            Ok([
-                outcome.cpu_ms,
-                outcome.gpu_ms,
-                Some(outcome.job_ms()),
-                Some(model.job_ms(share.gpu)),
-                gap,
-            ])
-        },
-    )?;
+    let columns = [CPU, GPU, JOB, PREDICTED, GAP];
+    let rows = lab.interleave(&cases, lab.pick(7, 21), columns, |share| {
+        let outcome = measure(share)?;
+        let (cpu, gpu, job) = (outcome.cpu_ms, outcome.gpu_ms, outcome.job_ms());
+        let gap = cpu.zip(gpu).map(|(cpu, gpu)| (cpu - gpu).abs() / job);
+        Ok([cpu, gpu, Some(job), Some(model.job_ms(share.gpu)), gap])
+    })?;
     let test = Table {
         title: "New runs, to test the model".into(),
         cases: "GPU's share",
         legend: "\"gap\" is the time between the two finishes, either way, as a share of the job. In instalments the GPU gets half of its part at a time, worked out anew from what is left.",
         rows,
     };
-    let curve = |column: Column| {
-        Series::of(
-            column.heading,
-            trials.map(|share| share.gpu),
-            &fitting,
-            column,
-        )
-    };
+    let xs = trials.map(|share| share.gpu);
+    let lines = [CPU, GPU].map(|column| curve(column.heading, &xs, &fitting, column));
+    let (x, y) = (
+        Axis::new(test.cases, Unit::FineShare),
+        Axis::of(Unit::FineMs),
+    );
     let mut findings = Findings {
         method: format!(
             "The job is to add up a hash of each word in {} of host memory. The GPU reads its part where it is, while {threads} CPU thread{} the rest. Every run must give the same sum.",
@@ -192,19 +174,8 @@ fn fit_and_test(lab: &Lab, mut job: Job) -> Result<Findings> {
             if threads == 1 { " takes" } else { "s take" }
         ),
         charts: vec![
-            Chart {
-                title: "Finishing times in the trials".into(),
-                unit: Unit::Ms,
-                marks: Marks::Lines {
-                    x: Axis {
-                        name: test.cases,
-                        unit: Unit::Share,
-                    },
-                    logarithmic: false,
-                    series: [CPU, GPU].map(curve).into(),
-                },
-            },
-            Chart::bars("The job, by the GPU's share", &test.rows, JOB),
+            Chart::lines("Finishing times in the trials", x, y, lines),
+            bars("The job, by the GPU's share", &test.rows, JOB),
         ],
         ..Findings::default()
     };
@@ -220,9 +191,7 @@ fn fit_and_test(lab: &Lab, mut job: Job) -> Result<Findings> {
 }
 
 fn conclude(findings: &mut Findings, model: Model, test: &Table) -> Result<()> {
-    let [cpu, gpu, _, fixed, corrected] = &test.rows[..] else {
-        bail!("a case is missing");
-    };
+    let [cpu, gpu, _, fixed, corrected] = test.each()?;
     let (cpu, gpu, job) = (cpu.at(JOB)?, gpu.at(JOB)?, fixed.at(JOB)?);
     let (share, predicted_ms) = (model.balance(), model.job_ms(model.balance()));
     let gaps = [fixed, corrected].map(|row| row.get(GAP));
@@ -232,7 +201,7 @@ fn conclude(findings: &mut Findings, model: Model, test: &Table) -> Result<()> {
     findings.derive("prediction_error", predicted_ms / job.median - 1.0);
     findings.derive("gain_over_cpu", cpu.median / job.median);
     findings.derive("gain_over_gpu", gpu.median / job.median);
-    let percent = |share| Unit::Share.show(share);
+    let percent = |share| Unit::FineShare.show(share);
     let verdict = match gaps.map(|gap| gap.is_some_and(|gap| gap.median <= TOGETHER)) {
         [true, _] => "Yes.",
         [false, true] => "Yes, if the share is corrected while the job runs.",
@@ -240,10 +209,8 @@ fn conclude(findings: &mut Findings, model: Model, test: &Table) -> Result<()> {
     };
     let finish = |gap: Option<&Spread>| match gap {
         Some(gap) => format!(
-            "the two finish {} of the job apart ({} to {} over the repeats)",
-            percent(gap.median),
-            percent(gap.low),
-            percent(gap.high)
+            "the two finish {gap} of the job apart ({} over the repeats)",
+            gap.range()
         ),
         None => "one side has nothing to do".into(),
     };
@@ -253,10 +220,7 @@ fn conclude(findings: &mut Findings, model: Model, test: &Table) -> Result<()> {
     ));
     let best_alone = if gpu.median < cpu.median { gpu } else { cpu };
     let gains = format!(
-        "With the fixed share the job takes {}, against {} on the CPU alone and {} on the GPU alone",
-        time(job),
-        time(cpu),
-        time(gpu)
+        "With the fixed share the job takes {job}, against {cpu} on the CPU alone and {gpu} on the GPU alone"
     );
     findings.say(if job.is_below(best_alone) {
         format!(
@@ -267,15 +231,11 @@ fn conclude(findings: &mut Findings, model: Model, test: &Table) -> Result<()> {
     } else {
         format!("{gains}, so sharing is not clearly faster than the better side by itself.")
     });
-    let line = |line: Line| {
-        format!(
-            "{:.2} ms + {:.2} ms x its share",
-            line.intercept, line.slope
-        )
-    };
+    let line =
+        |Regression { intercept, slope }| format!("{intercept:.2} ms + {slope:.2} ms x its share");
     findings.say(format!(
         "The model is two straight lines, CPU = {} and GPU = {}, and picks the share where they meet. It predicted {}, which is {} off.",
-        line(model.cpu), line(model.gpu), Unit::Ms.show(predicted_ms), percent((predicted_ms / job.median - 1.0).abs())
+        line(model.cpu), line(model.gpu), Unit::FineMs.show(predicted_ms), percent((predicted_ms / job.median - 1.0).abs())
     ));
     Ok(())
 }

@@ -1,10 +1,12 @@
 //! Where a timer has to stand to measure a kernel, and how the CPU learns that it has finished.
 
-use super::findings::{Axis, Chart, Column, Findings, MIB, Row, Series, Table, Unit, bytes, time};
-use super::lab::{Kernel, Lab, Queue, gpu_end, gpu_ms, ms_since, timed};
-use super::{Study, waits};
+use super::Study;
+use super::findings::{Column, Findings, Row, Table, bytes, rank};
+use super::lab::{Kernel, Lab, Named, Submitter, gpu_end, gpu_ms, ms_since, timed};
+use super::waits::Wait;
 use crate::engine::spirv;
 use crate::engine::vulkan::{Binding, Commands, DescriptorSet, Pipeline};
+use crate::metrics::MIB;
 use crate::timing::millis;
 use anyhow::{Context as _, Result, ensure};
 use std::sync::mpsc;
@@ -19,6 +21,8 @@ pub const STUDY: Study = Study {
 const ELEMENTS_A_THREAD: [usize; 5] = [1, 16, 256, 4096, 16384];
 const WORKGROUP: usize = 64;
 const A: f32 = 2.0;
+/// Checking only some results is too quick for the GPU to lower its clock. A prime reaches all lanes.
+const CHECK_STRIDE: usize = 61;
 
 const SUBMIT: Column = Column::ms("submit_ms", "submit");
 const NEXT_READBACK: Column = Column::ms("next_readback_ms", "next readback");
@@ -30,42 +34,18 @@ const HELD: Column = Column::ms("caller_held_ms", "caller held");
 const KNOWN: Column = Column::ms("known_after_ms", "known after");
 const DELAY: Column = Column::ms("delay_ms", "delay");
 
-#[derive(Clone, Copy)]
-enum Completion {
-    Wait(waits::Wait),
-    Callback,
-}
-
-impl std::fmt::Display for Completion {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Wait(wait) => wait.fmt(f),
-            Self::Callback => f.write_str("callback"),
-        }
-    }
-}
-
 fn run(lab: &Lab) -> Result<Findings> {
     let size = lab.room_for(lab.size([4 * MIB, 16 * MIB], [64 * MIB; 2]));
     let (timers, completions) = (timers(lab, size)?, completions(lab)?);
-    let curve = |column: Column| {
-        let xs = ELEMENTS_A_THREAD.map(|count| count as f64);
-        Series::of(column.heading, xs, &timers.rows, column)
-    };
+    let title = "What each timer reports for the same SAXPY";
+    let charted = [SUBMIT, READBACK, STAMPS, NEXT_READBACK];
     let mut findings = Findings {
         method: format!(
             "y = a x + y on {} floats ({} each for x and y), with ever fewer threads. Each result is checked.",
             size / size_of::<f32>(),
             bytes(size)
         ),
-        charts: vec![Chart::curves(
-            "What each timer reports for the same SAXPY",
-            Axis {
-                name: timers.cases,
-                unit: Unit::Count,
-            },
-            [SUBMIT, READBACK, STAMPS, NEXT_READBACK].map(curve).into(),
-        )],
+        charts: vec![timers.curves(title, &ELEMENTS_A_THREAD, &charted)],
         ..Findings::default()
     };
     conclude(&mut findings, &timers, &completions)?;
@@ -97,7 +77,7 @@ fn timers(lab: &Lab, size: usize) -> Result<Table> {
             commands.bind(&pipeline, [&set], A);
             commands.dispatch((size / size_of::<f32>()).div_ceil(each * WORKGROUP) as u32);
         };
-        let read_back = |queue: &mut Queue| {
+        let read_back = |queue: &mut Submitter| {
             queue.submit(|commands| commands.copy_buffer(&y, &host))?;
             queue.wait()
         };
@@ -108,9 +88,12 @@ fn timers(lab: &Lab, size: usize) -> Result<Table> {
 
         expected += 2.0 * A;
         let results: &[f32] = bytemuck::cast_slice(host.bytes()?);
-        // Every 61st: a stride that reaches all lanes, and leaves the GPU no time to cool down.
         ensure!(
-            results.iter().rev().step_by(61).all(|&y| y == expected),
+            results
+                .iter()
+                .rev()
+                .step_by(CHECK_STRIDE)
+                .all(|&y| y == expected),
             "SAXPY gave a wrong result"
         );
         Ok([
@@ -133,42 +116,26 @@ fn completions(lab: &Lab) -> Result<Table> {
     const KERNEL_MS: f64 = 2.5;
     let kernel = Kernel::new(lab)?;
     let mut queue = lab.queue(1)?;
-    let cases: Vec<_> = waits::Wait::ALL
-        .map(Completion::Wait)
-        .into_iter()
-        .chain([Completion::Callback])
-        .collect();
-    let rows = lab.interleave(
-        &cases,
-        lab.pick(9, 45),
-        [HELD, KNOWN, DELAY],
-        |&completion| {
-            let (start, record) = (Instant::now(), |commands: &Commands| {
-                kernel.record(commands, KERNEL_MS)
-            });
-            let (held_ms, known) = match completion {
-                Completion::Wait(wait) => {
-                    queue.submit(record)?;
-                    wait.until_finished(&mut queue)?;
-                    (ms_since(start), Instant::now())
-                }
-                Completion::Callback => {
-                    let (sender, receiver) = mpsc::channel();
-                    let mut frame = queue.record(record)?;
-                    frame.on_finished(move |result| {
-                        drop(sender.send(result.map(|()| Instant::now())))
-                    })?;
-                    frame.finish()?;
-                    (
-                        ms_since(start),
-                        receiver.recv().context("the callback never ran")??,
-                    )
-                }
-            };
-            let delay = gpu_end(&queue.wait()?).map(|end| millis(known - end));
-            Ok([Some(held_ms), Some(millis(known - start)), delay])
-        },
-    )?;
+    let mut cases = Vec::from(Wait::ALL.map(|wait| Named(wait.to_string(), Some(wait))));
+    cases.push(Named("callback".into(), None));
+    let record = |commands: &Commands| kernel.record(commands, KERNEL_MS);
+    let rows = lab.interleave(&cases, lab.pick(9, 45), [HELD, KNOWN, DELAY], |case| {
+        let start = Instant::now();
+        let mut frame = queue.record(record)?;
+        let (held_ms, known) = if let Some(wait) = case.1 {
+            frame.finish()?;
+            wait.until_finished(&mut queue)?;
+            (ms_since(start), Instant::now())
+        } else {
+            let (sender, receiver) = mpsc::channel();
+            frame.on_finished(move |result| drop(sender.send(result.map(|()| Instant::now()))))?;
+            frame.finish()?;
+            let held_ms = ms_since(start);
+            (held_ms, receiver.recv().context("the callback never ran")??)
+        };
+        let delay = gpu_end(&queue.wait()?).map(|end| millis(known - end));
+        Ok([Some(held_ms), Some(millis(known - start)), delay])
+    })?;
     Ok(Table {
         title: format!("Learning that a kernel of about {KERNEL_MS} ms has finished"),
         cases: "by",
@@ -178,31 +145,27 @@ fn completions(lab: &Lab) -> Result<Table> {
 }
 
 fn conclude(findings: &mut Findings, timers: &Table, completions: &Table) -> Result<()> {
-    let (fastest, slowest) = (timers.lowest(WAIT)?, timers.highest(WAIT)?);
+    let ranking = rank(&timers.rows, WAIT)?;
+    let (fastest, slowest) = (ranking.best, ranking.worst);
     let (submit, wait) = (slowest.at(SUBMIT)?, slowest.at(WAIT)?);
     let stamps = slowest.get(STAMPS).map_or(String::new(), |gpu| {
-        format!(", and the GPU's own timestamps {}", time(gpu))
+        format!(", and the GPU's own timestamps {gpu}")
     });
     findings.say(if submit.is_below(wait) {
         format!(
-            "A submit only puts the kernel in a queue, so a timer around it does not measure the kernel. At {} elements a thread it reports {}, while submitting and waiting takes {}{stamps}. Time a kernel with GPU timestamps, or wait for it before you stop the timer.",
-            slowest.case, time(submit), time(wait)
+            "A submit only puts the kernel in a queue, so a timer around it does not measure the kernel. At {} elements a thread it reports {submit}, while submitting and waiting takes {wait}{stamps}. Time a kernel with GPU timestamps, or wait for it before you stop the timer.", slowest.case
         )
     } else {
         format!(
-            "No difference on this device between timing the submit ({}) and timing the wait too ({}). Do not rely on it: a submit may return before the kernel has begun.",
-            time(submit), time(wait)
+            "No difference on this device between timing the submit ({submit}) and timing the wait too ({wait}). Do not rely on it: a submit may return before the kernel has begun."
         )
     });
     // The puzzle is about a smaller grid, and the last row has the smallest.
     let smallest = timers.rows.last().unwrap_or(slowest);
     let grows = |column| anyhow::Ok(fastest.at(column)?.is_below(smallest.at(column)?));
     let change = |column| {
-        anyhow::Ok(format!(
-            "from {} to {}",
-            time(fastest.at(column)?),
-            time(smallest.at(column)?)
-        ))
+        let (from, to) = (fastest.at(column)?, smallest.at(column)?);
+        anyhow::Ok(format!("from {from} to {to}"))
     };
     findings.say(if grows(WAIT)? && grows(NEXT_READBACK)? {
         let copy = if grows(READBACK)? { "goes" } else { "is not clearly slower:" };
@@ -224,33 +187,26 @@ fn compare_completions(table: &Table) -> Result<String> {
     } else {
         (KNOWN, "after the submit")
     };
-    let (first, last) = (table.lowest(column)?, table.highest(column)?);
-    let said = |row: &Row| anyhow::Ok(format!("{} ({})", row.case, time(row.at(column)?)));
-    let news = if first.at(column)?.is_below(last.at(column)?) {
-        format!(
-            "Counted {since}, the news comes soonest by {} and latest by {}.",
-            said(first)?,
-            said(last)?
-        )
+    let ranking = rank(&table.rows, column)?;
+    let named = |row: &Row| anyhow::Ok(format!("{} ({})", row.case, row.at(column)?));
+    let mut text = if ranking.is_clear {
+        let (first, last) = (named(ranking.best)?, named(ranking.worst)?);
+        format!("Counted {since}, the news comes soonest by {first} and latest by {last}.")
     } else {
         "No way of learning that a kernel has finished is clearly sooner than another here.".into()
     };
-    let (freest, busiest) = (table.lowest(HELD)?, table.highest(HELD)?);
-    Ok(if freest.at(HELD)?.is_below(busiest.at(HELD)?) {
-        format!(
-            "{news} The caller is free soonest with {}, after {}.",
-            freest.case,
-            time(freest.at(HELD)?)
-        )
-    } else {
-        news
-    })
+    let held = rank(&table.rows, HELD)?;
+    if held.is_clear {
+        let (way, time) = (&held.best.case, held.best.at(HELD)?);
+        text += &format!(" The caller is free soonest with {way}, after {time}.");
+    }
+    Ok(text)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::studies::findings::made_up;
+    use crate::studies::findings::{made_up, said};
 
     fn conclusion(slow: [f64; 4]) -> Result<String> {
         let timers = made_up(
@@ -261,9 +217,7 @@ mod tests {
             [HELD, KNOWN],
             &[("blocking", [2.0, 2.0]), ("callback", [0.1, 2.0])],
         );
-        let mut findings = Findings::default();
-        conclude(&mut findings, &timers, &completions)?;
-        Ok(findings.conclusion.join(" "))
+        said(|findings| conclude(findings, &timers, &completions))
     }
 
     #[test]

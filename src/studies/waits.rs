@@ -1,13 +1,13 @@
 //! The ways in which a thread can wait for the GPU.
 
-use super::lab::Queue;
+use super::lab::Submitter;
 use anyhow::Result;
 use std::fmt;
 use std::time::{Duration, Instant};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(1);
-/// After this long the ring's own wait takes over, which knows a hung GPU when it sees one.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// After this long the ring's own wait takes over, since it detects a hung GPU.
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wait {
@@ -23,15 +23,15 @@ impl Wait {
     pub const ALL: [Self; 3] = [Self::Block, Self::Poll, Self::Spin];
 
     /// Waits for the oldest frame in flight.
-    pub fn until_finished(self, queue: &mut Queue) -> Result<()> {
+    pub fn until_finished(self, queue: &mut Submitter) -> Result<()> {
         let (ring, start) = (&mut queue.ring, Instant::now());
         let timeout = if self == Self::Block {
-            PATIENCE
+            LONGEST_WAIT
         } else {
             Duration::ZERO
         };
         while !ring.wait_timeout(timeout)? {
-            if start.elapsed() >= PATIENCE {
+            if start.elapsed() >= LONGEST_WAIT {
                 return Ok(ring.drain()?);
             }
             if self == Self::Poll {

@@ -1,40 +1,47 @@
 //! One series of a capture, ours or another tool's.
 
 use crate::capture::{Capture, Format, Log, Series, Subject};
-use crate::report::summary::{self, distribution, joined, times_row};
-use crate::report::{Drawn, LoadFile, Origin, Outcome, Page, Run, course, printable, shortened};
-use crate::timing::figures::{fps, ms};
-use crate::timing::{Profile, Summary};
+use crate::metrics::{self, Source, Unit};
+use crate::report::summary::{self, TIMES_HEAD, joined, times_cells};
+use crate::report::{Drawn, LoadFile, Origin, Outcome, Page, Run, Table};
+use crate::report::{printable, sections, shortened};
+use crate::timing::Summary;
 use anyhow::Result;
 use ash::vk;
 use serde_json::{Value, json};
 
+/// The most characters of a name, and of all that is said of a series in one line.
+const NAME_CHARACTERS: usize = 48;
+const SUBJECT_CHARACTERS: usize = 300;
+
 pub struct Entry {
-    /// Its place among all entries, and that of the one that it is held against.
+    /// Its place among all entries.
     pub index: usize,
-    pub baseline: Option<usize>,
     pub source: String,
-    /// As much of the source's end as tells it from the other files.
-    file_name: String,
+    /// The shortest end of the path that no other file shares.
+    pub file_name: String,
     pub format: Format,
     /// For another tool's log, only the origin, the notes, the summary and the profile mean anything.
-    run: Run,
+    pub run: Run,
     pub log: Option<Log>,
+}
+
+impl<'a> From<&'a Entry> for Source<'a> {
+    fn from(entry: &'a Entry) -> Self {
+        Self {
+            log: entry.log.as_ref(),
+            ..Self::from(&entry.run)
+        }
+    }
 }
 
 impl Entry {
     /// The first gets the index `first`.
     pub fn all(source: &str, file_name: &str, mut capture: Capture, first: usize) -> Vec<Self> {
         let entries = (first..).zip(std::mem::take(&mut capture.series));
-        let entry = |(
-            index,
-            Series {
-                subject,
-                summary,
-                profile,
-            },
-        )| {
-            let (details, log) = match subject {
+        let entry = |(index, series): (usize, Series)| {
+            let summary = series.summary;
+            let (details, log) = match series.subject {
                 Subject::Setting(details) => (details, None),
                 Subject::Swapchain(log) => (Default::default(), Some(log)),
             };
@@ -52,16 +59,15 @@ impl Entry {
                 load_file: load_file.as_ref().map(|file| file.name.clone()),
                 notes: capture.notes.iter().cloned().chain(notes).collect(),
                 summary,
-                profile,
+                profile: series.profile,
                 checksum: details.checksum,
                 validation_errors: None,
                 quit: false,
             };
             Self {
                 index,
-                baseline: None,
                 source: source.into(),
-                file_name: shortened(&printable(file_name), 48),
+                file_name: shortened(&printable(file_name), NAME_CHARACTERS),
                 format: capture.format,
                 run,
                 log,
@@ -74,45 +80,27 @@ impl Entry {
         self.log.is_none()
     }
 
-    pub fn run(&self) -> Option<&Run> {
-        self.is_ours().then_some(&self.run)
-    }
-
-    pub fn summary(&self) -> &Summary {
-        &self.run.summary
-    }
-
-    pub fn profile(&self) -> &Profile {
-        &self.run.profile
-    }
-
-    pub fn notes(&self) -> &[String] {
-        &self.run.notes
-    }
-
     /// How tables and charts refer to it.
     pub fn tag(&self) -> String {
         format!("[{}]", self.index + 1)
     }
 
-    pub fn file_name(&self) -> String {
-        self.file_name.clone()
-    }
-
     /// Its program or its mode.
     pub fn name(&self) -> String {
         match &self.log {
-            Some(log) => (log.owner.application.as_deref())
-                .map_or_else(|| self.file_name(), |name| shortened(&printable(name), 48)),
+            Some(log) => (log.owner.application.as_deref()).map_or_else(
+                || self.file_name.clone(),
+                |name| shortened(&printable(name), NAME_CHARACTERS),
+            ),
             None => self.run.settings.strategy_name(),
         }
     }
 
-    /// All that tells it from the other series of its file.
+    /// What distinguishes it from the other series of its file.
     pub fn subject(&self) -> String {
         match &self.log {
-            Some(log) if log.owner == Default::default() => self.file_name(),
-            Some(log) => shortened(&printable(&log.owner.to_string()), 300),
+            Some(log) if log.owner == Default::default() => self.file_name.clone(),
+            Some(log) => shortened(&printable(&log.owner.to_string()), SUBJECT_CHARACTERS),
             None => format!("{}; {}", self.run.setting(), self.run.load()),
         }
     }
@@ -127,15 +115,13 @@ impl Entry {
 
     /// Its rate and its worst hitch, in a sentence.
     pub fn gist(&self) -> String {
-        let (rate, profile) = (fps(self.summary().fps), self.profile());
-        match (
-            profile.hitch_count,
-            ms(profile.hitches.first().map(|(_, worst)| worst.ms)),
-        ) {
+        let (rate, profile) = (metrics::FPS.show(self), &self.run.profile);
+        let worst = Unit::Ms.show(profile.hitches.first().map(|(_, worst)| worst.ms));
+        match profile.hitch_count {
             _ if profile.sampled => format!("About {rate}, by samples."),
-            (0, _) => format!("{rate}, with no hitch."),
-            (1, worst) => format!("{rate}, with one hitch of {worst}."),
-            (count, worst) => format!("{rate}, with {count} hitches of up to {worst}."),
+            0 => format!("{rate}, with no hitch."),
+            1 => format!("{rate}, with one hitch of {worst}."),
+            count => format!("{rate}, with {count} hitches of up to {worst}."),
         }
     }
 
@@ -150,9 +136,9 @@ impl Entry {
         (self.log.as_ref()).is_some_and(|log| log.owner.is_compositor())
     }
 
-    /// The greatest of a file's series is what the file is about.
+    /// The series with the greatest weight is its file's main one.
     pub fn weight(&self) -> (bool, u64) {
-        (!self.is_compositor(), self.summary().frames)
+        (!self.is_compositor(), self.run.summary.frames)
     }
 
     /// Whether it is the same swapchain or setting, and the same program or mode.
@@ -175,10 +161,8 @@ impl Entry {
         let (log, mut run) = (self.log.as_ref(), self.run.json());
         if let Some(log) = log {
             let mut keys = self.run.settings_json();
-            keys.as_object_mut()
-                .into_iter()
-                .flatten()
-                .for_each(|(_, value)| *value = Value::Null);
+            let values = keys.as_object_mut().into_iter().flatten();
+            values.for_each(|(_, value)| *value = Value::Null);
             let own = json!({"verdict": log.verdict, "stale_uniform_reads": null});
             run = joined([run, keys, own]);
         }
@@ -195,49 +179,38 @@ impl Entry {
             "swapchain": log.and_then(|log| log.owner.swapchain.as_ref()),
         });
         let tail = json!({
-            "cpu_busy_ms": distribution(log.and_then(|log| log.cpu_busy_ms)),
-            "in_present_ms": distribution(log.and_then(|log| log.in_present_ms)),
-            "dropped": log.and_then(|log| log.dropped),
-            "sampled": self.profile().sampled,
-            "one_percent_low_definition": summary::LOW_DEFINITION,
+            "sampled": self.run.profile.sampled,
+            "one_percent_low_definition": metrics::LOW.meaning,
         });
-        joined([head, run, tail])
+        joined([head, run, metrics::json(metrics::LOG, self.into()), tail])
     }
 
     /// A page's body, if it has no other series.
     pub fn describe(&self, page: &mut Page) -> Result<()> {
-        let Some(log) = &self.log else {
+        if self.is_ours() {
             return self.run.describe(page);
-        };
-        let (summary, profile) = (self.summary(), self.profile());
-        page.figures(&summary::headline(summary, profile));
+        }
+        let (summary, profile) = (&self.run.summary, &self.run.profile);
+        let length = format!(
+            "{} frames in {:.1} s",
+            summary.frames,
+            summary.wall_ms / 1e3
+        );
+        page.headline(&summary::headline(self.into()));
         page.facts(&[
             ("File", self.about()),
             ("Series", self.subject()),
-            (
-                "Length",
-                format!(
-                    "{} frames in {:.1} s",
-                    summary.frames,
-                    summary.wall_ms / 1e3
-                ),
-            ),
+            ("Length", length),
         ]);
-        self.notes().iter().for_each(|note| _ = page.note(note));
-        let times = [
-            ("frame time", summary.frame_ms),
-            ("CPU busy, waits included", log.cpu_busy_ms),
-            ("in the present call", log.in_present_ms),
-            ("GPU busy", summary.gpu_ms),
-            ("latency", summary.latency_ms),
-            ("display latency", summary.display_latency_ms),
-        ];
-        let known = times.into_iter().filter(|(_, times)| times.is_some());
-        let mut rows = vec![["", "mean", "p50", "p99", "max"].map(String::from).to_vec()];
-        rows.extend(known.map(|(name, times)| times_row(name, times)));
-        page.table(&rows);
-        course::alone(page, profile, course::FINE)?;
-        course::close_up(page, profile)
+        let mut table = Table::new(TIMES_HEAD);
+        for metric in metrics::LOG_ROWS {
+            if let times @ Some(_) = metric.times(self) {
+                table.push(metric.label, times_cells(times));
+            }
+        }
+        page.notes(&self.run.notes).table(&table);
+        sections::over_time(page, profile, sections::FINE)?;
+        sections::details(page, profile)
     }
 }
 
@@ -249,7 +222,7 @@ fn caveats(log: &Log, summary: &Summary) -> Vec<String> {
                 "The rows are samples, one every {}, and not frames. The worst frames may fall between them, so \
                  there are no lows and no hitches, and the rate and percentiles are estimates, in which a sample \
                  counts for as many frames as fit between two. Log with log_interval=0 for every frame.",
-                ms(Some(interval_ms))
+                Unit::Ms.show(interval_ms)
             )
         }),
         (summary.latency_ms.or(summary.display_latency_ms).or(log.cpu_busy_ms)).map(|_| {

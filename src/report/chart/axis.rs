@@ -1,5 +1,6 @@
 //! Linear and logarithmic axes, with round ticks.
 
+use crate::metrics::Unit;
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::{IntoLogRange, LogCoord};
@@ -10,34 +11,38 @@ const TICKS: usize = 10;
 /// What an axis measures. Its range follows from the data.
 #[derive(Clone)]
 pub struct Axis {
-    name: String,
-    log: bool,
-    ticks: Vec<(f64, String)>,
+    pub name: String,
+    pub unit: Unit,
+    /// A logarithmic axis leaves out values that are not above zero. A linear one includes zero.
+    pub log: bool,
+    /// Where the ticks are. If it is empty, they are at round numbers.
+    pub ticks: Vec<f64>,
 }
 
 impl Axis {
-    /// Takes in zero.
-    pub fn linear(name: &str) -> Self {
+    pub fn new(name: &str, unit: Unit) -> Self {
         Self {
             name: name.into(),
+            unit,
             log: false,
             ticks: Vec::new(),
         }
     }
 
-    /// Leaves out values that are not above zero.
-    pub fn log(name: &str) -> Self {
-        Self {
-            log: true,
-            ..Self::linear(name)
-        }
+    /// An axis that its unit names.
+    pub fn of(unit: Unit) -> Self {
+        Self::new("", unit)
     }
 
-    /// Ticks of one's own, such as "4 KiB", instead of round numbers.
-    pub fn ticks(self, ticks: impl IntoIterator<Item = (f64, String)>) -> Self {
-        Self {
-            ticks: ticks.into_iter().collect(),
-            ..self
+    pub fn log_if(self, log: bool) -> Self {
+        Self { log, ..self }
+    }
+
+    fn title(&self) -> String {
+        let scale = if self.log { ", log scale" } else { "" };
+        match (self.name.as_str(), self.unit.on_axis().1) {
+            (only, "") | ("", only) => format!("{only}{scale}"),
+            (name, symbol) => format!("{name} ({symbol}){scale}"),
         }
     }
 
@@ -62,7 +67,7 @@ impl Axis {
     /// As [`Self::across`], with no tick under 1.
     pub(super) fn counts(&self, range: Range<f64>) -> Scale {
         let mut scale = self.across(range);
-        scale.ticks.retain(|&(count, _)| count >= 1.0);
+        scale.ticks.retain(|&count| count >= 1.0);
         scale
     }
 
@@ -71,19 +76,21 @@ impl Axis {
         if range.end - range.start <= range.end.abs().max(1e-3) * 1e-9 {
             range.end += range.end.abs().max(1.0);
         }
-        let linear = RangedCoordf64::from(range.clone());
+        let factor = self.unit.on_axis().0;
         let mut ticks = self.ticks.clone();
         if ticks.is_empty() {
-            let values = Some(log_ticks(&range))
+            let shown = range.start * factor..range.end * factor;
+            let round = Some(log_ticks(&shown))
                 .filter(|ticks| self.log && ticks.len() > 2)
-                .unwrap_or_else(|| linear.key_points(TICKS));
-            ticks.extend(values.into_iter().map(|value| (value, label(value))));
+                .unwrap_or_else(|| RangedCoordf64::from(shown).key_points(TICKS));
+            ticks.extend(round.iter().map(|tick| tick / factor));
         }
-        ticks.retain(|(value, _)| (range.start..=range.end).contains(value));
+        ticks.retain(|tick| (range.start..=range.end).contains(tick));
         Scale {
-            name: self.name.clone(),
+            name: self.title(),
+            factor,
+            linear: range.clone().into(),
             log: self.log.then(|| range.log_scale().into()),
-            linear,
             ticks,
         }
     }
@@ -116,9 +123,11 @@ fn label(value: f64) -> String {
 /// An axis with its range: one type for plotters, whether linear or not.
 pub(super) struct Scale {
     pub name: String,
+    /// What a value is multiplied by for its label.
+    factor: f64,
     linear: RangedCoordf64,
     log: Option<LogCoord<f64>>,
-    ticks: Vec<(f64, String)>,
+    ticks: Vec<f64>,
 }
 
 impl Scale {
@@ -126,7 +135,7 @@ impl Scale {
     pub fn rows(count: usize) -> Self {
         Self {
             ticks: Vec::new(),
-            ..Axis::linear("").across(0.5 - count as f64..0.5)
+            ..Axis::of(Unit::Count).across(0.5 - count as f64..0.5)
         }
     }
 }
@@ -143,10 +152,10 @@ impl Ranged for Scale {
     }
 
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
-        let ticks = self.ticks.iter().map(|&(value, _)| value);
-        ticks
-            .filter(|_| !hint.weight().allow_light_points())
-            .collect()
+        match hint.weight().allow_light_points() {
+            true => Vec::new(),
+            false => self.ticks.clone(),
+        }
     }
 
     fn range(&self) -> Range<f64> {
@@ -156,8 +165,6 @@ impl Ranged for Scale {
 
 impl ValueFormatter<f64> for Scale {
     fn format_ext(&self, value: &f64) -> String {
-        let tick = self.ticks.iter().find(|(tick, _)| tick == value);
-        tick.map(|(_, label)| crate::report::printable(label))
-            .unwrap_or_default()
+        label(value * self.factor)
     }
 }

@@ -1,109 +1,55 @@
-//! One figure against another, a line for each series.
+//! A chart of lines as SVG.
 
-use super::{Axis, Chart, Drawing, color, css, plot, svg};
+use super::canvas::{MARGINS, color, plot, svg};
+use super::{Axis, Line};
 use anyhow::Result;
 use plotters::prelude::*;
 
 const HEIGHT: u32 = 520;
 /// A line with no more points than this has each of them marked.
 const FEW_POINTS: usize = 40;
+/// More bands of many points than this are only outlined, since their fills would hide each other.
+const MOST_FILLED_BANDS: usize = 3;
 
-#[derive(Clone)]
-pub struct Line {
-    name: String,
-    points: Vec<(f64, f64)>,
-    spread: Vec<(f64, f64, f64)>,
-    /// Whether it is drawn last, so that lines which tie with it do not hide it.
-    pub on_top: bool,
+/// The way round a line's band.
+fn outline(line: &Line) -> impl Iterator<Item = (f64, f64)> {
+    let upper = line.band.iter().map(|&(x, _, high)| (x, high));
+    upper.chain(line.band.iter().rev().map(|&(x, low, _)| (x, low)))
 }
 
-impl Line {
-    pub fn new(name: &str, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
-        Self {
-            name: name.into(),
-            points: points.into_iter().collect(),
-            spread: Vec::new(),
-            on_top: false,
-        }
-    }
-
-    /// Adds a pale band through each x's lowest and highest y.
-    pub fn spread(self, spread: impl IntoIterator<Item = (f64, f64, f64)>) -> Self {
-        Self {
-            spread: spread.into_iter().collect(),
-            ..self
-        }
-    }
-
-    fn band(&self) -> impl Iterator<Item = (f64, f64)> {
-        let upper = self.spread.iter().map(|&(x, _, high)| (x, high));
-        upper.chain(self.spread.iter().rev().map(|&(x, low, _)| (x, low)))
-    }
-}
-
-pub struct Lines {
-    pub title: String,
-    pub x: Axis,
-    pub y: Axis,
-    pub lines: Vec<Line>,
-}
-
-impl Chart for Lines {
-    fn draw(&self) -> Result<Option<Drawing>> {
-        let shown = |&(x, y): &(f64, f64)| self.x.holds(x) && self.y.holds(y);
-        let all = || {
-            let lines = self.lines.iter();
-            lines
-                .flat_map(|line| line.points.iter().copied().chain(line.band()))
-                .filter(shown)
-        };
-        let x = self.x.over(all().map(|(x, _)| x), 0.01);
-        let Some(scales) = x.zip(self.y.over(all().map(|(_, y)| y), 0.08)) else {
-            return Ok(None);
-        };
-        // Many filled bands would add up to mud.
-        let is_crowded = self
-            .lines
-            .iter()
-            .filter(|line| line.spread.len() > FEW_POINTS)
-            .count()
-            > 3;
-        let svg = svg(HEIGHT, |area| {
-            let mut plot = plot(area, scales, (120, 40))?;
-            for (index, line) in self.lines.iter().enumerate() {
-                let band: Vec<_> = line.band().filter(shown).collect();
-                if !band.is_empty() {
-                    // With an outline, so that a spike narrower than a pixel still shows.
-                    let outline = color(index)
-                        .mix(if is_crowded { 0.25 } else { 0.55 })
-                        .stroke_width(2);
-                    plot.draw_series([PathElement::new(band.clone(), outline)])?;
-                    plot.draw_series(
-                        (!is_crowded).then(|| Polygon::new(band, color(index).mix(0.15))),
-                    )?;
-                }
+pub fn draw(x: &Axis, y: &Axis, lines: &[Line]) -> Result<Option<String>> {
+    let shown = |point: &(f64, f64)| x.holds(point.0) && y.holds(point.1);
+    let all = (lines.iter()).flat_map(|line| line.points.iter().copied().chain(outline(line)));
+    let (xs, ys): (Vec<_>, Vec<_>) = all.filter(shown).unzip();
+    let Some(scales) = (x.over(xs.into_iter(), 0.01)).zip(y.over(ys.into_iter(), 0.08)) else {
+        return Ok(None);
+    };
+    let long_bands = lines.iter().filter(|line| line.band.len() > FEW_POINTS);
+    let is_crowded = long_bands.count() > MOST_FILLED_BANDS;
+    svg(HEIGHT, |area| {
+        let mut plot = plot(area, scales, MARGINS)?;
+        for (index, line) in lines.iter().enumerate() {
+            let band: Vec<_> = outline(line).filter(shown).collect();
+            if !band.is_empty() {
+                // With an outline, so that a spike narrower than a pixel still shows.
+                let ink = color(index).mix(if is_crowded { 0.25 } else { 0.55 });
+                plot.draw_series([PathElement::new(band.clone(), ink.stroke_width(2))])?;
+                plot.draw_series(
+                    (!is_crowded).then(|| Polygon::new(band, color(index).mix(0.15))),
+                )?;
             }
-            let mut layers: Vec<_> = self.lines.iter().enumerate().collect();
-            layers.sort_by_key(|(_, line)| line.on_top);
-            for (index, line) in layers {
-                let points = line.points.iter().copied().filter(shown);
-                let (width, mark) = match line.points.len() {
-                    ..=FEW_POINTS => (4, 6),
-                    _ => (3, 0),
-                };
-                let style = color(index).filled().stroke_width(width);
-                plot.draw_series(LineSeries::new(points, style).point_size(mark))?;
-            }
-            Ok(())
-        })?;
-        let named = self.lines.iter().enumerate();
-        Ok(Some(Drawing {
-            title: self.title.clone(),
-            legend: named
-                .filter(|(_, line)| !line.name.is_empty() && !line.points.is_empty())
-                .map(|(index, line)| (line.name.clone(), css(color(index))))
-                .collect(),
-            svg,
-        }))
-    }
+        }
+        let mut layers: Vec<_> = lines.iter().enumerate().collect();
+        layers.sort_by_key(|(_, line)| line.on_top);
+        for (index, line) in layers {
+            let points = line.points.iter().copied().filter(shown);
+            let (width, mark) = match line.points.len() {
+                ..=FEW_POINTS => (4, 6),
+                _ => (3, 0),
+            };
+            let style = color(index).filled().stroke_width(width);
+            plot.draw_series(LineSeries::new(points, style).point_size(mark))?;
+        }
+        Ok(())
+    })
 }

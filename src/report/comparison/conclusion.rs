@@ -1,52 +1,34 @@
 //! A comparison in one line.
 
-use crate::timing::figures::ms;
-use std::cmp::Ordering;
-
-/// Figures closer than this are called a tie.
-const TIE: f64 = 0.02;
+use crate::metrics::{Better, Estimate, Ranking, Rule, Unit};
 
 /// One correct strategy's result.
 pub struct Standing {
+    /// Its row in the comparison.
+    pub place: usize,
     pub name: String,
-    pub fps: f64,
-    /// Its lowest and highest frame rate.
-    pub range: (f64, f64),
-    /// From the input to the display, or else to the GPU's end.
+    pub rate: Estimate,
+    /// The headline latency.
     pub latency_ms: Option<f64>,
 }
 
-impl Standing {
-    fn keeps_up_with(&self, fastest: &Self) -> bool {
-        self.fps >= fastest.fps * (1.0 - TIE) || self.range.1 >= fastest.range.0
-    }
-}
-
-fn by_rate(a: &&Standing, b: &&Standing) -> Ordering {
-    a.fps.total_cmp(&b.fps)
+fn by_rate(standings: &[Standing]) -> Option<Ranking<&Standing>> {
+    Rule::new(Better::Higher).rank(standings, |own| Some(own.rate))
 }
 
 /// Of the strategies at the top frame rate, those with the least latency. None if all of them tie.
 pub fn winners(standings: &[Standing]) -> Vec<&Standing> {
-    let fastest = standings.iter().max_by(by_rate);
-    let fast =
-        || (standings.iter()).filter(|own| fastest.is_some_and(|top| own.keeps_up_with(top)));
-    let least = fast().filter_map(|own| own.latency_ms).reduce(f64::min);
-    let wins = |own: &&Standing| own.latency_ms <= least.map(|ms| ms * (1.0 + TIE));
-    let winners: Vec<_> = fast().filter(wins).collect();
-    if winners.len() < standings.len() {
-        winners
-    } else {
-        Vec::new()
+    let fastest = by_rate(standings).map_or(Vec::new(), |ranking| ranking.leaders);
+    let by_latency = Rule::new(Better::Lower).rank(fastest.clone(), |own| own.latency_ms);
+    let winners = by_latency.map_or(fastest, |ranking| ranking.leaders);
+    match winners.len() < standings.len() {
+        true => winners,
+        false => Vec::new(),
     }
 }
 
 pub fn conclude(standings: &[Standing]) -> String {
-    let (Some(fastest), Some(slowest), 2..) = (
-        standings.iter().max_by(by_rate),
-        standings.iter().min_by(by_rate),
-        standings.len(),
-    ) else {
+    let (Some(rates), 2..) = (by_rate(standings), standings.len()) else {
         return "A conclusion needs two correct modes.".into();
     };
     let winners = winners(standings);
@@ -54,22 +36,20 @@ pub fn conclude(standings: &[Standing]) -> String {
         return "No difference between these modes here.".into();
     };
     let names: Vec<_> = winners.iter().map(|winner| winner.name.as_str()).collect();
-    let (names, latency) = (names.join(", "), ms(best.latency_ms));
-    if slowest.keeps_up_with(fastest) {
+    let (names, latency) = (names.join(", "), Unit::Ms.show(best.latency_ms));
+    if !rates.is_clear {
         return format!("The frame rates tie. Least input latency: {names}, at {latency}.");
     }
-    let latencies = best.latency_ms.and(slowest.latency_ms).map(|against| {
-        format!(
+    let slowest = rates.worst;
+    let latencies = match best.latency_ms.and(slowest.latency_ms) {
+        Some(ms) => format!(
             ", with an input latency of {latency} against {}",
-            ms(Some(against))
-        )
-    });
-    format!(
-        "Best: {names}, at {:.2}x the frame rate of {}{}.",
-        best.fps / slowest.fps,
-        slowest.name,
-        latencies.unwrap_or_default()
-    )
+            Unit::Ms.show(ms)
+        ),
+        None => String::new(),
+    };
+    let (gain, other) = (best.rate.value / slowest.rate.value, &slowest.name);
+    format!("Best: {names}, at {gain:.2}x the frame rate of {other}{latencies}.")
 }
 
 #[cfg(test)]
@@ -86,8 +66,12 @@ mod tests {
         ]
         .map(|(name, fps, ms)| Standing {
             name: name.into(),
-            fps,
-            range: (fps - 1.0, fps + 1.0),
+            place: 0,
+            rate: Estimate {
+                value: fps,
+                low: fps - 1.0,
+                high: fps + 1.0,
+            },
             latency_ms: Some(ms),
         });
         let best = "Best: c, d, at 1.25x the frame rate of a, with an input latency of 8.00 ms against 5.00 ms.";

@@ -2,7 +2,7 @@
 
 use crate::engine::spirv;
 use crate::engine::vulkan::{Binding, Buffer, DescriptorSet, Pipeline};
-use crate::studies::lab::{Lab, Queue, gpu_end, mix};
+use crate::studies::lab::{Lab, Submitter, gpu_end, mix};
 use crate::studies::waits::Wait;
 use crate::timing::millis;
 use anyhow::{Context as _, Result};
@@ -94,7 +94,7 @@ impl Outcome {
 }
 
 pub struct Job<'a> {
-    queue: Queue<'a>,
+    queue: Submitter<'a>,
     pipeline: Pipeline,
     set: DescriptorSet,
     sum: Buffer,

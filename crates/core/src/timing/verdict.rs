@@ -68,6 +68,10 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// Why `async-compute` gains nothing on a device with one queue.
+    pub const ONE_QUEUE_TIE: &str =
+        "Ties with timeline: this device has one queue, so step and draw take turns.";
+
     /// `None` until there are frames to judge.
     pub fn of(summary: &Summary) -> Option<Self> {
         let settings = summary.settings?;
@@ -222,9 +226,7 @@ fn tie(summary: &Summary, settings: &Settings) -> Option<&'static str> {
             Some("Every mode that keeps up with the cap ties on frame rate.")
         }
         Mode::WaitIdle => None,
-        Mode::AsyncCompute if settings.one_queue => {
-            Some("Ties with timeline: this device has one queue, so step and draw take turns.")
-        }
+        Mode::AsyncCompute if settings.one_queue => Some(Verdict::ONE_QUEUE_TIE),
         Mode::Paced if summary.bottleneck == Some(Bottleneck::Cpu) => {
             Some("Ties with fences: CPU-bound frames have no queue to lose.")
         }

@@ -1,11 +1,12 @@
 //! Charts made of characters.
 
-use crate::studies::findings::{Axis, Chart, Marks, Series, Unit};
-use crate::studies::spread::Spread;
+use super::{Axis, Bar, Chart, Line, Marks};
+use crate::metrics::Unit;
 use std::fmt;
 
 const WIDTH: usize = 60;
 const HEIGHT: usize = 11;
+const LONGEST_BAR: f64 = 48.0;
 const MARKERS: [char; 4] = ['o', 'x', '+', '*'];
 /// Where points of two series fall on one character.
 const SHARED: char = '#';
@@ -16,38 +17,23 @@ impl fmt::Display for Chart {
             Marks::Bars(bars) if bars.is_empty() => writeln!(f, "{}: n/a", self.title),
             Marks::Bars(bars) => {
                 writeln!(f, "{}", self.title)?;
-                draw_bars(f, self.unit, bars)
+                draw_bars(f, self.axis.unit, bars)
             }
-            Marks::Lines {
-                x,
-                logarithmic,
-                series,
-            } => {
-                let scales = if *logarithmic {
-                    " (logarithmic scales)"
-                } else {
-                    ""
-                };
+            Marks::Lines { x, lines } => {
+                let scales = if x.log { " (logarithmic scales)" } else { "" };
                 writeln!(f, "{}{scales}", self.title)?;
-                draw_lines(f, (x, self.unit), *logarithmic, series)
+                draw_lines(f, x, &self.axis, lines)
             }
         }
     }
 }
 
-fn draw_bars(f: &mut fmt::Formatter<'_>, unit: Unit, bars: &[(String, Spread)]) -> fmt::Result {
-    let names = bars
-        .iter()
-        .map(|(name, _)| name.chars().count())
-        .max()
-        .unwrap_or(0);
-    let longest = bars
-        .iter()
-        .map(|(_, spread)| spread.median)
-        .fold(f64::MIN_POSITIVE, f64::max);
-    for (name, spread) in bars {
-        let bar = "█".repeat((spread.median / longest * WIDTH as f64 * 0.8).round() as usize);
-        writeln!(f, "{name:names$} │{bar} {}", unit.show(spread.median))?;
+fn draw_bars(f: &mut fmt::Formatter<'_>, unit: Unit, bars: &[Bar]) -> fmt::Result {
+    let names = (bars.iter().map(|bar| bar.name.chars().count())).fold(0, usize::max);
+    let longest = (bars.iter().map(|bar| bar.value)).fold(f64::MIN_POSITIVE, f64::max);
+    for Bar { name, value, .. } in bars {
+        let bar = "█".repeat((value / longest * LONGEST_BAR).round() as usize);
+        writeln!(f, "{name:names$} │{bar} {}", unit.show(*value))?;
     }
     Ok(())
 }
@@ -84,27 +70,16 @@ impl Scale {
     }
 }
 
-fn draw_lines(
-    f: &mut fmt::Formatter<'_>,
-    (x, unit): (&Axis, Unit),
-    logarithmic: bool,
-    series: &[Series],
-) -> fmt::Result {
-    let drawable = |&&(x, y): &&(f64, f64)| !logarithmic || x.min(y) > 0.0;
-    let points = series.iter().flat_map(|line| &line.points).filter(drawable);
-    let xs = Scale::of(points.clone().map(|point| point.0), logarithmic);
-    let ys = Scale::of(points.map(|point| point.1), logarithmic);
+fn draw_lines(f: &mut fmt::Formatter<'_>, x: &Axis, y: &Axis, lines: &[Line]) -> fmt::Result {
+    let drawable = |point: &&(f64, f64)| x.holds(point.0) && y.holds(point.1);
+    let points = lines.iter().flat_map(|line| &line.points).filter(drawable);
+    let xs = Scale::of(points.clone().map(|point| point.0), x.log);
+    let ys = Scale::of(points.map(|point| point.1), y.log);
     let (mut grid, mut legend) = ([[' '; WIDTH]; HEIGHT], Vec::new());
-    for (line, marker) in series
-        .iter()
-        .filter(|line| !line.points.is_empty())
-        .zip(MARKERS)
-    {
+    let drawn = lines.iter().filter(|line| !line.points.is_empty());
+    for (line, marker) in drawn.zip(MARKERS) {
         legend.push(format!("{marker} {}", line.name));
-        let cells: Vec<_> = line
-            .points
-            .iter()
-            .filter(drawable)
+        let cells: Vec<_> = (line.points.iter().filter(drawable))
             .map(|&(x, y)| (xs.cell(x, WIDTH), ys.cell(y, HEIGHT)))
             .collect();
         for (&(left, from), &(right, to)) in cells.iter().zip(cells.iter().skip(1)) {
@@ -117,41 +92,26 @@ fn draw_lines(
         }
         for (column, row) in cells {
             let cell = &mut grid[row][column];
-            *cell = if [' ', '·', marker].contains(cell) {
-                marker
-            } else {
-                SHARED
-            };
+            let is_free = [' ', '·', marker].contains(cell);
+            *cell = if is_free { marker } else { SHARED };
         }
     }
     if grid.as_flattened().contains(&SHARED) {
         legend.push(format!("{SHARED} several"));
     }
     for (row, cells) in grid.iter().enumerate().rev() {
-        let marks = [
-            (0, ys.least),
-            (HEIGHT / 2, ys.middle()),
-            (HEIGHT - 1, ys.most),
-        ];
-        let label = marks
-            .into_iter()
-            .find(|(own, _)| *own == row)
-            .map(|(_, value)| unit.show(value));
-        writeln!(
-            f,
-            "{:>10} │{}",
-            label.unwrap_or_default(),
-            String::from_iter(cells).trim_end()
-        )?;
+        let label = match row {
+            0 => y.unit.show(ys.least),
+            _ if row == HEIGHT / 2 => y.unit.show(ys.middle()),
+            _ if row == HEIGHT - 1 => y.unit.show(ys.most),
+            _ => String::new(),
+        };
+        writeln!(f, "{label:>10} │{}", String::from_iter(cells).trim_end())?;
     }
-    let (first, last, name) = (x.unit.show(xs.least), x.unit.show(xs.most), x.name);
+    let (first, last) = (x.unit.show(xs.least), x.unit.show(xs.most));
+    let (name, middle) = (&x.name, WIDTH - 20);
     writeln!(f, "{:10} └{}", "", "─".repeat(WIDTH))?;
-    writeln!(
-        f,
-        "{:12}{first:<10}{name:^middle$}{last:>10}",
-        "",
-        middle = WIDTH - 20
-    )?;
+    writeln!(f, "{:12}{first:<10}{name:^middle$}{last:>10}", "")?;
     writeln!(f, "{:12}{}", "", legend.join("   "))
 }
 
@@ -162,28 +122,11 @@ mod tests {
     #[test]
     fn a_logarithmic_plot_puts_a_decade_in_the_middle_and_leaves_zero_out() {
         let points = vec![(0.0, 0.0), (1.0, 1.0), (10.0, 10.0), (100.0, 100.0)];
-        let x = Axis {
-            name: "n",
-            unit: Unit::Count,
-        };
-        let text = Chart::curves(
-            "t",
-            x,
-            vec![Series {
-                name: "a".into(),
-                ranges: Vec::new(),
-                points,
-            }],
-        )
-        .to_string();
+        let [x, y] = [Unit::Count, Unit::Ms].map(|unit| Axis::of(unit).log_if(true));
+        let text = Chart::lines("t", x, y, [Line::new("a", points)]).to_string();
         let place = |(row, line): (usize, &str)| {
-            Some((
-                row,
-                line.split_once('│')?
-                    .1
-                    .chars()
-                    .position(|cell| cell == 'o')?,
-            ))
+            let (_, cells) = line.split_once('│')?;
+            Some((row, cells.chars().position(|cell| cell == 'o')?))
         };
         let places: Vec<_> = text.lines().enumerate().filter_map(place).collect();
         assert_eq!(places, [(1, 59), (6, 30), (11, 0)]);
