@@ -144,3 +144,18 @@ pub fn records(
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quote_in_the_middle_of_a_cell_is_text() {
+        let mut found = Vec::new();
+        records(b"1,27\" wide\n2,32\" wide\n", b',', |record, _| {
+            found.push(record[1].to_vec());
+            ControlFlow::Continue(())
+        });
+        assert_eq!(found, [b"27\" wide", b"32\" wide"]);
+    }
+}
