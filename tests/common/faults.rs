@@ -3,7 +3,7 @@
 use super::{Row, Running, Stack, eventually, read_rows, scratch};
 use serde_json::Value;
 use std::cell::{Ref, RefCell};
-use std::ffi::{CStr, OsString};
+use std::ffi::{CStr, OsStr, OsString};
 use std::fs::File;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
@@ -55,6 +55,16 @@ impl Faulty {
         let mut path = OsString::from(self.0.path());
         for more in of_stack.into_iter().chain(std::env::var_os(search)) {
             path.extend([":".into(), more]);
+        }
+        if std::fs::read_to_string(self.path("plan")).is_ok_and(|plan| plan.contains("hybrid")) {
+            let name = "VK_ICD_FILENAMES";
+            let driver = command.get_envs().find(|(known, _)| *known == name);
+            let driver = driver.and_then(|(_, path)| path);
+            let driver = driver.expect("`hybrid` needs a stack that names its driver");
+            // The loader makes a device for each manifest.
+            let twin = self.path("twin.json");
+            std::fs::copy(driver, &twin).expect("the folder can be written");
+            command.env(name, [driver, twin.as_os_str()].join(OsStr::new(":")));
         }
         command
             .env(search, path)
@@ -166,6 +176,7 @@ impl Trial {
             code,
             summary,
             rows,
+            presents: super::rows(&self.faulty.path("presents.csv")),
             errors: self.errors(),
             trace: trace.as_str().unwrap_or_default().into(),
             report,
@@ -184,6 +195,8 @@ pub struct Ended {
     pub code: Option<i32>,
     pub summary: Value,
     pub rows: Vec<Row>,
+    /// What the emulated display really did with each present.
+    pub presents: Vec<Row>,
     pub errors: String,
     /// The names of the first calls that could have failed.
     pub trace: String,

@@ -1,22 +1,37 @@
 //! The instance and the device, and what the device claims to be and to have.
 
+use crate::chain::chained;
 use crate::objects::{gone, made};
 use crate::state::{attempt, has, quirk};
-use crate::{Hook, INSTANCE, chained, hooks, next};
+use crate::{Hook, INSTANCE, hooks, lock, next};
 use ash::khr;
+use ash::prelude::VkResult;
 use ash::vk::{self, Handle as _};
+use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
+use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
-/// What the quirk `display` adds.
-const EMULATED: [&CStr; 2] = [khr::present_id::NAME, khr::present_wait::NAME];
+static PHYSICAL: Mutex<BTreeMap<vk::Device, vk::PhysicalDevice>> = Mutex::new(BTreeMap::new());
+
+/// Whether `hybrid` makes it the discrete GPU, which has no way to the screen.
+unsafe fn is_discrete(physical: vk::PhysicalDevice) -> bool {
+    let instance = vk::Instance::from_raw(INSTANCE.load(Ordering::Relaxed));
+    let mut first = vk::PhysicalDevice::null();
+    let _ = next!(PFN_vkEnumeratePhysicalDevices)(instance, &mut 1, &mut first);
+    physical == first
+}
+
+pub unsafe fn lacks_a_screen(device: vk::Device) -> bool {
+    has("hybrid") && is_discrete(lock(&PHYSICAL)[&device])
+}
 
 fn is_hidden(name: &CStr) -> bool {
     quirk("without").is_some_and(|names| names.split(',').any(|one| name.to_str() == Ok(one)))
 }
 
 /// Answers one of Vulkan's calls that are made twice: for the count, then for the items.
-unsafe fn list<T: Copy>(items: &[T], count: *mut u32, out: *mut T) -> vk::Result {
+pub unsafe fn list<T: Copy>(items: &[T], count: *mut u32, out: *mut T) -> vk::Result {
     if out.is_null() {
         *count = items.len() as u32;
     } else {
@@ -30,19 +45,24 @@ unsafe fn list<T: Copy>(items: &[T], count: *mut u32, out: *mut T) -> vk::Result
     }
 }
 
+pub fn all_extensions(
+    ask: impl FnOnce(*mut u32, *mut vk::ExtensionProperties) -> vk::Result,
+) -> VkResult<Vec<vk::ExtensionProperties>> {
+    let (mut all, mut found) = (vec![vk::ExtensionProperties::default(); 1024], 1024);
+    ask(&mut found, all.as_mut_ptr()).result()?;
+    all.truncate(found as usize);
+    Ok(all)
+}
+
 unsafe fn list_extensions(
-    added: &[&CStr],
     count: *mut u32,
     out: *mut vk::ExtensionProperties,
     ask: impl FnOnce(*mut u32, *mut vk::ExtensionProperties) -> vk::Result,
 ) -> vk::Result {
-    let (mut all, mut found) = (vec![vk::ExtensionProperties::default(); 1024], 1024);
-    if let Err(result) = ask(&mut found, all.as_mut_ptr()).result() {
-        return result;
-    }
-    all.truncate(found as usize);
-    let named = |name: &&CStr| vk::ExtensionProperties::default().extension_name(name).ok();
-    all.extend(added.iter().filter_map(named));
+    let mut all = match all_extensions(ask) {
+        Ok(all) => all,
+        Err(result) => return result,
+    };
     all.retain(|one| !one.extension_name_as_c_str().is_ok_and(is_hidden));
     list(&all, count, out)
 }
@@ -52,7 +72,7 @@ unsafe extern "system" fn instance_extensions(
     count: *mut u32,
     out: *mut vk::ExtensionProperties,
 ) -> vk::Result {
-    list_extensions(&[], count, out, |count, out| {
+    list_extensions(count, out, |count, out| {
         next!(PFN_vkEnumerateInstanceExtensionProperties)(layer, count, out)
     })
 }
@@ -63,15 +83,17 @@ unsafe extern "system" fn device_extensions(
     count: *mut u32,
     out: *mut vk::ExtensionProperties,
 ) -> vk::Result {
-    let added: &[_] = if has("display") { &EMULATED } else { &[] };
-    list_extensions(added, count, out, |count, out| {
+    list_extensions(count, out, |count, out| {
         attempt("vkEnumerateDeviceExtensionProperties", || {
             next!(PFN_vkEnumerateDeviceExtensionProperties)(physical, layer, count, out)
         })
     })
 }
 
-unsafe fn names<'a>(pointers: *const *const c_char, count: u32) -> impl Iterator<Item = &'a CStr> {
+pub unsafe fn names<'a>(
+    pointers: *const *const c_char,
+    count: u32,
+) -> impl Iterator<Item = &'a CStr> {
     (0..count as usize).map(move |index| CStr::from_ptr(*pointers.add(index)))
 }
 
@@ -111,7 +133,9 @@ unsafe extern "system" fn properties(
     properties: *mut vk::PhysicalDeviceProperties,
 ) {
     next!(PFN_vkGetPhysicalDeviceProperties)(physical, properties);
-    if has("hardware") {
+    if has("hybrid") && !is_discrete(physical) {
+        (*properties).device_type = vk::PhysicalDeviceType::INTEGRATED_GPU;
+    } else if has("hardware") || has("hybrid") {
         (*properties).device_type = vk::PhysicalDeviceType::DISCRETE_GPU;
     }
 }
@@ -126,12 +150,6 @@ unsafe extern "system" fn features(
         && is_hidden(khr::timeline_semaphore::NAME)
     {
         timeline.timeline_semaphore = vk::FALSE;
-    }
-    if let Some(id) = chained::<vk::PhysicalDevicePresentIdFeaturesKHR>(chain) {
-        id.present_id |= vk::Bool32::from(has("display"));
-    }
-    if let Some(wait) = chained::<vk::PhysicalDevicePresentWaitFeaturesKHR>(chain) {
-        wait.present_wait |= vk::Bool32::from(has("display"));
     }
 }
 
@@ -166,41 +184,23 @@ unsafe extern "system" fn create_device(
     device: *mut vk::Device,
 ) -> vk::Result {
     let mut info = *info;
-    let asked = || {
-        names(
-            info.pp_enabled_extension_names,
-            info.enabled_extension_count,
-        )
-    };
-    if asked().any(is_hidden) {
+    let mut asked = names(
+        info.pp_enabled_extension_names,
+        info.enabled_extension_count,
+    );
+    if asked.any(is_hidden) {
         return vk::Result::ERROR_EXTENSION_NOT_PRESENT;
     }
-    let real: Vec<_> = asked()
-        .filter(|name| !(has("display") && EMULATED.contains(name)))
-        .map(CStr::as_ptr)
-        .collect();
-    info = info.enabled_extension_names(&real);
     let one_queue = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
     if has("queues") {
         info = info.queue_create_infos(&one_queue);
-    }
-    let mut link = (&raw mut info).cast::<vk::BaseOutStructure>();
-    while let Some(following) = (*link).p_next.as_mut() {
-        match following.s_type {
-            vk::StructureType::PHYSICAL_DEVICE_PRESENT_ID_FEATURES_KHR
-            | vk::StructureType::PHYSICAL_DEVICE_PRESENT_WAIT_FEATURES_KHR
-                if has("display") =>
-            {
-                (*link).p_next = following.p_next
-            }
-            _ => link = following,
-        }
     }
     let result = attempt("vkCreateDevice", || {
         next!(PFN_vkCreateDevice)(physical, &info, callbacks, device)
     });
     if result == vk::Result::SUCCESS {
         crate::queue::opened(*device);
+        lock(&PHYSICAL).insert(*device, physical);
     }
     made("Device", 1, result)
 }

@@ -1,6 +1,7 @@
 //! The plan: which calls go wrong, and what is odd about the device.
 
 use ash::vk;
+use inflight_vulkan::extensions::ERROR_PRESENT_TIMING_QUEUE_FULL_EXT;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
@@ -31,6 +32,7 @@ impl Fault {
             "suboptimal" => Self::Returns(vk::Result::SUBOPTIMAL_KHR),
             "timeout" => Self::Returns(vk::Result::TIMEOUT),
             "not-ready" => Self::Returns(vk::Result::NOT_READY),
+            "queue-full" => Self::Returns(ERROR_PRESENT_TIMING_QUEUE_FULL_EXT),
             "hang" => Self::Hang,
             "block" => Self::Block,
             "stall" => Self::Stall,
@@ -72,11 +74,20 @@ impl Rule {
     }
 }
 
-const QUIRKS: [&str; 12] = [
+const QUIRKS: [&str; 21] = [
     "hardware",
     "queues",
     "without",
+    "hybrid",
     "display",
+    "variable",
+    "lead",
+    "drop",
+    "block",
+    "modes",
+    "times",
+    "stages",
+    "time-domain",
     "shuffle",
     "vary-images",
     "fast-timeouts",

@@ -2,12 +2,14 @@
 
 use crate::plan::Fault;
 use crate::state::{attempt, has, state, strike};
-use crate::{Hook, clock, hooks, lock, next};
+use crate::{Hook, clock, display, hooks, items, lock, next, real};
 use ash::vk::{self, Handle as _};
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
+
+pub const SUBMIT2: [&str; 2] = ["vkQueueSubmit2", "vkQueueSubmit2KHR"];
 
 static DEVICE: AtomicU64 = AtomicU64::new(0);
 static LOST: AtomicBool = AtomicBool::new(false);
@@ -82,19 +84,44 @@ fn wait(
     }
 }
 
+fn submit_after(
+    waits: impl Iterator<Item = vk::Semaphore>,
+    real: impl FnOnce() -> vk::Result,
+) -> vk::Result {
+    state().note_levels();
+    attempt("vkQueueSubmit", || {
+        waits.for_each(display::await_image);
+        let _turn = turn();
+        if is_lost() {
+            return vk::Result::ERROR_DEVICE_LOST;
+        }
+        real()
+    })
+}
+
 unsafe extern "system" fn submit(
     queue: vk::Queue,
     count: u32,
     infos: *const vk::SubmitInfo,
     fence: vk::Fence,
 ) -> vk::Result {
-    state().note_levels();
-    attempt("vkQueueSubmit", || {
-        let _turn = turn();
-        if is_lost() {
-            return vk::Result::ERROR_DEVICE_LOST;
-        }
+    let batches = items(infos, count).iter();
+    let waits = batches.flat_map(|it| items(it.p_wait_semaphores, it.wait_semaphore_count));
+    submit_after(waits.copied(), || {
         next!(PFN_vkQueueSubmit)(queue, count, infos, fence)
+    })
+}
+
+unsafe extern "system" fn submit2<const KHR: bool>(
+    queue: vk::Queue,
+    count: u32,
+    infos: *const vk::SubmitInfo2,
+    fence: vk::Fence,
+) -> vk::Result {
+    let waits = (items(infos, count).iter())
+        .flat_map(|it| items(it.p_wait_semaphore_infos, it.wait_semaphore_info_count));
+    submit_after(waits.map(|wait| wait.semaphore), || {
+        real::<vk::PFN_vkQueueSubmit2>(SUBMIT2[usize::from(KHR)])(queue, count, infos, fence)
     })
 }
 
@@ -160,13 +187,15 @@ unsafe extern "system" fn device_wait_idle(device: vk::Device) -> vk::Result {
 }
 
 pub fn hook(name: &str) -> Option<Hook> {
-    hooks!(name,
+    let of_extension = (name == SUBMIT2[1]).then_some(submit2::<true> as Hook);
+    of_extension.or(hooks!(name,
         PFN_vkQueueSubmit: submit,
+        PFN_vkQueueSubmit2: submit2::<false>,
         PFN_vkWaitForFences: wait_for_fences,
         PFN_vkGetFenceStatus: fence_status,
         PFN_vkWaitSemaphores: wait_semaphores,
         PFN_vkGetSemaphoreCounterValue: counter_value,
         PFN_vkQueueWaitIdle: queue_wait_idle,
         PFN_vkDeviceWaitIdle: device_wait_idle,
-    )
+    ))
 }

@@ -1,10 +1,10 @@
 //! What has happened so far. A thread reads the plan and writes the report, both in the folder
 //! `FAULTY_LOADER_FOLDER`, so a test can change the plan during a run.
 
-use crate::lock;
 use crate::plan::{Fault, Plan};
+use crate::{display, lock};
 use ash::vk;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex, MutexGuard};
 use std::time::Duration;
@@ -16,6 +16,8 @@ const CALLS_TRACED: usize = 2000;
 #[derive(Default)]
 pub struct State {
     plan: Plan,
+    /// How many plans there have been.
+    pub plans: u64,
     /// The calls of each site under this plan.
     calls: BTreeMap<&'static str, u64>,
     /// The faults caused under this plan.
@@ -29,7 +31,7 @@ pub struct State {
     /// The fewest objects and bytes at any submit under this plan.
     floor: Option<(i64, u64)>,
     /// Rules that the program broke and that the validation layer cannot see.
-    pub broken: Vec<&'static str>,
+    pub broken: BTreeSet<&'static str>,
 }
 
 pub fn state() -> MutexGuard<'static, State> {
@@ -80,7 +82,7 @@ pub fn strike(call: &'static str) -> Option<Fault> {
     drop(now);
     if matches!(fault, Fault::Hang | Fault::Block) {
         // The program then leaves without running `atexit`.
-        write_report();
+        write_report(false);
     }
     match fault {
         Fault::Stall => std::thread::sleep(STALL),
@@ -104,7 +106,7 @@ pub fn attempt(call: &'static str, real: impl FnOnce() -> vk::Result) -> vk::Res
     }
 }
 
-fn file(name: &str) -> PathBuf {
+pub fn file(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("FAULTY_LOADER_FOLDER").expect("a folder for the plan"))
         .join(name)
 }
@@ -115,24 +117,31 @@ fn read_plan() {
     if let Some(text) = text.ok().filter(|text| *text != state.plan.text) {
         (state.plan, state.fired, state.floor) = (Plan::parse(&text), 0, None);
         state.calls.clear();
+        state.plans += 1;
     }
 }
 
-extern "C" fn write_report() {
+fn write_report(last: bool) {
     static WRITING: Mutex<()> = Mutex::new(());
     let _writing = lock(&WRITING);
+    let display = display::is_on().then(|| display::report(last));
+    // Copied first, since every call of the program's waits for the state.
     let mut state = state();
     state.live.retain(|_, count| *count != 0);
-    let report = serde_json::json!({
-        "plan": state.plan.text,
-        "calls": state.calls,
-        "fired": state.fired,
-        "trace": state.trace.join(" "),
-        "live": state.live,
-        "floor": state.floor,
-        "broken": state.broken,
-    });
+    let (plan, fired, floor) = (state.plan.text.clone(), state.fired, state.floor);
+    let (calls, trace) = (state.calls.clone(), state.trace.clone());
+    let (live, broken) = (state.live.clone(), state.broken.clone());
     drop(state);
+    let report = serde_json::json!({
+        "plan": plan,
+        "calls": calls,
+        "fired": fired,
+        "trace": trace.join(" "),
+        "live": live,
+        "floor": floor,
+        "broken": broken,
+        "display": display,
+    });
     // The test may have removed the folder already.
     let _ = std::fs::write(file("report.new"), report.to_string())
         .and_then(|()| std::fs::rename(file("report.new"), file("report")));
@@ -141,13 +150,16 @@ extern "C" fn write_report() {
 /// # Safety
 /// The library is never unloaded.
 pub unsafe fn start() {
+    extern "C" fn at_exit() {
+        write_report(true);
+    }
     read_plan();
-    libc::atexit(write_report);
+    libc::atexit(at_exit);
     std::thread::spawn(|| {
         loop {
             std::thread::sleep(POLL);
             read_plan();
-            write_report();
+            write_report(false);
         }
     });
 }

@@ -1,9 +1,10 @@
 //! Surfaces and swapchains.
 
+use crate::chain::chained;
 use crate::objects::{gone, made};
 use crate::plan::Fault;
 use crate::state::{has, state, strike};
-use crate::{Hook, chained, display, hooks, lock, next, queue, real};
+use crate::{Hook, adapter, display, hooks, items, lock, next, queue, real};
 use ash::vk::{self, Handle as _};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_void;
@@ -13,7 +14,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 const SURFACE_LOST: vk::Result = vk::Result::ERROR_SURFACE_LOST_KHR;
 const OUT_OF_DATE: vk::Result = vk::Result::ERROR_OUT_OF_DATE_KHR;
-const SURFACE_MAKERS: [&str; 3] = [
+pub const SURFACE_MAKERS: [&str; 3] = [
     "vkCreateXlibSurfaceKHR",
     "vkCreateXcbSurfaceKHR",
     "vkCreateWaylandSurfaceKHR",
@@ -32,8 +33,11 @@ struct Swapchain {
 static SWAPCHAINS: Mutex<BTreeMap<vk::SwapchainKHR, Swapchain>> = Mutex::new(BTreeMap::new());
 static LOST: Mutex<BTreeSet<vk::SurfaceKHR>> = Mutex::new(BTreeSet::new());
 
-pub fn is_current(swapchain: vk::SwapchainKHR) -> bool {
-    lock(&SWAPCHAINS).contains_key(&swapchain)
+/// A number below `limit`, by chance.
+pub fn draw(limit: usize) -> usize {
+    static DRAWS: AtomicU32 = AtomicU32::new(1);
+    let count = DRAWS.fetch_add(1, Relaxed);
+    (count.wrapping_pow(2).wrapping_mul(0x9e37_79b9) >> 16) as usize % limit
 }
 
 /// The fault of a call on `surface`.
@@ -136,8 +140,15 @@ unsafe extern "system" fn create_swapchain(
     let mut info = *info;
     if has("vary-images") {
         info.min_image_count += MADE.fetch_add(1, Relaxed) % 3;
+        if display::is_on() {
+            info.min_image_count = info.min_image_count.min(display::MOST_IMAGES);
+        }
     }
-    let fault = strike_surface("vkCreateSwapchainKHR", info.surface);
+    let mut fault = strike_surface("vkCreateSwapchainKHR", info.surface);
+    if adapter::lacks_a_screen(device) {
+        fault = Some(Fault::Returns(vk::Result::ERROR_INITIALIZATION_FAILED));
+        state().fired += 1;
+    }
     lock(&SWAPCHAINS).remove(&info.old_swapchain);
     // Also for one that is to fail, since that retires the old swapchain too.
     let result = next!(PFN_vkCreateSwapchainKHR)(device, &info, callbacks, swapchain);
@@ -164,7 +175,6 @@ unsafe extern "system" fn destroy_swapchain(
     callbacks: *const vk::AllocationCallbacks,
 ) {
     lock(&SWAPCHAINS).remove(&swapchain);
-    display::forget(swapchain);
     gone("Swapchain", swapchain);
     next!(PFN_vkDestroySwapchainKHR)(device, swapchain, callbacks);
 }
@@ -187,7 +197,6 @@ unsafe fn acquire_any(
     (timeout, semaphore): (u64, vk::Semaphore),
     index: *mut u32,
 ) -> vk::Result {
-    static DRAWS: AtomicU32 = AtomicU32::new(1);
     let mut swapchains = lock(&SWAPCHAINS);
     let spare = &mut swapchains.entry(swapchain).or_default().spare;
     let mut fence = vk::Fence::null();
@@ -205,12 +214,7 @@ unsafe fn acquire_any(
     if spare.is_empty() || refusal.as_raw() < 0 {
         return refusal;
     }
-    let draw = DRAWS
-        .fetch_add(1, Relaxed)
-        .wrapping_pow(2)
-        .wrapping_mul(0x9e37_79b9)
-        >> 16;
-    *index = spare.swap_remove(draw as usize % spare.len());
+    *index = spare.swap_remove(draw(spare.len()));
     state().fired += u64::from(!spare.is_empty());
     let (mut queue, _turn) = (vk::Queue::null(), queue::turn());
     next!(PFN_vkGetDeviceQueue)(device, 0, 0, &mut queue);
@@ -232,7 +236,7 @@ unsafe extern "system" fn acquire(
         Some(Fault::Returns(result)) => return result,
         _ => vk::Result::SUCCESS,
     };
-    let result = if has("shuffle") && fence.is_null() {
+    let result = if has("shuffle") && fence.is_null() && !display::is_on() {
         acquire_any(device, swapchain, (timeout, semaphore), index)
     } else {
         next!(PFN_vkAcquireNextImageKHR)(device, swapchain, timeout, semaphore, fence, index)
@@ -240,8 +244,24 @@ unsafe extern "system" fn acquire(
     result.result().err().unwrap_or(success)
 }
 
+unsafe extern "system" fn acquire2(
+    device: vk::Device,
+    info: *const vk::AcquireNextImageInfoKHR,
+    index: *mut u32,
+) -> vk::Result {
+    let it = &*info;
+    acquire(
+        device,
+        it.swapchain,
+        it.timeout,
+        it.semaphore,
+        it.fence,
+        index,
+    )
+}
+
 unsafe extern "system" fn present(queue: vk::Queue, info: *const vk::PresentInfoKHR) -> vk::Result {
-    let mut info = *info;
+    let info = *info;
     let fault = strike_swapchain("vkQueuePresentKHR", *info.p_swapchains);
     let success = match fault {
         // These still wait for the semaphore and give the image back.
@@ -251,15 +271,7 @@ unsafe extern "system" fn present(queue: vk::Queue, info: *const vk::PresentInfo
         Some(Fault::Returns(result)) => return result,
         _ => vk::Result::SUCCESS,
     };
-    let id = chained::<vk::PresentIdKHR>(info.p_next).map(|id| *id.p_present_ids);
-    let mut fences = chained::<vk::SwapchainPresentFenceInfoEXT>(info.p_next).copied();
-    if has("display") {
-        info.p_next = null();
-        if let Some(fences) = &mut fences {
-            fences.p_next = null();
-            info.p_next = std::ptr::from_ref(fences).cast();
-        }
-    }
+    let fences = chained::<vk::SwapchainPresentFenceInfoEXT>(info.p_next);
     let turn = queue::turn();
     let result = next!(PFN_vkQueuePresentKHR)(queue, &info);
     drop(turn);
@@ -267,8 +279,8 @@ unsafe extern "system" fn present(queue: vk::Queue, info: *const vk::PresentInfo
     {
         queue::silence(*fences.p_fences);
     }
-    if let Some(id) = id {
-        display::show(*info.p_swapchains, id);
+    for &swapchain in items(info.p_swapchains, info.swapchain_count) {
+        display::await_free_image(swapchain);
     }
     result.result().err().unwrap_or(success)
 }
@@ -288,6 +300,7 @@ pub fn hook(name: &str) -> Option<Hook> {
         PFN_vkDestroySwapchainKHR: destroy_swapchain,
         PFN_vkGetSwapchainImagesKHR: images,
         PFN_vkAcquireNextImageKHR: acquire,
+        PFN_vkAcquireNextImage2KHR: acquire2,
         PFN_vkQueuePresentKHR: present,
     ))
 }

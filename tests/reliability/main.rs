@@ -6,6 +6,7 @@
 mod common;
 
 mod clocks;
+mod display;
 mod endings;
 mod extensions;
 mod failures;
