@@ -177,7 +177,7 @@ impl Overlay {
             graphs::over_time(painter, frame_time, "Frame time", snapshot, |point| {
                 point.frame_ms
             });
-            graphs::over_time(painter, latency, "Latency", snapshot, |point| {
+            graphs::over_time(painter, latency, "Latency to GPU end", snapshot, |point| {
                 point.latency_ms
             });
             graphs::over_time(painter, animation, "Animation error", snapshot, |point| {

@@ -41,3 +41,12 @@ pub fn wrapped(text: &str, width: usize) -> String {
     });
     joined.collect::<Vec<_>>().join("\n")
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_line_ends_between_a_number_and_its_unit() {
+        let text = super::wrapped("it takes 12 ms.\n\nor 3 more", 11);
+        assert_eq!(text, "it takes\n12 ms.\n\nor 3 more");
+    }
+}

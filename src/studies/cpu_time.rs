@@ -1,7 +1,7 @@
 //! Wall time against thread CPU time, under each way of waiting, with and without rival threads.
 
 use super::Study;
-use super::findings::{Column, Findings, Row, Table, bars};
+use super::findings::{Column, Findings, Results, Row};
 use super::lab::{Kernel, Lab, Named, grow_to, mix, ms_since, timed};
 use super::spread::LOWER;
 use super::waits::Wait;
@@ -72,7 +72,7 @@ fn counts_switches() -> bool {
     ThreadUsage::now().is_some_and(|usage| usage.switches != [0; 2])
 }
 
-fn run(lab: &Lab) -> Result<Findings> {
+fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
     let kernel = Kernel::new(lab)?;
     let mut queue = lab.queue(1)?;
     let rounds = grow_to(ARITHMETIC_MS, 1000..=1 << 30, |rounds| {
@@ -86,9 +86,9 @@ fn run(lab: &Lab) -> Result<Findings> {
     let mut cases = Vec::new();
     for (company, rivals) in [("alone", 0), ("with rivals", rivals)] {
         cases.push(Named(format!("{company}, no GPU"), (rivals, None)));
-        cases.extend(
-            Wait::ALL.map(|wait| Named(format!("{company}, {wait}"), (rivals, Some(wait)))),
-        );
+        for wait in Wait::ALL {
+            cases.push(Named(format!("{company}, {wait}"), (rivals, Some(wait))));
+        }
     }
     let mut step = |wait: Option<Wait>| {
         if wait.is_some() {
@@ -113,11 +113,11 @@ fn run(lab: &Lab) -> Result<Findings> {
             Ok([Some(wall_ms), cpu_ms, switches(0), switches(1)])
         })
     })?;
-    let mut method = format!(
+    findings.method = format!(
         "A loop of {steps} steps. Each submits a kernel of about {KERNEL_MS} ms, does the same arithmetic for about {ARITHMETIC_MS} ms, and waits. The rivals are {rivals} busy threads, two for each core that the loop may use."
     );
     if let Some(step_ms) = clock_step_ms.filter(|&ms| ms > ARITHMETIC_MS / 2.0) {
-        method += &format!(
+        findings.method += &format!(
             " This system counts CPU time in steps of {}, which the spread includes.",
             Unit::FineMs.show(step_ms)
         );
@@ -127,25 +127,22 @@ fn run(lab: &Lab) -> Result<Findings> {
             }
         }
     }
-    let table = Table {
+    let table = Results {
         title: "The whole loop".into(),
         cases: "runs",
         legend: "The last two columns count context switches: the thread gave its core up to wait, or the system took it away.",
         rows,
     };
-    let mut charts = vec![bars("Wall time", &table.rows, WALL)];
-    charts.extend(clock_step_ms.map(|_| bars("Thread CPU time", &table.rows, CPU)));
-    let mut findings = Findings {
-        method,
-        charts,
-        ..Findings::default()
-    };
-    conclude(&mut findings, &table)?;
+    findings.bars("Wall time", &table.rows, WALL);
+    if clock_step_ms.is_some() {
+        findings.bars("Thread CPU time", &table.rows, CPU);
+    }
+    conclude(findings, &table)?;
     findings.tables = vec![table];
-    Ok(findings)
+    Ok(())
 }
 
-fn conclude(findings: &mut Findings, table: &Table) -> Result<()> {
+fn conclude(findings: &mut Findings, table: &Results) -> Result<()> {
     let [alone, block, poll, spin, crowded, waits_crowded @ ..] = table.each::<8>()?;
     let ranges = |column| {
         let (alone, crowded) = (alone.get(column)?.range(), crowded.get(column)?.range());
@@ -213,10 +210,6 @@ mod tests {
     use super::*;
     use crate::studies::findings::{made_up, said};
 
-    fn conclusion(table: &Table) -> Result<String> {
-        said(|findings| conclude(findings, table))
-    }
-
     #[test]
     fn cpu_time_is_recommended_only_where_it_was_measured() -> Result<()> {
         let times = [
@@ -229,10 +222,12 @@ mod tests {
             [200.0, 46.0],
             [200.0, 70.0],
         ];
-        let known = conclusion(&made_up([WALL, CPU], &times.map(|pair| ("", pair))))?;
+        let known = made_up([WALL, CPU], &times.map(|pair| ("", pair)));
+        let known = said(|findings| conclude(findings, &known))?;
         assert!(known.contains("use that clock") && known.contains("leaves the core to others"));
         assert!(known.contains("170 ms when polling") && known.contains("Among rivals, no way"));
-        let unknown = conclusion(&made_up([WALL], &times.map(|[wall, _]| ("", [wall]))))?;
+        let unknown = made_up([WALL], &times.map(|[wall, _]| ("", [wall])));
+        let unknown = said(|findings| conclude(findings, &unknown))?;
         assert!(!unknown.contains("use that clock") && unknown.contains("n/a"));
         Ok(())
     }

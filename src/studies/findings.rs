@@ -28,6 +28,10 @@ impl Column {
         Self::new(key, heading, Unit::FineMs)
     }
 
+    pub const fn share(key: &'static str, heading: &'static str) -> Self {
+        Self::new(key, heading, Unit::FineShare)
+    }
+
     /// A metric of the frame loop, in a study's finer units.
     pub const fn of(metric: Metric) -> Self {
         let unit = match metric.unit {
@@ -59,7 +63,7 @@ impl Row {
     }
 }
 
-pub struct Table {
+pub struct Results {
     pub title: String,
     /// The heading over the cases.
     pub cases: &'static str,
@@ -68,70 +72,35 @@ pub struct Table {
     pub rows: Vec<Row>,
 }
 
-impl Table {
+impl Results {
     /// The rows of a table that has one for each of `N` cases.
     pub fn each<const N: usize>(&self) -> Result<&[Row; N]> {
         self.rows.as_array().context("a case is missing")
     }
 
-    /// A line for each of `columns`, with each row at its `x`, on logarithmic scales.
-    pub fn curves(&self, title: &str, xs: &[usize], columns: &[Column]) -> Chart {
-        let xs: Vec<_> = xs.iter().map(|&x| x as f64).collect();
-        let lines = (columns.iter()).map(|&column| curve(column.heading, &xs, &self.rows, column));
-        log_chart(title, Axis::new(self.cases, Unit::Count), &xs, lines)
+    /// Ranks the rows by `column`, the lowest first.
+    pub fn rank(&self, column: Column) -> Result<Ranking<&Row>> {
+        let ranking = LOWER.rank(&self.rows, |row| row.get(column));
+        ranking.with_context(|| format!("no case has a {}", column.heading))
     }
 }
 
-/// Ranks rows by `column`, the lowest first.
-pub fn rank<'a>(
-    rows: impl IntoIterator<Item = &'a Row>,
-    column: Column,
-) -> Result<Ranking<&'a Row>> {
-    let ranking = LOWER.rank(rows, |row| row.get(column));
-    ranking.with_context(|| format!("no case has a {}", column.heading))
-}
-
-/// A bar for each row's figure in `column`.
-pub fn bars<'a>(title: &str, rows: impl IntoIterator<Item = &'a Row>, column: Column) -> Chart {
-    let bars = rows.into_iter().filter_map(|row| {
-        let own = row.get(column)?;
-        Some(Bar::new(
-            row.case.clone(),
-            own.median,
-            Some((own.low, own.high)),
-            0,
-        ))
-    });
-    Chart::bars(title, column.unit, bars)
-}
-
-/// The medians of `column` in a band of their ranges, with each row at its `x`.
-pub fn curve<'a>(
-    name: &str,
-    xs: &[f64],
-    rows: impl IntoIterator<Item = &'a Row>,
-    column: Column,
-) -> Line {
-    let mut line = Line::new(name, []);
-    for (&x, row) in xs.iter().zip(rows) {
-        line.points.extend(row.get(column).map(|y| (x, y.median)));
-        line.band
-            .extend(row.get(column).map(|y| (x, y.low, y.high)));
+/// The medians of `column` in a band of their ranges, over rows that each come with their x.
+pub fn curve<'a>(name: &str, rows: impl Iterator<Item = (f64, &'a Row)>, column: Column) -> Line {
+    let known: Vec<_> = rows
+        .filter_map(|(x, row)| Some((x, row.get(column)?)))
+        .collect();
+    Line {
+        band: known.iter().map(|&(x, y)| (x, y.low, y.high)).collect(),
+        ..Line::new(name, known.iter().map(|&(x, y)| (x, y.median)))
     }
-    line
-}
-
-/// Times against `x`, both on logarithmic scales, with a tick at each of `xs`.
-pub fn log_chart(title: &str, mut x: Axis, xs: &[f64], lines: impl Iterator<Item = Line>) -> Chart {
-    (x.log, x.ticks) = (true, xs.into());
-    Chart::lines(title, x, Axis::of(Unit::FineMs).log_if(true), lines)
 }
 
 #[derive(Default)]
 pub struct Findings {
     /// What ran, at which size on this device.
     pub method: String,
-    pub tables: Vec<Table>,
+    pub tables: Vec<Results>,
     pub charts: Vec<Chart>,
     /// Its paragraphs, the answer first.
     pub conclusion: Vec<String>,
@@ -142,6 +111,35 @@ pub struct Findings {
 impl Findings {
     pub fn say(&mut self, paragraph: impl Into<String>) {
         self.conclusion.push(paragraph.into());
+    }
+
+    /// Adds a chart with a bar for each row's figure in `column`.
+    pub fn bars<'a>(
+        &mut self,
+        title: &str,
+        rows: impl IntoIterator<Item = &'a Row>,
+        column: Column,
+    ) {
+        let bars = rows.into_iter().filter_map(|row| {
+            let (name, own) = (row.case.clone(), row.get(column)?);
+            Some(Bar::new(name, own.median, Some((own.low, own.high)), 0))
+        });
+        self.charts.push(Chart::bars(title, column.unit, bars));
+    }
+
+    /// Adds a chart with a line for each of `columns`. The table's cases must be numbers.
+    pub fn curves(&mut self, title: &str, table: &Results, columns: &[Column]) {
+        let rows = (table.rows.iter()).filter_map(|row| Some((row.case.parse().ok()?, row)));
+        let lines = (columns.iter()).map(|&column| curve(column.heading, rows.clone(), column));
+        self.log_chart(title, Axis::new(table.cases, Unit::Count), lines.collect());
+    }
+
+    /// Adds a chart of times on logarithmic scales, with a tick at each point of the first line.
+    pub fn log_chart(&mut self, title: &str, mut x: Axis, lines: Vec<Line>) {
+        let first = lines.iter().take(1).flat_map(|line| &line.points);
+        (x.log, x.ticks) = (true, first.map(|point| point.0).collect());
+        let y = Axis::of(Unit::FineMs).log_if(true);
+        self.charts.push(Chart::lines(title, x, y, lines));
     }
 
     /// Says so if the repeats are so uneven that "no clear difference" means little.
@@ -168,18 +166,14 @@ impl Findings {
 
 /// A table with made-up medians, each steady to 1%, for testing conclusions.
 #[cfg(test)]
-pub fn made_up<const N: usize>(columns: [Column; N], rows: &[(&str, [f64; N])]) -> Table {
-    let steady = |(column, value): (Column, &f64)| {
-        (
-            column,
-            Spread::of(column.unit, [value * 0.99, *value, value * 1.01]),
-        )
+pub fn made_up<const N: usize>(columns: [Column; N], rows: &[(&str, [f64; N])]) -> Results {
+    let steady = |unit, value: f64| Spread::of(unit, [value * 0.99, value, value * 1.01]);
+    let cell = |(column, value): (Column, f64)| (column, steady(column.unit, value));
+    let row = |&(case, values): &(&str, [f64; N])| Row {
+        case: case.into(),
+        cells: columns.into_iter().zip(values).map(cell).collect(),
     };
-    let row = |(case, values): &(&str, [f64; N])| Row {
-        case: (*case).into(),
-        cells: columns.into_iter().zip(values).map(steady).collect(),
-    };
-    Table {
+    Results {
         title: String::new(),
         cases: "",
         legend: "",

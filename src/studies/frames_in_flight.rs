@@ -1,7 +1,7 @@
 //! The demo's own frame loop, by depth, image count and load.
 
 use super::Study;
-use super::findings::{Column, Findings, Row, Table, bars};
+use super::findings::{Column, Findings, Results, Row};
 use super::lab::{Interrupted, Lab, Named};
 use crate::engine::ports::{Controls, Event, Request, Sink};
 use crate::engine::{Engine, Input, Orbit, Region};
@@ -33,12 +33,9 @@ const SLOT_MEMORY: Column = Column::new("slot_bytes", "in slots", Unit::Bytes);
 const MEMORY: Column = Column::new("allocated_bytes", "all memory", Unit::Bytes);
 
 const ACQUIRE: Column = Column::ms("acquire_wait_ms", "wait in acquire");
-const STILL_RUNNING: Column = Column::new(
-    "previous_frame_running",
-    "previous frame still running",
-    Unit::FineShare,
-);
-const STALE: Column = Column::new("stale_share", "wrong uniforms", Unit::FineShare);
+const STILL_RUNNING: Column =
+    Column::share("previous_frame_running", "previous frame still running");
+const STALE: Column = Column::share("stale_share", "wrong uniforms");
 
 /// Gives the frame loop its settings and keeps its records, as the window and the recorder do.
 struct Observer {
@@ -119,7 +116,7 @@ impl Bench<'_> {
     }
 
     /// Each way of holding frames back, with each number of images, under one load.
-    fn grid(&mut self, title: String, base: Settings) -> Result<Table> {
+    fn grid(&mut self, title: String, base: Settings) -> Result<Results> {
         let depths: &[u32] = self.lab.pick(&[2], &[1, 2, 3]);
         let ways = [(Mode::WaitIdle, 1)]
             .into_iter()
@@ -159,7 +156,7 @@ impl Bench<'_> {
                 "\"latency\" runs from the input, at the start of a frame's CPU work, to the end of its GPU work. \"buffers\" counts uniform buffers."
             }
         };
-        Ok(Table {
+        Ok(Results {
             title,
             cases: "frames",
             legend,
@@ -168,7 +165,7 @@ impl Bench<'_> {
     }
 
     /// A program with one uniform buffer, and nothing but acquire to hold it back.
-    fn trusting_acquire(&mut self, base: Settings) -> Result<Table> {
+    fn trusting_acquire(&mut self, base: Settings) -> Result<Results> {
         let cases = [SLOW_HZ, FAST_HZ].map(|hz| Named(format!("{hz} Hz"), hz));
         let (lab, columns) = (self.lab, [ACQUIRE, STILL_RUNNING, STALE]);
         let rows = lab.interleave(&cases, lab.pick(3, 7), columns, |&Named(_, hz)| {
@@ -194,7 +191,7 @@ impl Bench<'_> {
                 mean(|previous, _| Some(f64::from(previous.stale_uniform))),
             ])
         })?;
-        Ok(Table {
+        Ok(Results {
             title:
                 "One uniform buffer for all frames, trusting acquire: 3 images on a virtual display"
                     .into(),
@@ -212,7 +209,7 @@ fn name(mode: Mode, frames_in_flight: u32, images: u32) -> String {
     }
 }
 
-fn run(lab: &Lab) -> Result<Findings> {
+fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
     let with_cpu = |cpu_ms| Settings {
         load: Load {
             cpu_ms,
@@ -245,37 +242,28 @@ fn run(lab: &Lab) -> Result<Findings> {
         )?,
         bench.trusting_acquire(light)?,
     ];
-    let chart = |title, table: &Table, column| {
-        let most = format!("{MOST_IMAGES} images");
-        bars(
-            title,
-            table.rows.iter().filter(|row| row.case.ends_with(&most)),
-            column,
-        )
-    };
-    let mut findings = Findings {
-        method: format!(
-            "The demo's frame loop, offscreen at {width}x{height}, with only the added load. Each run measures {} frames after as many of warm-up.",
-            bench.frames / 2
-        ),
-        charts: vec![
-            chart("Frame rate under the balanced load", &tables[0], RATE),
-            chart("Latency under the GPU-bound load", &tables[1], LATENCY),
-        ],
-        ..Findings::default()
-    };
-    conclude(&mut findings, &tables)?;
+    findings.method = format!(
+        "The demo's frame loop, offscreen at {width}x{height}, with only the added load. Each run measures {} frames after as many of warm-up.",
+        bench.frames / 2
+    );
+    let most_images = |row: &&Row| row.case.ends_with(&format!("{MOST_IMAGES} images"));
+    let [rates, latencies, ..] = tables
+        .each_ref()
+        .map(|table| table.rows.iter().filter(most_images));
+    findings.bars("Frame rate under the balanced load", rates, RATE);
+    findings.bars("Latency under the GPU-bound load", latencies, LATENCY);
+    conclude(findings, &tables)?;
     findings.tables = tables.into();
-    Ok(findings)
+    Ok(())
 }
 
-fn find(table: &Table, mode: Mode, images: u32) -> Result<&Row> {
+fn find(table: &Results, mode: Mode, images: u32) -> Result<&Row> {
     let wanted = name(mode, 2, images);
     let row = table.rows.iter().find(|row| row.case == wanted);
     row.context("a case is missing")
 }
 
-fn conclude(findings: &mut Findings, tables: &[Table; 4]) -> Result<()> {
+fn conclude(findings: &mut Findings, tables: &[Results; 4]) -> Result<()> {
     let [balanced, gpu_bound, displayed, acquire] = tables;
     let two = find(gpu_bound, Mode::Fences, MOST_IMAGES)?;
     let per_image = find(gpu_bound, Mode::PerImage, MOST_IMAGES)?;

@@ -2,7 +2,7 @@
 
 use super::Study;
 use super::counters::{Adder, Adds, COUNTERS, Counters, WORKGROUP};
-use super::findings::{Column, Findings, Table, bars, bytes};
+use super::findings::{Column, Findings, Results, bytes};
 use super::lab::{Lab, gpu_ms, grow_to, ms_since, timed};
 use crate::engine::work_until;
 use crate::metrics::MIB;
@@ -42,7 +42,7 @@ impl Drop for Watched {
     }
 }
 
-fn run(lab: &Lab) -> Result<Findings> {
+fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
     // Larger than the allocator's blocks, so that a free reaches the driver.
     let size = lab.room_for(64 * MIB).min(40 * MIB);
     let kernel_ms = lab.pick(30.0, 50.0);
@@ -102,30 +102,25 @@ fn run(lab: &Lab) -> Result<Findings> {
             Some(whole_ms),
         ])
     })?;
-    let table = Table {
+    let table = Results {
         title: "Launch the kernel, free its buffer, do the CPU task".into(),
         cases: "free",
         legend: "\"wait, then free\" idles the device first, as cudaFree does. \"deferred\" hands the buffer to the ring, which destroys it once its frame has finished.",
         rows,
     };
-    let mut findings = Findings {
-        method: format!(
-            "A kernel makes {:.1} million atomic adds to one counter in a buffer of {}, and the total is checked. A CPU task of {kernel_ms} ms follows the free.",
-            adds.total() as f64 / 1e6,
-            bytes(size)
-        ),
-        charts: vec![
-            bars("The free call, as its caller sees it", &table.rows, CALL),
-            bars("The whole job", &table.rows, WHOLE),
-        ],
-        ..Findings::default()
-    };
-    conclude(&mut findings, &table)?;
+    findings.method = format!(
+        "A kernel makes {:.1} million atomic adds to one counter in a buffer of {}, and the total is checked. A CPU task of {kernel_ms} ms follows the free.",
+        adds.total() as f64 / 1e6,
+        bytes(size)
+    );
+    findings.bars("The free call, as its caller sees it", &table.rows, CALL);
+    findings.bars("The whole job", &table.rows, WHOLE);
+    conclude(findings, &table)?;
     findings.tables = vec![table];
-    Ok(findings)
+    Ok(())
 }
 
-fn conclude(findings: &mut Findings, table: &Table) -> Result<()> {
+fn conclude(findings: &mut Findings, table: &Results) -> Result<()> {
     let [idle, waits, deferred, uncontended] = table.each()?;
     let (call, waiting) = (waits.at(CALL)?, waits.at(WAITING)?);
     let (idle, destroying) = (idle.at(CALL)?, waits.at(DESTROYING)?);

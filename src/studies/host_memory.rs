@@ -1,7 +1,7 @@
 //! What each kind of host memory costs to get, to touch, to upload from and to give back.
 
 use super::Study;
-use super::findings::{Column, Findings, Row, Table, bytes, curve, log_chart};
+use super::findings::{Column, Findings, Results, Row, bytes, curve};
 use super::lab::{Lab, timed};
 use crate::engine::vulkan::host_memory::PinnedBuffer;
 use crate::engine::vulkan::{Buffer, Commands};
@@ -165,16 +165,15 @@ impl Bench<'_> {
     }
 }
 
-fn run(lab: &Lab) -> Result<Findings> {
+fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
     let most = lab.room_for(lab.pick(SIZES[2], LARGEST));
-    let sizes: Vec<_> = SIZES.into_iter().filter(|&size| size <= most).collect();
+    let sizes = SIZES.into_iter().filter(|&size| size <= most);
     // A driver may have the extension and still refuse this kind of memory.
     let refusal = PinnedBuffer::import(&lab.gpu, SIZES[0]).err();
     let mut kinds = vec![Kind::Heap, Kind::HostVisible, Kind::Imported, Kind::Pool];
     kinds.retain(|&kind| kind != Kind::Imported || refusal.is_none());
     let cases: Vec<_> = sizes
-        .iter()
-        .flat_map(|&size| kinds.iter().map(move |&kind| Case { size, kind }))
+        .flat_map(|size| kinds.iter().map(move |&kind| Case { size, kind }))
         .collect();
     let mut bench = Bench {
         ring: FrameRing::new(
@@ -189,26 +188,20 @@ fn run(lab: &Lab) -> Result<Findings> {
         lab,
     };
     let columns = [ALLOCATE, TOUCH, UPLOAD, FREE, ONE_USE, RATE];
-    let table = Table {
+    let table = Results {
         title: "One use of a buffer".into(),
         cases: "memory",
         legend: "The GPU reads host-visible (\"pinned\") and imported memory where it is; heap memory is copied through two staging buffers. The pool keeps host-visible buffers instead of freeing them.",
         rows: lab.interleave(&cases, 5, columns, |&case| bench.measure(case))?,
     };
-    let xs: Vec<_> = sizes.iter().map(|&size| size as f64).collect();
-    let curves = kinds.iter().enumerate().map(|(index, kind)| {
-        let rows = table.rows.iter().skip(index).step_by(kinds.len());
-        curve(&kind.to_string(), &xs, rows, ONE_USE)
+    findings.method = "Each buffer is allocated, has one byte written in each page, is uploaded to the device and is freed. The upload is checked at both ends.".into();
+    let curves = kinds.iter().map(|&kind| {
+        let rows = (cases.iter().zip(&table.rows)).filter(|(case, _)| case.kind == kind);
+        let rows = rows.map(|(case, row)| (case.size as f64, row));
+        curve(&kind.to_string(), rows, ONE_USE)
     });
-    let (title, x) = (
-        "Allocate, touch, upload once and free",
-        Axis::new("size", Unit::Bytes),
-    );
-    let mut findings = Findings {
-        method: "Each buffer is allocated, has one byte written in each page, is uploaded to the device and is freed. The upload is checked at both ends.".into(),
-        charts: vec![log_chart(title, x, &xs, curves)],
-        ..Findings::default()
-    };
+    let title = "Allocate, touch, upload once and free";
+    findings.log_chart(title, Axis::new("size", Unit::Bytes), curves.collect());
     if !lab.quick && most < LARGEST {
         let most = bytes(most);
         findings.method += &format!(" This device has room for at most {most} a buffer.");
@@ -216,9 +209,9 @@ fn run(lab: &Lab) -> Result<Findings> {
     if let Some(refusal) = refusal {
         findings.method += &format!(" Imported memory is n/a: {refusal:#}.");
     }
-    conclude(&mut findings, &table, &cases)?;
+    conclude(findings, &table, &cases)?;
     findings.tables = vec![table];
-    Ok(findings)
+    Ok(())
 }
 
 /// The uploads after which `pinned` has made up for its other costs. `None` if its uploads are
@@ -234,7 +227,7 @@ fn break_even(heap: &Row, pinned: &Row) -> Result<Option<u64>> {
         .then_some(uploads.ceil().max(1.0) as u64))
 }
 
-fn conclude(findings: &mut Findings, table: &Table, cases: &[Case]) -> Result<()> {
+fn conclude(findings: &mut Findings, table: &Results, cases: &[Case]) -> Result<()> {
     let row = |size, kind| {
         let mut rows = cases.iter().zip(&table.rows);
         let found = rows.find(|(case, _)| **case == Case { size, kind });

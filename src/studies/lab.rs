@@ -124,6 +124,10 @@ impl Lab {
         Buffer::storage(&self.gpu, "a study's buffer", size)
     }
 
+    pub fn storage_pair(&self, first: &Buffer, second: &Buffer) -> Result<DescriptorSet> {
+        DescriptorSet::new(&self.gpu, &[first, second].map(Binding::Storage))
+    }
+
     /// A buffer that the CPU can read and write at full speed.
     pub fn host_buffer(&self, size: usize) -> Result<Buffer> {
         let usage = Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;

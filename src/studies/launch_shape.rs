@@ -1,10 +1,10 @@
 //! Workgroup size, divergence, and how many elements the GPU needs before it wins.
 
 use super::Study;
-use super::findings::{Column, Findings, Row, Table, rank};
+use super::findings::{Column, Findings, Results, Row};
 use super::lab::{Kernel, Lab, Named, gpu_ms, mix, timed};
 use crate::engine::spirv;
-use crate::engine::vulkan::{Binding, Buffer, Commands, DescriptorSet, Pipeline};
+use crate::engine::vulkan::{Buffer, Commands, DescriptorSet, Pipeline};
 use anyhow::{Context as _, Result, ensure};
 use std::hint::black_box;
 
@@ -68,19 +68,13 @@ struct Elements {
 impl Elements {
     fn new(lab: &Lab, values: Vec<u32>) -> Result<Self> {
         let size = values.len() * WORD;
-        let (inputs, outputs, mut staging) = (
-            lab.device_buffer(size)?,
-            lab.device_buffer(size)?,
-            lab.host_buffer(size)?,
-        );
+        let (inputs, outputs) = (lab.device_buffer(size)?, lab.device_buffer(size)?);
+        let mut staging = lab.host_buffer(size)?;
         staging.write(0, bytemuck::cast_slice(&values))?;
         lab.gpu
             .run_once(|commands| commands.copy_buffer(&staging, &inputs))?;
         Ok(Self {
-            set: DescriptorSet::new(
-                &lab.gpu,
-                &[Binding::Storage(&inputs), Binding::Storage(&outputs)],
-            )?,
+            set: lab.storage_pair(&inputs, &outputs)?,
             inputs,
             outputs,
             staging,
@@ -112,7 +106,7 @@ fn shape(lab: &Lab, workgroup: u32) -> Result<Shape> {
     Ok((workgroup, pipeline))
 }
 
-fn run(lab: &Lab) -> Result<Findings> {
+fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
     let count = lab.room_for(lab.size([1 << 14, 1 << 17], [1 << 20; 2]) * WORD) / WORD;
     let mut values: Vec<_> = (0..count as u32).map(|index| mix(mix(index))).collect();
     let mut mixed = Elements::new(lab, values.clone())?;
@@ -124,28 +118,18 @@ fn run(lab: &Lab) -> Result<Findings> {
     let counts: Vec<_> = COUNTS.into_iter().filter(|&some| some <= count).collect();
     let race = race(lab, &warmer, &mut mixed, &counts)?;
 
-    let workgroups = WORKGROUPS.map(|size| size as usize);
-    let mut findings = Findings {
-        method: format!(
-            "Each element takes one of four branches, a loop of {ROUNDS} rounds of integer arithmetic. Every GPU result is checked against the CPU's."
-        ),
-        charts: vec![
-            race.curves("CPU against GPU", &counts, &[CPU, ROUND_TRIP]),
-            shapes.curves(
-                "The kernel by workgroup size",
-                &workgroups,
-                &[MIXED, SORTED],
-            ),
-        ],
-        ..Findings::default()
-    };
-    conclude_race(&mut findings, &race, &counts)?;
-    conclude_shapes(&mut findings, &shapes)?;
+    findings.method = format!(
+        "Each element takes one of four branches, a loop of {ROUNDS} rounds of integer arithmetic. Every GPU result is checked against the CPU's."
+    );
+    findings.curves("CPU against GPU", &race, &[CPU, ROUND_TRIP]);
+    findings.curves("The kernel by workgroup size", &shapes, &[MIXED, SORTED]);
+    conclude_race(findings, &race, &counts)?;
+    conclude_shapes(findings, &shapes)?;
     findings.tables = vec![race, shapes];
-    Ok(findings)
+    Ok(())
 }
 
-fn shapes(lab: &Lab, warmer: &Kernel, orders: [&Elements; 2]) -> Result<Table> {
+fn shapes(lab: &Lab, warmer: &Kernel, orders: [&Elements; 2]) -> Result<Results> {
     let limits = &lab.gpu.adapter.limits;
     let most = limits.max_compute_work_group_size[0].min(limits.max_compute_work_group_invocations);
     let allowed = WORKGROUPS.into_iter().filter(|&size| size <= most);
@@ -165,7 +149,7 @@ fn shapes(lab: &Lab, warmer: &Kernel, orders: [&Elements; 2]) -> Result<Table> {
         }
         Ok(times)
     })?;
-    Ok(Table {
+    Ok(Results {
         title: format!("The kernel alone, on {count} elements"),
         cases: "workgroup size",
         legend: "\"sorted\" has the same elements, with those of one branch side by side. The sorting is not timed.",
@@ -173,7 +157,7 @@ fn shapes(lab: &Lab, warmer: &Kernel, orders: [&Elements; 2]) -> Result<Table> {
     })
 }
 
-fn race(lab: &Lab, warmer: &Kernel, elements: &mut Elements, counts: &[usize]) -> Result<Table> {
+fn race(lab: &Lab, warmer: &Kernel, elements: &mut Elements, counts: &[usize]) -> Result<Results> {
     let shape = shape(lab, USUAL_WORKGROUP)?;
     let mut results = vec![0; elements.values.len()];
     let mut queue = lab.queue(1)?;
@@ -207,7 +191,7 @@ fn race(lab: &Lab, warmer: &Kernel, elements: &mut Elements, counts: &[usize]) -
         elements.check(results)?;
         Ok([Some(cpu_ms), Some(round_trip_ms), gpu_ms(&frame)])
     })?;
-    Ok(Table {
+    Ok(Results {
         title: "From an array on the CPU to its results there".into(),
         cases: "elements",
         legend: "The round trip is upload, submit, kernel, wait and readback, with divergent elements.",
@@ -215,7 +199,7 @@ fn race(lab: &Lab, warmer: &Kernel, elements: &mut Elements, counts: &[usize]) -
     })
 }
 
-fn conclude_race(findings: &mut Findings, race: &Table, counts: &[usize]) -> Result<()> {
+fn conclude_race(findings: &mut Findings, race: &Results, counts: &[usize]) -> Result<()> {
     let wins = |row: &Row, winner, loser| {
         row.get(winner)
             .zip(row.get(loser))
@@ -258,8 +242,8 @@ fn conclude_race(findings: &mut Findings, race: &Table, counts: &[usize]) -> Res
     Ok(())
 }
 
-fn conclude_shapes(findings: &mut Findings, shapes: &Table) -> Result<()> {
-    let best = rank(&shapes.rows, SORTED)?.best;
+fn conclude_shapes(findings: &mut Findings, shapes: &Results) -> Result<()> {
+    let best = shapes.rank(SORTED)?.best;
     let (mixed, sorted) = (best.at(MIXED)?, best.at(SORTED)?);
     findings.say(if sorted.is_below(mixed) {
         format!(
@@ -269,7 +253,7 @@ fn conclude_shapes(findings: &mut Findings, shapes: &Table) -> Result<()> {
     } else {
         "Sorting the elements by branch is not clearly faster on this device.".into()
     });
-    let ranking = rank(&shapes.rows, MIXED)?;
+    let ranking = shapes.rank(MIXED)?;
     findings.say(if ranking.is_clear {
         let sizes: Vec<_> = ranking.leaders.iter().map(|row| row.case.as_str()).collect();
         format!(

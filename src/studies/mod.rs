@@ -40,7 +40,7 @@ pub const ALL: &[Study] = &[
 pub struct Study {
     pub name: &'static str,
     pub question: &'static str,
-    run: fn(&Lab) -> Result<Findings>,
+    run: fn(&Lab, &mut Findings) -> Result<()>,
 }
 
 /// A study that has run.
@@ -53,8 +53,11 @@ pub struct Answer {
 impl Study {
     pub fn answer(self, lab: &Lab) -> Result<Answer> {
         let start = Instant::now();
-        let findings = lab.gpu.run_as(Role::Frame, || (self.run)(lab));
-        let mut findings = findings.with_context(|| format!("study {}", self.name))?;
+        let mut findings = Findings::default();
+        let result = lab
+            .gpu
+            .run_as(Role::Frame, || (self.run)(lab, &mut findings));
+        result.with_context(|| format!("study {}", self.name))?;
         findings.note_noise();
         Ok(Answer {
             study: self,

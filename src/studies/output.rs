@@ -1,11 +1,11 @@
 //! Answers as text, as JSON and as a page.
 
-use super::findings::{Row, Table};
+use super::findings::{Results, Row};
 use super::spread::Spread;
 use super::{Answer, Study};
 use crate::metrics::Unit;
 use crate::report::chart::Chart;
-use crate::report::{self, Origin, Page};
+use crate::report::{self, Origin, Page, Table};
 use crate::timing::figures::UNKNOWN;
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -80,10 +80,10 @@ fn cell(spread: &Spread) -> String {
     }
 }
 
-impl Table {
-    fn text(&self) -> report::Table {
+impl Results {
+    fn text(&self) -> Table {
         let columns = self.rows.iter().take(1).flat_map(|row| &row.cells);
-        let mut table = report::Table::new([self.cases]);
+        let mut table = Table::new([self.cases]);
         (table.head).extend(columns.map(|(column, _)| column.heading.into()));
         for row in &self.rows {
             let spreads = row.cells.iter().map(|(_, spread)| spread.as_ref());
@@ -126,7 +126,7 @@ impl Answer {
             "quick": conditions.quick,
             "seconds": self.seconds,
             "method": findings.method,
-            "tables": findings.tables.iter().map(Table::json).collect::<Vec<_>>(),
+            "tables": findings.tables.iter().map(Results::json).collect::<Vec<_>>(),
             "charts": findings.charts.iter().map(Chart::json).collect::<Vec<_>>(),
             "conclusion": findings.conclusion.join("\n"),
             "derived": findings.derived,

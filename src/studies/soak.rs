@@ -1,7 +1,7 @@
 //! FFTs of varying sizes over time, each one checked, while memory is watched for growth.
 
 use super::Study;
-use super::findings::{Column, Findings, Row, Table, bytes};
+use super::findings::{Column, Findings, Results, Row, bytes};
 use super::lab::{Lab, mix, ms_since};
 use super::spread::Regression;
 use crate::engine::vulkan::{Buffer, Extension, usage};
@@ -209,7 +209,7 @@ impl Soak<'_> {
     }
 }
 
-fn run(lab: &Lab) -> Result<Findings> {
+fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
     let largest = lab
         .room_for(lab.size([1 << 13, 1 << 18], [1 << 20, 1 << 22]) * size_of::<Point>())
         / size_of::<Point>();
@@ -232,7 +232,7 @@ fn run(lab: &Lab) -> Result<Findings> {
     })?;
     // One more, to show where memory stands after all that.
     soak.stretch(1, None)?;
-    let table = Table {
+    let table = Results {
         title: "Growth of memory in each pass".into(),
         cases: "the program",
         legend: "The driver's count needs VK_EXT_memory_budget, and moves with other programs too.",
@@ -256,15 +256,12 @@ fn run(lab: &Lab) -> Result<Findings> {
         .signals
         .last()
         .map_or(largest, |signal| signal.input.len());
-    let mut findings = Findings {
-        method: format!(
-            "A pass allocates, {planning}runs, checks and frees FFTs of {} sizes from {smallest} to {largest} points, in a new order. Stretches of {passes} passes take turns: one frees everything, the other keeps {} on the host and as much on the device in each pass, until it ends.{kept}",
-            soak.signals.len(),
-            bytes(leak)
-        ),
-        charts: vec![Chart::lines(title, x, y, lines)],
-        ..Findings::default()
-    };
+    findings.method = format!(
+        "A pass allocates, {planning}runs, checks and frees FFTs of {} sizes from {smallest} to {largest} points, in a new order. Stretches of {passes} passes take turns: one frees everything, the other keeps {} on the host and as much on the device in each pass, until it ends.{kept}",
+        soak.signals.len(),
+        bytes(leak)
+    );
+    findings.charts.push(Chart::lines(title, x, y, lines));
     findings.derive("results_checked", soak.checked);
     findings.derive("worst_error", soak.worst_error);
     let checked = format!(
@@ -273,9 +270,9 @@ fn run(lab: &Lab) -> Result<Findings> {
         ms_since(soak.start) / 1e3,
         soak.worst_error
     );
-    conclude(&mut findings, &table, &checked, lab.gpu.free_bytes(true))?;
+    conclude(findings, &table, &checked, lab.gpu.free_bytes(true))?;
     findings.tables = vec![table];
-    Ok(findings)
+    Ok(())
 }
 
 /// The gauges that grew in every repeat, and by how much.
@@ -289,7 +286,12 @@ fn growth(row: &Row) -> Vec<String> {
     GAUGES.into_iter().filter_map(grown).collect()
 }
 
-fn conclude(findings: &mut Findings, table: &Table, checked: &str, free_bytes: u64) -> Result<()> {
+fn conclude(
+    findings: &mut Findings,
+    table: &Results,
+    checked: &str,
+    free_bytes: u64,
+) -> Result<()> {
     let [clean, leaky] = table.each()?;
     let (unexpected, detected) = (growth(clean), growth(leaky));
     findings.derive("clean_run_grew", !unexpected.is_empty());

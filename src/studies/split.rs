@@ -3,7 +3,7 @@
 mod job;
 
 use super::Study;
-use super::findings::{Column, Findings, Row, Table, bars, bytes, curve};
+use super::findings::{Column, Findings, Results, Row, bytes, curve};
 use super::lab::{Lab, grow_to};
 use super::spread::{Regression, Spread, median};
 use crate::metrics::{MIB, Unit};
@@ -25,7 +25,7 @@ const CPU: Column = Column::ms("cpu_done_ms", "CPU done");
 const GPU: Column = Column::ms("gpu_done_ms", "GPU done");
 const JOB: Column = Column::ms("job_ms", "job");
 const PREDICTED: Column = Column::ms("predicted_ms", "predicted");
-const GAP: Column = Column::new("gap", "gap", Unit::FineShare);
+const GAP: Column = Column::share("gap", "gap");
 
 #[derive(Clone, Copy)]
 struct Share {
@@ -67,16 +67,10 @@ impl Model {
                 points.extend(repeats.iter().map(|&ms| (own(share.gpu), ms)));
             }
             // Noise can hide the slope; then the time is taken to be in proportion to the share.
-            let in_proportion =
-                median(points.iter().map(|(share, ms)| ms / share)).map(|slope| Regression {
-                    intercept: 0.0,
-                    slope,
-                });
-            let fitted = Regression::fit(&points)
-                .filter(|line| in_proportion.is_some_and(|plain| line.slope > plain.slope / 2.0));
-            fitted
-                .or(in_proportion)
-                .context("there are no times to fit")
+            let ratios = points.iter().map(|(share, ms)| ms / share);
+            let (intercept, slope) = (0.0, median(ratios).context("there are no times to fit")?);
+            let fitted = Regression::fit(&points).filter(|line| line.slope > slope / 2.0);
+            anyhow::Ok(fitted.unwrap_or(Regression { intercept, slope }))
         };
         Ok(Self {
             cpu: line(CPU, |share| 1.0 - share)?,
@@ -96,15 +90,15 @@ impl Model {
     }
 }
 
-fn run(lab: &Lab) -> Result<Findings> {
+fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
     let size = lab.room_for(lab.size([4 * MIB, 128 * MIB], [128 * MIB, 1024 * MIB]));
     let mut words = lab.host_buffer(size)?;
     let values: &mut [u32] = bytemuck::cast_slice_mut(words.bytes_mut()?);
     (0..).zip(values).for_each(|(index, word)| *word = index);
-    thread::scope(|scope| fit_and_test(lab, Job::new(lab, &words, scope)?))
+    thread::scope(|scope| fit_and_test(lab, Job::new(lab, &words, scope)?, findings))
 }
 
-fn fit_and_test(lab: &Lab, mut job: Job) -> Result<Findings> {
+fn fit_and_test(lab: &Lab, mut job: Job, findings: &mut Findings) -> Result<()> {
     let pieces = grow_to(lab.pick(20.0, 150.0), 1..=job.most_pieces(), |pieces| {
         let mut alone = |share| anyhow::Ok(job.run(pieces, share, Delivery::AtOnce)?.job_ms());
         Ok(alone(0.0)?.max(alone(1.0)?))
@@ -155,42 +149,40 @@ fn fit_and_test(lab: &Lab, mut job: Job) -> Result<Findings> {
         let gap = cpu.zip(gpu).map(|(cpu, gpu)| (cpu - gpu).abs() / job);
         Ok([cpu, gpu, Some(job), Some(model.job_ms(share.gpu)), gap])
     })?;
-    let test = Table {
+    let test = Results {
         title: "New runs, to test the model".into(),
         cases: "GPU's share",
         legend: "\"gap\" is the time between the two finishes, either way, as a share of the job. In instalments the GPU gets half of its part at a time, worked out anew from what is left.",
         rows,
     };
-    let xs = trials.map(|share| share.gpu);
-    let lines = [CPU, GPU].map(|column| curve(column.heading, &xs, &fitting, column));
-    let (x, y) = (
-        Axis::new(test.cases, Unit::FineShare),
-        Axis::of(Unit::FineMs),
+    findings.method = format!(
+        "The job is to add up a hash of each word in {} of host memory. The GPU reads its part where it is, while {threads} CPU thread{} the rest. Every run must give the same sum.",
+        bytes(pieces * PIECE * size_of::<u32>()),
+        if threads == 1 { " takes" } else { "s take" }
     );
-    let mut findings = Findings {
-        method: format!(
-            "The job is to add up a hash of each word in {} of host memory. The GPU reads its part where it is, while {threads} CPU thread{} the rest. Every run must give the same sum.",
-            bytes(pieces * PIECE * size_of::<u32>()),
-            if threads == 1 { " takes" } else { "s take" }
-        ),
-        charts: vec![
-            Chart::lines("Finishing times in the trials", x, y, lines),
-            bars("The job, by the GPU's share", &test.rows, JOB),
-        ],
-        ..Findings::default()
-    };
-    conclude(&mut findings, model, &test)?;
-    let fitting = Table {
+    let rows = trials.iter().map(|share| share.gpu).zip(&fitting);
+    let lines = [CPU, GPU].map(|column| curve(column.heading, rows.clone(), column));
+    let x = Axis::new(test.cases, Unit::FineShare);
+    let chart = Chart::lines(
+        "Finishing times in the trials",
+        x,
+        Axis::of(CPU.unit),
+        lines,
+    );
+    findings.charts.push(chart);
+    findings.bars("The job, by the GPU's share", &test.rows, JOB);
+    conclude(findings, model, &test)?;
+    let fitting = Results {
         title: "Trials, to fit the model".into(),
         cases: test.cases,
         legend: "",
         rows: fitting,
     };
     findings.tables = vec![fitting, test];
-    Ok(findings)
+    Ok(())
 }
 
-fn conclude(findings: &mut Findings, model: Model, test: &Table) -> Result<()> {
+fn conclude(findings: &mut Findings, model: Model, test: &Results) -> Result<()> {
     let [cpu, gpu, _, fixed, corrected] = test.each()?;
     let (cpu, gpu, job) = (cpu.at(JOB)?, gpu.at(JOB)?, fixed.at(JOB)?);
     let (share, predicted_ms) = (model.balance(), model.job_ms(model.balance()));

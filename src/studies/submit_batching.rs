@@ -2,7 +2,7 @@
 
 use super::Study;
 use super::counters::{Adder, Adds, Counters};
-use super::findings::{Column, Findings, Row, Table, bars, rank};
+use super::findings::{Column, Findings, Results, Row};
 use super::lab::{Kernel, Lab, gpu_ms, ms_since, timed};
 use crate::engine::work_until;
 use crate::timing::{MAX_FRAMES_IN_FLIGHT, millis};
@@ -31,25 +31,20 @@ const CPU_EACH: Column = Column::ms("cpu_ms_a_dispatch", "CPU a dispatch");
 const ALL_EACH: Column = Column::ms("elapsed_ms_a_dispatch", "elapsed a dispatch");
 const FIRST: Column = Column::ms("first_submit_ms", "first submit after");
 
-fn run(lab: &Lab) -> Result<Findings> {
+fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
     let work_ms = lab.pick(10.0, 40.0);
     let (holding, batches) = (holding(lab, work_ms)?, batches(lab)?);
-    let mut findings = Findings {
-        method: format!(
-            "A kernel and a CPU task, each sized beforehand to {work_ms} ms, with the submit before or after the task. Then {DISPATCHES} tiny dispatches, each depending on the last, in batches of each size; their count is checked."
-        ),
-        charts: vec![
-            bars("Kernel and CPU task together", &holding.rows, WHOLE),
-            batches.curves("The cost of a dispatch", &BATCHES, &[CPU_EACH, ALL_EACH]),
-        ],
-        ..Findings::default()
-    };
-    conclude(&mut findings, &holding, &batches)?;
+    findings.method = format!(
+        "A kernel and a CPU task, each sized beforehand to {work_ms} ms, with the submit before or after the task. Then {DISPATCHES} tiny dispatches, each depending on the last, in batches of each size; their count is checked."
+    );
+    findings.bars("Kernel and CPU task together", &holding.rows, WHOLE);
+    findings.curves("The cost of a dispatch", &batches, &[CPU_EACH, ALL_EACH]);
+    conclude(findings, &holding, &batches)?;
     findings.tables = vec![holding, batches];
-    Ok(findings)
+    Ok(())
 }
 
-fn holding(lab: &Lab, work_ms: f64) -> Result<Table> {
+fn holding(lab: &Lab, work_ms: f64) -> Result<Results> {
     let kernel = Kernel::new(lab)?;
     let mut queue = lab.queue(1)?;
     let task = || {
@@ -75,7 +70,7 @@ fn holding(lab: &Lab, work_ms: f64) -> Result<Table> {
             Some(ms_since(start)),
         ])
     })?;
-    Ok(Table {
+    Ok(Results {
         title: "Record a kernel, do a CPU task, wait for the kernel".into(),
         cases: "the kernel is",
         legend: "",
@@ -83,7 +78,7 @@ fn holding(lab: &Lab, work_ms: f64) -> Result<Table> {
     })
 }
 
-fn batches(lab: &Lab) -> Result<Table> {
+fn batches(lab: &Lab) -> Result<Results> {
     let (adder, counters) = (Adder::new(lab)?, Counters::new(lab, 0)?);
     let mut queue = lab.queue(MAX_FRAMES_IN_FLIGHT)?;
     let tiny = Adds {
@@ -112,7 +107,7 @@ fn batches(lab: &Lab) -> Result<Table> {
         let each = |ms| Some(ms / DISPATCHES as f64);
         Ok([each(cpu_ms), each(elapsed_ms), first_ms])
     })?;
-    Ok(Table {
+    Ok(Results {
         title: format!("{DISPATCHES} tiny dispatches"),
         cases: "dispatches a submit",
         legend: "\"CPU\" is recording and submitting, without waits. Each submit is a frame of the ring, with its fence and timestamps.",
@@ -120,7 +115,7 @@ fn batches(lab: &Lab) -> Result<Table> {
     })
 }
 
-fn conclude(findings: &mut Findings, holding: &Table, batches: &Table) -> Result<()> {
+fn conclude(findings: &mut Findings, holding: &Results, batches: &Results) -> Result<()> {
     let [held, at_once] = holding.each()?;
     let starts = match held.get(STARTS).zip(at_once.get(STARTS)) {
         Some((late, soon)) => {
@@ -141,7 +136,7 @@ fn conclude(findings: &mut Findings, holding: &Table, batches: &Table) -> Result
     ));
 
     let single = batches.rows.first().context("no batches")?;
-    let best = rank(&batches.rows, ALL_EACH)?.best;
+    let best = batches.rank(ALL_EACH)?.best;
     let (alone, least) = (single.at(ALL_EACH)?, best.at(ALL_EACH)?);
     if !least.is_below(alone) {
         findings.say(format!(

@@ -1,11 +1,11 @@
 //! Where a timer has to stand to measure a kernel, and how the CPU learns that it has finished.
 
 use super::Study;
-use super::findings::{Column, Findings, Row, Table, bytes, rank};
+use super::findings::{Column, Findings, Results, Row, bytes};
 use super::lab::{Kernel, Lab, Named, Submitter, gpu_end, gpu_ms, ms_since, timed};
 use super::waits::Wait;
 use crate::engine::spirv;
-use crate::engine::vulkan::{Binding, Commands, DescriptorSet, Pipeline};
+use crate::engine::vulkan::{Commands, DescriptorSet, Pipeline};
 use crate::metrics::MIB;
 use crate::timing::millis;
 use anyhow::{Context as _, Result, ensure};
@@ -34,37 +34,31 @@ const HELD: Column = Column::ms("caller_held_ms", "caller held");
 const KNOWN: Column = Column::ms("known_after_ms", "known after");
 const DELAY: Column = Column::ms("delay_ms", "delay");
 
-fn run(lab: &Lab) -> Result<Findings> {
+fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
     let size = lab.room_for(lab.size([4 * MIB, 16 * MIB], [64 * MIB; 2]));
     let (timers, completions) = (timers(lab, size)?, completions(lab)?);
     let title = "What each timer reports for the same SAXPY";
     let charted = [SUBMIT, READBACK, STAMPS, NEXT_READBACK];
-    let mut findings = Findings {
-        method: format!(
-            "y = a x + y on {} floats ({} each for x and y), with ever fewer threads. Each result is checked.",
-            size / size_of::<f32>(),
-            bytes(size)
-        ),
-        charts: vec![timers.curves(title, &ELEMENTS_A_THREAD, &charted)],
-        ..Findings::default()
-    };
-    conclude(&mut findings, &timers, &completions)?;
+    findings.method = format!(
+        "y = a x + y on {} floats ({} each for x and y), with ever fewer threads. Each result is checked.",
+        size / size_of::<f32>(),
+        bytes(size)
+    );
+    findings.curves(title, &timers, &charted);
+    conclude(findings, &timers, &completions)?;
     findings.tables = vec![timers, completions];
-    Ok(findings)
+    Ok(())
 }
 
-fn timers(lab: &Lab, size: usize) -> Result<Table> {
-    let (x, y, host) = (
-        lab.device_buffer(size)?,
-        lab.device_buffer(size)?,
-        lab.host_buffer(size)?,
-    );
+fn timers(lab: &Lab, size: usize) -> Result<Results> {
+    let (x, y) = (lab.device_buffer(size)?, lab.device_buffer(size)?);
+    let host = lab.host_buffer(size)?;
     let pipeline = Pipeline::compute(
         &lab.gpu,
         spirv!("study_saxpy.comp"),
         &[DescriptorSet::STORAGE_PAIR],
     )?;
-    let set = DescriptorSet::new(&lab.gpu, &[Binding::Storage(&x), Binding::Storage(&y)])?;
+    let set = lab.storage_pair(&x, &y)?;
     let mut queue = lab.queue(2)?;
     queue.time(|commands| {
         commands.fill(&x, 1f32.to_bits());
@@ -88,14 +82,8 @@ fn timers(lab: &Lab, size: usize) -> Result<Table> {
 
         expected += 2.0 * A;
         let results: &[f32] = bytemuck::cast_slice(host.bytes()?);
-        ensure!(
-            results
-                .iter()
-                .rev()
-                .step_by(CHECK_STRIDE)
-                .all(|&y| y == expected),
-            "SAXPY gave a wrong result"
-        );
+        let mut checked = results.iter().rev().step_by(CHECK_STRIDE);
+        ensure!(checked.all(|&y| y == expected), "SAXPY gave a wrong result");
         Ok([
             Some(submit_ms),
             Some(next_readback_ms),
@@ -104,7 +92,7 @@ fn timers(lab: &Lab, size: usize) -> Result<Table> {
             Some(readback_ms),
         ])
     })?;
-    Ok(Table {
+    Ok(Results {
         title: "A timer around each step".into(),
         cases: "elements a thread",
         legend: "\"next readback\" copies y to the host straight after the submit; \"readback alone\" is the same copy once the kernel has finished.",
@@ -112,7 +100,7 @@ fn timers(lab: &Lab, size: usize) -> Result<Table> {
     })
 }
 
-fn completions(lab: &Lab) -> Result<Table> {
+fn completions(lab: &Lab) -> Result<Results> {
     const KERNEL_MS: f64 = 2.5;
     let kernel = Kernel::new(lab)?;
     let mut queue = lab.queue(1)?;
@@ -136,7 +124,7 @@ fn completions(lab: &Lab) -> Result<Table> {
         let delay = gpu_end(&queue.wait()?).map(|end| millis(known - end));
         Ok([Some(held_ms), Some(millis(known - start)), delay])
     })?;
-    Ok(Table {
+    Ok(Results {
         title: format!("Learning that a kernel of about {KERNEL_MS} ms has finished"),
         cases: "by",
         legend: "\"delay\" runs from the GPU's last timestamp until the program knows.",
@@ -144,8 +132,8 @@ fn completions(lab: &Lab) -> Result<Table> {
     })
 }
 
-fn conclude(findings: &mut Findings, timers: &Table, completions: &Table) -> Result<()> {
-    let ranking = rank(&timers.rows, WAIT)?;
+fn conclude(findings: &mut Findings, timers: &Results, completions: &Results) -> Result<()> {
+    let ranking = timers.rank(WAIT)?;
     let (fastest, slowest) = (ranking.best, ranking.worst);
     let (submit, wait) = (slowest.at(SUBMIT)?, slowest.at(WAIT)?);
     let stamps = slowest.get(STAMPS).map_or(String::new(), |gpu| {
@@ -180,14 +168,14 @@ fn conclude(findings: &mut Findings, timers: &Table, completions: &Table) -> Res
     Ok(())
 }
 
-fn compare_completions(table: &Table) -> Result<String> {
+fn compare_completions(table: &Results) -> Result<String> {
     // Without calibrated timestamps the kernel's own time blurs the comparison.
     let (column, since) = if table.rows.iter().all(|row| row.get(DELAY).is_some()) {
         (DELAY, "after the GPU's end")
     } else {
         (KNOWN, "after the submit")
     };
-    let ranking = rank(&table.rows, column)?;
+    let ranking = table.rank(column)?;
     let named = |row: &Row| anyhow::Ok(format!("{} ({})", row.case, row.at(column)?));
     let mut text = if ranking.is_clear {
         let (first, last) = (named(ranking.best)?, named(ranking.worst)?);
@@ -195,7 +183,7 @@ fn compare_completions(table: &Table) -> Result<String> {
     } else {
         "No way of learning that a kernel has finished is clearly sooner than another here.".into()
     };
-    let held = rank(&table.rows, HELD)?;
+    let held = table.rank(HELD)?;
     if held.is_clear {
         let (way, time) = (&held.best.case, held.best.at(HELD)?);
         text += &format!(" The caller is free soonest with {way}, after {time}.");

@@ -89,6 +89,7 @@ impl Axis {
         Scale {
             name: self.title(),
             factor,
+            is_round: self.ticks.is_empty(),
             linear: range.clone().into(),
             log: self.log.then(|| range.log_scale().into()),
             ticks,
@@ -125,6 +126,8 @@ pub(super) struct Scale {
     pub name: String,
     /// What a value is multiplied by for its label.
     factor: f64,
+    /// Whether the ticks are at round numbers, which shorten well to "20k".
+    is_round: bool,
     linear: RangedCoordf64,
     log: Option<LogCoord<f64>>,
     ticks: Vec<f64>,
@@ -165,6 +168,9 @@ impl Ranged for Scale {
 
 impl ValueFormatter<f64> for Scale {
     fn format_ext(&self, value: &f64) -> String {
-        label(value * self.factor)
+        match self.is_round {
+            true => label(value * self.factor),
+            false => (value * self.factor).to_string(),
+        }
     }
 }

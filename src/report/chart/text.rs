@@ -39,13 +39,13 @@ fn draw_bars(f: &mut fmt::Formatter<'_>, unit: Unit, bars: &[Bar]) -> fmt::Resul
 }
 
 /// Maps values to a number of cells.
-struct Scale {
+struct CellScale {
     least: f64,
     most: f64,
     logarithmic: bool,
 }
 
-impl Scale {
+impl CellScale {
     fn of(values: impl Iterator<Item = f64> + Clone, logarithmic: bool) -> Self {
         Self {
             least: values.clone().fold(f64::INFINITY, f64::min),
@@ -73,8 +73,8 @@ impl Scale {
 fn draw_lines(f: &mut fmt::Formatter<'_>, x: &Axis, y: &Axis, lines: &[Line]) -> fmt::Result {
     let drawable = |point: &&(f64, f64)| x.holds(point.0) && y.holds(point.1);
     let points = lines.iter().flat_map(|line| &line.points).filter(drawable);
-    let xs = Scale::of(points.clone().map(|point| point.0), x.log);
-    let ys = Scale::of(points.map(|point| point.1), y.log);
+    let xs = CellScale::of(points.clone().map(|point| point.0), x.log);
+    let ys = CellScale::of(points.map(|point| point.1), y.log);
     let (mut grid, mut legend) = ([[' '; WIDTH]; HEIGHT], Vec::new());
     let drawn = lines.iter().filter(|line| !line.points.is_empty());
     for (line, marker) in drawn.zip(MARKERS) {

@@ -1,7 +1,7 @@
 //! The job that is shared: the GPU takes pieces from its front, and CPU threads from its back.
 
 use crate::engine::spirv;
-use crate::engine::vulkan::{Binding, Buffer, DescriptorSet, Pipeline};
+use crate::engine::vulkan::{Buffer, DescriptorSet, Pipeline};
 use crate::studies::lab::{Lab, Submitter, gpu_end, mix};
 use crate::studies::waits::Wait;
 use crate::timing::millis;
@@ -24,14 +24,14 @@ fn sum_of_hashes(words: &[u32]) -> u32 {
     words.iter().map(hash).fold(0, u32::wrapping_add)
 }
 
-/// One run's pieces.
-struct Pile<'a> {
+/// One run's pieces, which both sides claim from.
+struct Pieces<'a> {
     words: &'a [u32],
     left: AtomicUsize,
     taken_by_cpu: AtomicUsize,
 }
 
-impl Pile<'_> {
+impl Pieces<'_> {
     /// Claims up to `wanted` pieces. Returns how many there were.
     fn claim(&self, wanted: usize) -> usize {
         let before = self
@@ -47,16 +47,16 @@ impl Pile<'_> {
 }
 
 /// A thread's sum, and when it finished its last piece, if it got any.
-type Report = (u32, Option<Instant>);
+type PartialSum = (u32, Option<Instant>);
 
 /// Stays awake between runs: a thread that has just woken shares a core or has a slow one, and
 /// its time is then hard to predict.
-fn work(piles: &Receiver<Arc<Pile>>, reports: &Sender<Report>) {
+fn work(runs: &Receiver<Arc<Pieces>>, reports: &Sender<PartialSum>) {
     loop {
-        match piles.try_recv() {
-            Ok(pile) => {
+        match runs.try_recv() {
+            Ok(shared) => {
                 let (mut sum, mut done) = (0u32, None);
-                while let Some(piece) = pile.next_for_cpu() {
+                while let Some(piece) = shared.next_for_cpu() {
                     (sum, done) = (sum.wrapping_add(sum_of_hashes(piece)), Some(Instant::now()));
                 }
                 // Nobody listens once the study has failed.
@@ -78,13 +78,13 @@ pub enum Delivery {
 }
 
 /// When each side finished, if it had any work, and what the parts add up to.
-pub struct Outcome {
+pub struct JobResult {
     pub cpu_ms: Option<f64>,
     pub gpu_ms: Option<f64>,
     pub sum: u32,
 }
 
-impl Outcome {
+impl JobResult {
     pub fn job_ms(&self) -> f64 {
         self.cpu_ms
             .into_iter()
@@ -100,8 +100,8 @@ pub struct Job<'a> {
     sum: Buffer,
     readback: Buffer,
     words: &'a [u32],
-    workers: Vec<Sender<Arc<Pile<'a>>>>,
-    reports: Receiver<Report>,
+    workers: Vec<Sender<Arc<Pieces<'a>>>>,
+    reports: Receiver<PartialSum>,
     wait: Wait,
 }
 
@@ -115,18 +115,16 @@ impl<'a> Job<'a> {
         let spare_cores = thread::available_parallelism().map_or(0, |cores| cores.get() - 1);
         let (report, reports) = mpsc::channel();
         let start = |_| {
-            let ((worker, piles), report) = (mpsc::channel(), report.clone());
-            thread::Builder::new().spawn_scoped(scope, move || work(&piles, &report))?;
+            let ((worker, runs), report) = (mpsc::channel(), report.clone());
+            thread::Builder::new().spawn_scoped(scope, move || work(&runs, &report))?;
             anyhow::Ok(worker)
         };
-        let (sum, sets) = (
-            lab.device_buffer(size_of::<u32>())?,
-            [DescriptorSet::STORAGE_PAIR],
-        );
+        let sum = lab.device_buffer(size_of::<u32>())?;
+        let sets = [DescriptorSet::STORAGE_PAIR];
         Ok(Self {
             queue: lab.queue(2)?,
             pipeline: Pipeline::specialized(&lab.gpu, spirv!("study_sum.comp"), &sets, &[ROUNDS])?,
-            set: DescriptorSet::new(&lab.gpu, &[Binding::Storage(words), Binding::Storage(&sum)])?,
+            set: lab.storage_pair(words, &sum)?,
             readback: lab.host_buffer(sum.size())?,
             sum,
             words: bytemuck::cast_slice(words.bytes()?),
@@ -149,27 +147,27 @@ impl<'a> Job<'a> {
     }
 
     /// Works through the first `pieces`, with `share` of them meant for the GPU.
-    pub fn run(&mut self, pieces: usize, share: f64, delivery: Delivery) -> Result<Outcome> {
+    pub fn run(&mut self, pieces: usize, share: f64, delivery: Delivery) -> Result<JobResult> {
         const GONE: &str = "a worker thread has ended";
-        let pile = Arc::new(Pile {
+        let shared = Arc::new(Pieces {
             words: &self.words[..pieces * PIECE],
             left: pieces.into(),
             taken_by_cpu: 0.into(),
         });
         // `running` is the instalment that the GPU has only just begun.
         let next_instalment = |running: usize| {
-            let to_do = (pile.left.load(Relaxed) + running) as f64;
+            let to_do = (shared.left.load(Relaxed) + running) as f64;
             let due = ((to_do * share).round() as usize).saturating_sub(running);
             let last = delivery == Delivery::AtOnce
                 || due < 2
                 || (due as f64) < pieces as f64 * LAST_INSTALMENT;
-            (pile.claim(if last { due } else { due / 2 }), last)
+            (shared.claim(if last { due } else { due / 2 }), last)
         };
         let start = Instant::now();
         let (mut count, mut last) = next_instalment(0);
         self.submit(0, count)?;
         for worker in &self.workers {
-            worker.send(pile.clone()).ok().context(GONE)?;
+            worker.send(shared.clone()).ok().context(GONE)?;
         }
         let mut on_gpu = count;
         while !last {
@@ -184,7 +182,7 @@ impl<'a> Job<'a> {
         }
 
         let frame = self.queue.wait()?;
-        let (mut sum, mut cpu_done): Report =
+        let (mut sum, mut cpu_done): PartialSum =
             (bytemuck::pod_read_unaligned(self.readback.bytes()?), None);
         for _ in &self.workers {
             let (own, done) = self.reports.recv().context(GONE)?;
@@ -192,7 +190,7 @@ impl<'a> Job<'a> {
         }
         let gpu_done = (on_gpu > 0).then(|| gpu_end(&frame).unwrap_or(frame.done));
         let since_start = |done: Instant| millis(done - start);
-        Ok(Outcome {
+        Ok(JobResult {
             cpu_ms: cpu_done.map(since_start),
             gpu_ms: gpu_done.map(since_start),
             sum,
