@@ -41,6 +41,7 @@ fn main() -> common::Result<()> {
     if step.state.read() != step::expected(0..FRAMES) {
         return Err("the GPU's result is not the CPU's".into());
     }
-    println!("{FRAMES} frames on {}: the result is right", gpu.name()?);
+    let device = gpu.context.device_info().name;
+    println!("{FRAMES} frames on {device}: the result is right");
     Ok(())
 }

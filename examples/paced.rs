@@ -6,8 +6,8 @@ mod common;
 
 use common::{Result, gpu::Gpu, step::Step};
 use inflight::frames::{Depth, FrameRing};
-use inflight::paced::Pacer;
-use inflight::timing::{Completion, Mode, Settings, Statistics};
+use inflight::pacing::{Pacer, PacerConfig};
+use inflight::timing::{Completion, Statistics};
 use std::time::{Duration, Instant};
 
 fn main() -> Result<()> {
@@ -19,20 +19,25 @@ fn main() -> Result<()> {
         Completion::Fences,
         |_slot| step.uniforms(&gpu),
     )?;
-    println!("{}", gpu.name()?);
+    println!("{}", gpu.context.device_info().name);
 
-    for mode in [Mode::Fences, Mode::Paced, Mode::LateLatch] {
-        let mut pacer = Pacer::new(Settings {
-            mode,
-            ..Settings::default()
-        })?;
+    let late_latch = PacerConfig {
+        late_latch: true,
+        ..PacerConfig::default()
+    };
+    for (name, config) in [
+        ("unpaced", PacerConfig::UNPACED),
+        ("paced", PacerConfig::default()),
+        ("late-latch", late_latch),
+    ] {
+        let mut pacer = Pacer::new(config)?;
         let (mut statistics, began) = (Statistics::default(), Instant::now());
         let input = || began.elapsed().subsec_micros();
         while began.elapsed() < Duration::from_secs(1) {
             let mut frame = pacer.begin(&mut ring)?;
             frame.data_mut().seed.write(input());
             step.record_many(frame.commands()?, frame.data(), 1000);
-            if mode == Mode::LateLatch {
+            if config.late_latch {
                 pacer.latch(&mut frame)?;
                 frame.data_mut().seed.write(input());
             }
@@ -47,7 +52,7 @@ fn main() -> Result<()> {
         let shown = |value: Option<f64>| value.map_or("n/a".into(), |value| format!("{value:.2}"));
         let latency_ms = summary.input_latency_ms.map(|latency| latency.mean);
         println!(
-            "{mode}: {} fps, input latency {} ms",
+            "{name}: {} fps, input latency {} ms",
             shown(summary.fps),
             shown(latency_ms)
         );

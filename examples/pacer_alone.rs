@@ -3,9 +3,11 @@
 //!
 //! `cargo run --example pacer_alone --no-default-features`
 
-use inflight::pacing::Schedule;
-use inflight::timing::{FrameId, FrameRecord, Mode, Phase, Settings, Statistics, Summary, millis};
-use std::sync::mpsc::channel;
+use inflight::pacing::{Clock, GpuReport, PacerConfig, Tracker};
+use inflight::timing::{
+    FrameId, GpuInterval, LoopConfig, Phase, Queue, Statistics, Summary, millis,
+};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
@@ -15,70 +17,99 @@ const FRAMES: u64 = 120;
 /// The pacer spends the first frames learning.
 const WARM_UP: u64 = 20;
 
-fn run(mode: Mode) -> Result<Summary, Box<dyn std::error::Error>> {
+/// The time, and the worker's results.
+struct WorkerClock {
+    epoch: Instant,
+    results: Receiver<GpuInterval>,
+    /// A result that ended a sleep, and that the tracker has not heard of.
+    received: Option<GpuInterval>,
+    in_flight: u32,
+}
+
+impl Clock for WorkerClock {
+    type Error = RecvTimeoutError;
+
+    fn catch_up(&mut self, tracker: &mut Tracker) -> f64 {
+        for interval in (self.received.take().into_iter()).chain(self.results.try_iter()) {
+            let report = GpuReport {
+                intervals: &[interval],
+                done_ms: millis(self.epoch.elapsed()),
+                clock_error_ms: None,
+            };
+            tracker.finished(Queue::Graphics, report);
+            self.in_flight -= 1;
+        }
+        millis(self.epoch.elapsed())
+    }
+
+    fn sleep_toward(&mut self, deadline_ms: f64) -> Result<Option<f64>, Self::Error> {
+        let left = Duration::from_secs_f64(deadline_ms / 1e3).saturating_sub(self.epoch.elapsed());
+        match self.results.recv_timeout(left) {
+            Err(RecvTimeoutError::Timeout) => return Ok(Some(millis(self.epoch.elapsed()))),
+            result => self.received = Some(result?),
+        }
+        Ok(None)
+    }
+}
+
+fn run(pacing: PacerConfig) -> Result<Summary, Box<dyn std::error::Error>> {
     let epoch = Instant::now();
     let now_ms = move || millis(epoch.elapsed());
-    let ((submit, submitted), (finish, finished)) = (channel::<FrameRecord>(), channel());
+    let ((submit, submitted), (finish, results)) = (channel(), channel());
     thread::spawn(move || {
-        submitted.iter().try_for_each(|mut record| {
+        submitted.iter().try_for_each(|()| {
             let begin_ms = now_ms();
             sleep(WORKER_WORK);
-            (record.gpu_begin_ms, record.gpu_ms) = (Some(begin_ms), Some(now_ms() - begin_ms));
-            finish.send(record).ok()
+            let interval = GpuInterval::new(Queue::Graphics, Some(begin_ms), now_ms() - begin_ms);
+            finish.send(interval).ok()
         })
     });
-
-    let settings = Settings {
-        mode,
-        ..Settings::default()
+    let mut clock = WorkerClock {
+        epoch,
+        results,
+        received: None,
+        in_flight: 0,
     };
-    let mut schedule = Schedule::new(&settings, false);
-    let (mut statistics, mut in_flight) = (Statistics::default(), 0);
-    let mut note_finished =
-        |schedule: &mut Schedule, in_flight: &mut u32, mut record: FrameRecord| {
-            record.done_ms = now_ms();
-            schedule.finished(&record);
-            statistics.push(&record);
-            *in_flight -= 1;
-        };
+    let config = LoopConfig {
+        pacing,
+        ..LoopConfig::default()
+    };
+    let (mut tracker, mut statistics) = (Tracker::new(config, false)?, Statistics::default());
 
     for frame in 0..FRAMES {
-        let mut record = FrameRecord::new(FrameId(frame), settings, now_ms());
-        record.warmup = frame < WARM_UP;
-        if in_flight == settings.frames_in_flight {
-            note_finished(&mut schedule, &mut in_flight, finished.recv()?);
+        tracker.begin(FrameId(frame), now_ms());
+        if clock.in_flight == config.depth {
+            clock.received = Some(clock.results.recv()?);
         }
-        record.end_phase(Phase::SlotWait, now_ms());
+        tracker.end_phase(Phase::SlotWait, now_ms());
+        tracker.wait_to_start(&mut clock)?; // Read input only after this.
 
-        // Sleep until the planned start. A frame that finishes meanwhile may change the plan.
-        loop {
-            let asked_ms = now_ms();
-            let left_ms = schedule.plan(asked_ms).start_ms - asked_ms;
-            match finished.recv_timeout(Duration::from_secs_f64(left_ms / 1e3)) {
-                Ok(earlier) => note_finished(&mut schedule, &mut in_flight, earlier),
-                Err(_) => break,
-            }
-        }
-        record.end_phase(Phase::PaceWait, now_ms());
-
-        record.sample_input(now_ms());
         sleep(CPU_WORK);
-        record.end_phase(Phase::Work, now_ms());
-        schedule.submitted(&record);
-        submit.send(record)?;
-        in_flight += 1;
+        tracker.end_phase(Phase::Work, now_ms());
+        tracker.submitted(Queue::Graphics);
+        submit.send(())?;
+        clock.in_flight += 1;
+        tracker.end();
+
+        while let Some(mut record) = tracker.pop() {
+            record.warmup = record.frame.0 < WARM_UP;
+            statistics.push(&record);
+        }
     }
     Ok(statistics.summary())
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    for mode in [Mode::Fences, Mode::Paced] {
-        let summary = run(mode)?;
+    for (name, pacing) in [
+        ("unpaced", PacerConfig::UNPACED),
+        ("paced", PacerConfig::default()),
+    ] {
+        let summary = run(pacing)?;
         let (fps, latency_ms) = summary
             .fps
             .zip(summary.latency_ms)
             .ok_or("no frame was measured")?;
-        println!("{mode}: {fps:.1} fps, latency {:.1} ms", latency_ms.mean);
+        println!("{name}: {fps:.1} fps, latency {:.1} ms", latency_ms.mean);
     }
     Ok(())
 }

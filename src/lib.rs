@@ -2,10 +2,9 @@
 //!
 //! | Module | Feature | What it holds |
 //! |---|---|---|
-//! | [`timing`] | none | Modes, frame records, statistics and the verdict |
-//! | [`pacing`] | none | The pacer, its rivals, the frame cap, a virtual display and the simulator |
+//! | [`timing`] | none | Frame records, statistics and the verdict; the demo's modes and loads |
+//! | [`pacing`] | none | The tracker, the pacer and the simulator; with `vulkan`, the pacer for a ring |
 //! | `frames` | `vulkan` | The frame ring, GPU clock and swapchain, on your own `ash` device |
-//! | `paced` | `vulkan` | The pacer, joined to a ring |
 //! | `capture` | `capture` | Frame records as CSV |
 //! | `custom` | `app` | The whole program, around a workload of your own |
 //!
@@ -20,18 +19,27 @@ macro_rules! eprintln {
     }};
 }
 
-#[doc(inline)]
-pub use inflight_core::{pacing, timing};
+/// A frame's times, their statistics and the verdict, and the demo's modes and loads.
+pub mod timing {
+    pub use inflight_core::pacing::{Aim, Forecast, PacerKind};
+    pub use inflight_core::timing::*;
+    pub use inflight_scenario::{
+        Analysis, AnnotatedRecord, AnnotatedStatistics, AnnotatedSummary, Length, Load, Mode,
+        Script, Settings, Strategy, Verdict,
+    };
+}
+
+/// The pacer for a ring, the tracker that paces any other loop, and the simulator.
+pub mod pacing {
+    pub use inflight_core::pacing::*;
+    pub use inflight_scenario::simulate;
+    #[cfg(feature = "vulkan")]
+    pub use inflight_vulkan::pacer::Pacer;
+}
 
 #[cfg(feature = "vulkan")]
 #[doc(inline)]
 pub use inflight_vulkan as frames;
-
-/// The pacer, joined to a ring.
-#[cfg(feature = "vulkan")]
-pub mod paced {
-    pub use inflight_vulkan::Pacer;
-}
 
 #[cfg(feature = "capture")]
 #[doc(inline)]

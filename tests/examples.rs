@@ -7,7 +7,7 @@ mod user;
 mod validated;
 
 use common::display::Xvfb;
-use common::{Stack, eventually, json_of};
+use common::{Stack, eventually, json_of, rows, scratch};
 use std::path::Path;
 use std::process::Command;
 use validated::Validated;
@@ -46,7 +46,7 @@ fn the_paced_loop_measures_each_mode() {
     assert!(output.status.success(), "{output:?}");
     assert_measured(
         &String::from_utf8_lossy(&output.stdout),
-        &["fences", "paced", "late-latch"],
+        &["unpaced", "paced", "late-latch"],
     );
 }
 
@@ -58,7 +58,7 @@ fn the_pacer_runs_with_no_vulkan() {
     assert!(output.status.success(), "{output:?}");
     assert_measured(
         &String::from_utf8_lossy(&output.stdout),
-        &["fences", "paced"],
+        &["unpaced", "paced"],
     );
 }
 
@@ -66,7 +66,10 @@ fn the_pacer_runs_with_no_vulkan() {
 fn the_triangle_follows_its_window_and_quits_cleanly() {
     for stack in [Stack::System, Stack::Newer] {
         let x = Xvfb::start();
-        let triangle = Validated::start(example(stack, "triangle").envs(x.variables()));
+        let capture = scratch();
+        let capture = capture.path().join("frames.csv");
+        let mut command = example(stack, "triangle");
+        let triangle = Validated::start(command.arg(&capture).envs(x.variables()));
         let window = x.focus("triangle");
         for (width, height) in [(320, 200), (90, 400), (500, 500)] {
             x.xdotool(&format!("windowsize {window} {width} {height}"));
@@ -75,9 +78,39 @@ fn the_triangle_follows_its_window_and_quits_cleanly() {
                 triangle.output().contains(&drawing).then_some(())
             });
         }
+        eventually("frames", || (rows(&capture).len() > 20).then_some(()));
         x.xdotool("key Escape");
         triangle.finish();
+        assert_is_a_whole_capture_of_a_window(&capture);
     }
+}
+
+fn assert_is_a_whole_capture_of_a_window(capture: &Path) {
+    let frames = rows(capture);
+    let shown: Vec<_> = (frames.iter())
+        .filter(|row| row.known("presented_ms").is_some())
+        .collect();
+    assert!(shown.len() + 10 > frames.len(), "{frames:?}");
+    for row in shown {
+        assert!(
+            row.is_in_order() && row.number("acquire_wait_ms") > 0.0,
+            "{row:?}"
+        );
+    }
+    let presentmon = capture.with_extension("presentmon");
+    let mut analyze = Stack::System.inflight("analyze --json --presentmon");
+    let output = analyze.args([&presentmon, capture]).output();
+    let summary = &json_of(&output.expect("inflight starts"))[0];
+    assert_eq!(
+        [
+            &summary["target"],
+            &summary["mode"],
+            &summary["present_mode"]
+        ],
+        ["window", "paced", "fifo"],
+    );
+    assert!(common::number(&summary["fps"]) > 0.0 && summary["workload"].is_null());
+    assert!(rows(&presentmon).len() > 10);
 }
 
 #[test]

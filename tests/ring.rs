@@ -10,10 +10,11 @@ mod validated;
 use ash::vk;
 use common::Stack;
 use inflight::frames::{
-    Context, ContextDesc, Depth, Error, Features, FrameRing, MAX_MARKS, MAX_SPANS, Owned,
+    Context, ContextDesc, Depth, Error, Features, FrameRing, GpuClock, MAX_MARKS, MAX_SPANS, Owned,
+    Timestamps,
 };
-use inflight::paced::Pacer;
-use inflight::timing::{Completion, MAX_FRAMES_IN_FLIGHT, Mode, Settings};
+use inflight::pacing::{Pacer, PacerConfig};
+use inflight::timing::{Completion, MAX_FRAMES_IN_FLIGHT, Statistics};
 use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -44,6 +45,23 @@ fn run(ring: &mut FrameRing<Uniforms>, step: &Step, seed: u32) -> Result<()> {
     frame.data_mut().seed.write(seed);
     step.record(frame.commands()?, frame.data());
     Ok(frame.finish()?)
+}
+
+/// Another view of the same device. It has to be dropped before `gpu`, whose own context stays unused.
+fn second_context(gpu: &Gpu, features: Features, owner: Option<Box<dyn Send + Sync>>) -> Context {
+    // SAFETY: as above.
+    unsafe {
+        Context::new(ContextDesc {
+            entry: &gpu.entry,
+            instance: &gpu.instance,
+            physical_device: gpu.physical_device,
+            device: gpu.device(),
+            queue_family: gpu.queue_family,
+            queue: gpu.queue,
+            features,
+            owner,
+        })
+    }
 }
 
 /// Keeps all later submits in flight until it is dropped.
@@ -132,19 +150,7 @@ fn a_depth_out_of_range_is_an_error_and_the_ring_survives_it() -> Result<()> {
 #[test]
 fn a_feature_that_was_not_declared_is_an_error_or_unknown() -> Result<()> {
     let gpu = Gpu::headless()?;
-    // SAFETY: `gpu` outlives it, and its own context stays unused.
-    let bare = unsafe {
-        Context::new(ContextDesc {
-            entry: &gpu.entry,
-            instance: &gpu.instance,
-            physical_device: gpu.physical_device,
-            device: gpu.device(),
-            queue_family: gpu.queue_family,
-            queue: gpu.queue,
-            features: Features::default(),
-            owner: None,
-        })
-    };
+    let bare = second_context(&gpu, Features::default(), None);
     let ring =
         |completion| FrameRing::new(&bare, Depth::Frames(2), completion, |_| Ok::<_, Error>(()));
     assert!(matches!(
@@ -163,6 +169,71 @@ fn a_feature_that_was_not_declared_is_an_error_or_unknown() -> Result<()> {
     ring.drain()?;
     let finished = ring.pop_finished().ok_or("the frame finished")?;
     assert!(matches!(finished.spans(), [span] if span.begin.is_none()));
+    Ok(())
+}
+
+#[test]
+fn vulkan_1_0_is_enough_and_a_feature_that_is_not_enabled_is_an_error() -> Result<()> {
+    let gpu = Gpu::with_version(vk::API_VERSION_1_0, &[])?;
+    let ring = |context: &Context| {
+        FrameRing::new(context, Depth::Frames(2), Completion::Fences, |_| {
+            Ok::<_, Error>(())
+        })
+    };
+    let mut timed = ring(&gpu.context)?;
+    let mut frame = timed.begin()?;
+    frame.commands()?;
+    frame.finish()?;
+    timed.drain()?;
+    let finished = timed.pop_finished().ok_or("the frame finished")?;
+    assert!(matches!(finished.spans(), [span] if span.begin.is_some()));
+
+    let declared = Features {
+        swapchain_maintenance1: true,
+        ..Features::default()
+    };
+    let error = ring(&second_context(&gpu, declared, None)).err();
+    let message = error.ok_or("the ring is refused")?.to_string();
+    assert!(
+        message.contains("VK_EXT_swapchain_maintenance1"),
+        "{message}"
+    );
+    Ok(())
+}
+
+#[test]
+fn the_clock_and_timestamps_work_without_a_ring() -> Result<()> {
+    let gpu = Gpu::headless()?;
+    let (device, step) = (gpu.device(), Step::new(&gpu)?);
+    let uniforms = step.uniforms(&gpu)?;
+    let mut clock = GpuClock::new(&gpu.context)?.ok_or("the queue has no timestamps")?;
+    // SAFETY: one command buffer is recorded, submitted and waited for.
+    let (stamps, submitted) = unsafe {
+        let mut stamps = Timestamps::new(&gpu.context)?;
+        let info = vk::CommandPoolCreateInfo::default().queue_family_index(gpu.queue_family);
+        let pool = Owned::new(&gpu.context, device.create_command_pool(&info, None)?);
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(*pool);
+        let buffers = device.allocate_command_buffers(&info.command_buffer_count(1))?;
+        let commands = buffers[0];
+        device.begin_command_buffer(commands, &Default::default())?;
+        stamps.record_reset(commands);
+        stamps.record_stamp(commands, 0);
+        step.record_many(commands, &uniforms, 100);
+        stamps.record_stamp(commands, 1);
+        stamps.record_copy(commands, 1);
+        device.end_command_buffer(commands)?;
+        let (batch, submitted) = (vk::SubmitInfo::default(), Instant::now());
+        device.queue_submit(
+            gpu.queue,
+            &[batch.command_buffers(&buffers)],
+            vk::Fence::null(),
+        )?;
+        device.queue_wait_idle(gpu.queue)?;
+        (stamps.take(1), submitted)
+    };
+    let mut spans = <[_; MAX_SPANS]>::default();
+    let (known, _) = clock.resolve(&stamps[..1], (submitted, Instant::now()), &mut spans);
+    assert!(known == 1 && spans[0].begin.is_some() && !spans[0].duration.is_zero());
     Ok(())
 }
 
@@ -296,7 +367,7 @@ fn a_callback_comes_when_the_gpu_is_done_without_a_call_on_the_ring() -> Result<
 
 #[test]
 fn a_stuck_or_panicking_callback_holds_up_no_frame_and_loses_no_call() -> Result<()> {
-    with_each_ring(|gpu, step, mut ring| {
+    with_each_ring(|_, _, mut ring| {
         let (release, stuck) = channel::<()>();
         let mut frame = ring.begin()?;
         frame.on_finished(move |_| {
@@ -307,11 +378,6 @@ fn a_stuck_or_panicking_callback_holds_up_no_frame_and_loses_no_call() -> Result
 
         let (sender, calls) = channel();
         for seed in 0..20 {
-            if seed == 10 {
-                ring.reconfigure(Depth::Frames(3), Completion::Timeline, |_| {
-                    step.uniforms(gpu)
-                })?;
-            }
             let (mut frame, sender) = (ring.begin()?, sender.clone());
             frame.on_finished(move |result| drop(sender.send(result.map(|()| seed))))?;
             frame.finish()?;
@@ -323,6 +389,53 @@ fn a_stuck_or_panicking_callback_holds_up_no_frame_and_loses_no_call() -> Result
         assert!(calls.into_iter().eq(0..20));
         Ok(())
     })
+}
+
+#[test]
+fn reconfiguring_keeps_the_old_slots_until_their_callbacks_have_run() -> Result<()> {
+    let gpu = Gpu::headless()?;
+    let (value, slot_data) = witness();
+    let mut value = Some(value);
+    let mut ring = FrameRing::new(&gpu.context, Depth::Frames(1), Completion::Fences, |_| {
+        Ok::<_, Error>(value.take())
+    })?;
+    let (sender, was_dropped) = channel();
+    let mut frame = ring.begin()?;
+    frame.on_finished(move |_| {
+        std::thread::sleep(A_WHILE);
+        sender.send(is_dropped(&slot_data)).expect("the test waits");
+    })?;
+    frame.finish()?;
+    ring.reconfigure(Depth::Frames(2), Completion::Fences, |_| {
+        Ok::<_, Error>(None)
+    })?;
+    assert_eq!(was_dropped.try_recv(), Ok(false));
+    Ok(())
+}
+
+#[test]
+fn a_ring_drops_its_context_after_all_that_it_holds() -> Result<()> {
+    struct Named(&'static str, Arc<Mutex<Vec<&'static str>>>);
+    impl Drop for Named {
+        fn drop(&mut self) {
+            self.1.lock().expect("nothing panicked").push(self.0);
+        }
+    }
+    let (gpu, order) = (Gpu::headless()?, Arc::default());
+    let named = |name| Named(name, Arc::clone(&order));
+    let context = second_context(&gpu, Features::default(), Some(Box::new(named("device"))));
+    let mut ring = FrameRing::new(&context, Depth::Frames(1), Completion::Fences, |_| {
+        Ok::<_, Error>(named("slot"))
+    })?;
+    drop(context);
+    // A frame that never closes keeps its retired values to the end.
+    let mut frame = ring.begin()?;
+    frame.retire(named("retired"));
+    std::mem::forget(frame);
+    drop(ring);
+    let order = order.lock().expect("nothing panicked");
+    assert_eq!(*order, ["slot", "retired", "device"]);
+    Ok(())
 }
 
 #[test]
@@ -344,12 +457,12 @@ fn a_callback_may_drop_its_own_ring() -> Result<()> {
 #[test]
 fn a_pacer_keeps_its_cap_and_makes_a_whole_record_of_every_frame() -> Result<()> {
     with_each_ring(|_, step, mut ring| {
-        let settings = Settings {
-            mode: Mode::LateLatch,
+        let config = PacerConfig {
+            late_latch: true,
             fps_cap: Some(500.0),
-            ..Settings::default()
+            ..PacerConfig::default()
         };
-        let (mut pacer, began) = (Pacer::new(settings)?, Instant::now());
+        let (mut pacer, began) = (Pacer::new(config)?, Instant::now());
         for seed in 0..40 {
             let mut frame = pacer.begin(&mut ring)?;
             step.record(frame.commands()?, frame.data());
@@ -370,7 +483,7 @@ fn a_pacer_keeps_its_cap_and_makes_a_whole_record_of_every_frame() -> Result<()>
                 .ok_or("no GPU time")?;
             let slack_ms = error_ms + 1.0;
             assert!(
-                record.start_ms() < record.input_ms && record.input_ms < record.submit_ms(),
+                record.start_ms() < record.input_ms && record.input_ms < record.submit_ms() + 1e-9,
                 "{record:?}"
             );
             assert!(
@@ -384,27 +497,56 @@ fn a_pacer_keeps_its_cap_and_makes_a_whole_record_of_every_frame() -> Result<()>
     })
 }
 
+/// The virtual display shows frames on its own grid, so this holds on a busy machine too.
+#[test]
+fn the_default_pacer_removes_the_queue_behind_a_display() -> Result<()> {
+    with_each_ring(|_, step, mut ring| {
+        let mut latency_ms = |config| -> Result<f64> {
+            let refresh_hz = Some(25.0);
+            let mut pacer = Pacer::new(PacerConfig {
+                refresh_hz,
+                ..config
+            })?;
+            pacer.set_offscreen_images(3);
+            let mut statistics = Statistics::default();
+            for seed in 0..40 {
+                let mut frame = pacer.begin(&mut ring)?;
+                pacer.wait_for_offscreen_image(&mut frame)?;
+                step.record(frame.commands()?, frame.data());
+                frame.finish()?;
+                while let Some(mut record) = pacer.pop_record(&ring) {
+                    record.warmup = seed < 20;
+                    statistics.push(&record);
+                }
+            }
+            let latency = statistics.summary().display_latency_ms;
+            Ok(latency.ok_or("no frame was displayed")?.p50)
+        };
+        let unpaced_ms = latency_ms(PacerConfig::UNPACED)?;
+        let paced_ms = latency_ms(PacerConfig::default())?;
+        assert!(paced_ms < unpaced_ms / 2.0, "{paced_ms} of {unpaced_ms}");
+        Ok(())
+    })
+}
+
 #[test]
 fn a_pacer_refuses_bad_settings_and_survives_frames_behind_its_back() -> Result<()> {
-    let paced = Settings {
-        mode: Mode::Paced,
-        ..Settings::default()
-    };
+    let paced = PacerConfig::default();
     for bad in [
-        Settings {
+        PacerConfig {
             fps_cap: Some(0.0),
             ..paced
         },
-        Settings {
+        PacerConfig {
             refresh_hz: Some(f64::NAN),
             ..paced
         },
-        Settings {
+        PacerConfig {
             budget_percent: -1.0,
             ..paced
         },
     ] {
-        assert!(matches!(Pacer::new(bad), Err(Error::Misuse(_))), "{bad:?}");
+        assert!(matches!(Pacer::new(bad), Err(Error::Config(_))), "{bad:?}");
     }
     with_each_ring(|gpu, step, mut ring| {
         let mut pacer = Pacer::new(paced)?;

@@ -1,8 +1,8 @@
 //! Opens a device with plain `ash`, and tells inflight about it.
 
 use super::Result;
-use ash::{ext, khr, vk};
-use inflight::frames::{Context, ContextDesc, Features};
+use ash::{khr, vk};
+use inflight::frames::{Context, ContextDesc, Requirements};
 use std::ffi::{CStr, c_char};
 
 /// All that it takes to make buffers and pipelines.
@@ -55,39 +55,38 @@ impl Gpu {
 
     /// With the instance extensions that a surface needs, the device can make swapchains.
     pub fn open(for_surface: &[*const c_char]) -> Result<Self> {
-        // SAFETY: each create info asks only for what was offered, or what Vulkan 1.2 demands.
+        Self::with_version(vk::API_VERSION_1_2, for_surface)
+    }
+
+    pub fn with_version(api_version: u32, for_surface: &[*const c_char]) -> Result<Self> {
+        let with_window = !for_surface.is_empty();
+        // SAFETY: each create info asks only for what was offered.
         unsafe {
             let entry = ash::Entry::load()?;
-            let instance = create_instance(&entry, for_surface)?;
+            let requirements = Requirements::new(&entry, api_version, with_window)?;
+            let extensions =
+                (for_surface.iter().copied()).chain(requirements.instance_extensions());
+            let instance = create_instance(&entry, api_version, extensions.collect())?;
+
             let (physical_device, queue_family) = choose_queue(&instance)?;
+            let features = requirements.features(&instance, physical_device)?;
             let offered = instance.enumerate_device_extension_properties(physical_device)?;
-            let features = Features {
-                timeline_semaphore: true,
-                calibrated_timestamps: lists(&offered, ext::calibrated_timestamps::NAME)
-                    && ext::calibrated_timestamps::Instance::new(&entry, &instance)
-                        .get_physical_device_calibrateable_time_domains(physical_device)?
-                        .contains(&vk::TimeDomainEXT::DEVICE),
-                ..Features::default()
-            };
-            let extensions: Vec<_> = [
-                ext::calibrated_timestamps::NAME,
-                khr::portability_subset::NAME,
-            ]
-            .into_iter()
-            .filter(|name| lists(&offered, name))
-            .chain(for_surface.first().map(|_| khr::swapchain::NAME))
-            .map(CStr::as_ptr)
-            .collect();
+            let own = [
+                Some(khr::portability_subset::NAME).filter(|name| lists(&offered, name)),
+                with_window.then_some(khr::swapchain::NAME),
+            ];
+            let extensions: Vec<_> = (own.into_iter().flatten().map(CStr::as_ptr))
+                .chain(features.device_extensions())
+                .collect();
             let queues = [vk::DeviceQueueCreateInfo::default()
                 .queue_family_index(queue_family)
                 .queue_priorities(&[1.0])];
-            let mut enabled =
-                vk::PhysicalDeviceVulkan12Features::default().timeline_semaphore(true);
             let info = vk::DeviceCreateInfo::default()
                 .queue_create_infos(&queues)
-                .enabled_extension_names(&extensions)
-                .push_next(&mut enabled);
-            let device = instance.create_device(physical_device, &info, None)?;
+                .enabled_extension_names(&extensions);
+            let device = features.enable(info, |info| {
+                instance.create_device(physical_device, info, None)
+            })?;
             let queue = device.get_device_queue(queue_family, 0);
 
             // This is all that inflight asks for.
@@ -115,21 +114,15 @@ impl Gpu {
             })
         }
     }
-
-    pub fn name(&self) -> Result<String> {
-        // SAFETY: the physical device is the instance's.
-        let properties = unsafe {
-            self.instance
-                .get_physical_device_properties(self.physical_device)
-        };
-        Ok(properties.device_name_as_c_str()?.to_string_lossy().into())
-    }
 }
 
-fn create_instance(entry: &ash::Entry, for_surface: &[*const c_char]) -> Result<ash::Instance> {
-    let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
+fn create_instance(
+    entry: &ash::Entry,
+    api_version: u32,
+    mut extensions: Vec<*const c_char>,
+) -> Result<ash::Instance> {
+    let application = vk::ApplicationInfo::default().api_version(api_version);
     let mut info = vk::InstanceCreateInfo::default().application_info(&application);
-    let mut extensions = for_surface.to_vec();
     // SAFETY: the create info and all that it points to live until the call returns.
     unsafe {
         // Without this, the loader hides MoltenVK.
@@ -160,15 +153,11 @@ fn choose_queue(instance: &ash::Instance) -> Result<(vk::PhysicalDevice, u32)> {
                 let family = families
                     .iter()
                     .position(|family| family.queue_flags.contains(wanted))?;
-                (properties.api_version >= vk::API_VERSION_1_2).then_some((
-                    properties.device_type,
-                    device,
-                    family as u32,
-                ))
+                Some((properties.device_type, device, family as u32))
             });
         usable.min_by_key(|&(kind, ..)| (kind != Type::DISCRETE_GPU, kind == Type::CPU))
     };
-    let (_, device, family) = best.ok_or("no device has Vulkan 1.2")?;
+    let (_, device, family) = best.ok_or("no device can draw and compute")?;
     Ok((device, family))
 }
 

@@ -1,25 +1,31 @@
-//! A turning triangle in a window that can be resized, with a uniform buffer for each frame in flight.
+//! A paced triangle in a window that can be resized, with a uniform buffer for each frame in flight.
 //!
-//! `cargo run --example triangle`. Esc quits. In a crate of your own it needs the feature `vulkan`,
-//! and `ash`, `ash-window` and `winit`.
+//! `cargo run --example triangle [CAPTURE.csv]`. The pointer turns it, and Esc quits. In a crate of
+//! your own it needs the features `vulkan` and `capture`, and `ash`, `ash-window` and `winit`.
 #![allow(unsafe_code, reason = "it calls Vulkan")]
 
 #[path = "../common/mod.rs"]
 mod common;
+mod events;
 mod scene;
+mod surface;
 
-use ash::{khr, vk};
+use ash::vk;
 use common::{Result, gpu::Gpu};
-use inflight::frames::{Context, Depth, FrameRing, Swapchain, SwapchainDesc};
-use inflight::timing::{Completion, PresentMode};
+use events::Events;
+use inflight::capture::CsvWriter;
+use inflight::frames::{Depth, FrameRing, Swapchain, SwapchainDesc};
+use inflight::pacing::{Pacer, PacerConfig};
+use inflight::timing::{Completion, Statistics};
 use scene::{Scene, Target, Uniforms};
+use std::fs::File;
 use std::time::{Duration, Instant};
-use winit::application::ApplicationHandler;
-use winit::event::WindowEvent;
-use winit::event_loop::{ActiveEventLoop, EventLoop};
-use winit::keyboard::NamedKey;
-use winit::raw_window_handle::{HasDisplayHandle, HasWindowHandle};
-use winit::window::{Window, WindowId};
+use surface::Surface;
+use winit::raw_window_handle::HasDisplayHandle;
+use winit::window::Window;
+
+/// How long to wait for an image, or for a window with no area to get one.
+const PATIENCE: Duration = Duration::from_millis(100);
 
 /// Fields drop in this order: the ring waits for its frames, and then the rest is free to go.
 struct Renderer {
@@ -30,6 +36,7 @@ struct Renderer {
     _surface: Surface,
     gpu: Gpu,
     window: Window,
+    pacer: Pacer,
     desc: SwapchainDesc,
     began: Instant,
 }
@@ -41,11 +48,8 @@ impl Renderer {
         let surface = Surface::new(&gpu, &window)?;
         // SAFETY: the queue can present to the surface, which is dropped after the swapchain.
         let swapchain = unsafe { Swapchain::new(&gpu.context, surface.raw) };
-        let format = *swapchain
-            .support()?
-            .formats
-            .first()
-            .ok_or("the surface has no format")?;
+        let format = swapchain.support()?.default_format();
+        let format = format.ok_or("the surface has no format")?;
         let scene = Scene::new(&gpu, format.format)?;
         let ring = FrameRing::new(
             &gpu.context,
@@ -53,12 +57,6 @@ impl Renderer {
             Completion::Fences,
             |_slot| scene.uniforms(&gpu),
         )?;
-        let desc = SwapchainDesc {
-            extent: vk::Extent2D::default(),
-            images: 3,
-            present_mode: PresentMode::Fifo,
-            format,
-        };
         Ok(Self {
             ring,
             targets: Vec::new(),
@@ -67,7 +65,11 @@ impl Renderer {
             _surface: surface,
             gpu,
             window,
-            desc,
+            pacer: Pacer::new(PacerConfig::default())?,
+            desc: SwapchainDesc {
+                format,
+                ..SwapchainDesc::default()
+            },
             began: Instant::now(),
         })
     }
@@ -90,120 +92,59 @@ impl Renderer {
         Ok(true)
     }
 
-    fn draw(&mut self) -> Result<()> {
-        if !self.fit_window()? {
-            return Ok(());
-        }
-        self.window.request_redraw();
-        let mut frame = self.ring.begin()?;
-        let Some(image) = frame.acquire(&mut self.swapchain, Duration::from_millis(100))? else {
+    /// winit sends no event when the monitor or its rate changes, so this asks each frame.
+    fn follow_monitor(&mut self) -> Result<()> {
+        let monitor = self.window.current_monitor();
+        let millihertz = monitor.and_then(|monitor| monitor.refresh_rate_millihertz());
+        let refresh_hz = millihertz.map(|millihertz| f64::from(millihertz) / 1e3);
+        Ok(self.pacer.set_config(PacerConfig {
+            refresh_hz: refresh_hz.filter(|hz| PacerConfig::REFRESH_HZ.contains(hz)),
+            ..self.pacer.config()
+        })?)
+    }
+
+    fn draw(&mut self, events: &mut Events) -> Result<()> {
+        let mut frame = self.pacer.begin(&mut self.ring)?;
+        let image = frame.acquire(&mut self.swapchain, PATIENCE)?;
+        // Only now, after every wait.
+        let input = events.read(Duration::ZERO);
+        let Some(image) = image else {
             // Dropping a frame is always allowed.
             return Ok(());
         };
         let target = &self.targets[image.get()];
-        frame
-            .data_mut()
-            .write(self.began.elapsed().as_secs_f32(), target.extent);
+        let seconds = (self.pacer.animation_time() - self.began).as_secs_f32();
+        (frame.data_mut()).write(seconds + input.pointer_x / 100.0, target.extent);
         self.scene.record(frame.commands()?, frame.data(), target);
         frame.finish_for(&mut self.swapchain)?;
-        self.window.pre_present_notify();
         self.swapchain.present()?;
         Ok(())
     }
 }
 
-struct Surface {
-    raw: vk::SurfaceKHR,
-    functions: khr::surface::Instance,
-    context: Context,
-}
-
-impl Surface {
-    fn new(gpu: &Gpu, window: &Window) -> Result<Self> {
-        let (display, window) = (
-            window.display_handle()?.as_raw(),
-            window.window_handle()?.as_raw(),
-        );
-        // SAFETY: the instance has the display's extensions, and the surface is dropped before both.
-        unsafe {
-            let surface = Self {
-                raw: ash_window::create_surface(&gpu.entry, &gpu.instance, display, window, None)?,
-                functions: khr::surface::Instance::new(&gpu.entry, &gpu.instance),
-                context: gpu.context.clone(),
-            };
-            let presents = surface.functions.get_physical_device_surface_support(
-                gpu.physical_device,
-                gpu.queue_family,
-                surface.raw,
-            )?;
-            Ok(presents
-                .then_some(surface)
-                .ok_or("the GPU cannot present to this window")?)
-        }
-    }
-}
-
-impl Drop for Surface {
-    fn drop(&mut self) {
-        if !self.context.is_hung() {
-            // SAFETY: its swapchain is gone, which it would not be had the GPU hung.
-            unsafe { self.functions.destroy_surface(self.raw, None) }
-        }
-    }
-}
-
-struct App {
-    renderer: Option<Renderer>,
-    outcome: Result<()>,
-}
-
-impl App {
-    fn attempt(
-        &mut self,
-        events: &ActiveEventLoop,
-        action: impl FnOnce(&mut Option<Renderer>) -> Result<()>,
-    ) {
-        if let Err(error) = action(&mut self.renderer) {
-            self.outcome = Err(error);
-            events.exit();
-        }
-    }
-}
-
-impl ApplicationHandler for App {
-    fn resumed(&mut self, events: &ActiveEventLoop) {
-        self.attempt(events, |renderer| {
-            let window =
-                events.create_window(Window::default_attributes().with_title("triangle"))?;
-            *renderer = Some(Renderer::new(window)?);
-            Ok(())
-        });
-    }
-
-    fn window_event(&mut self, events: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
-        match event {
-            WindowEvent::CloseRequested => events.exit(),
-            WindowEvent::KeyboardInput { event, .. } if event.logical_key == NamedKey::Escape => {
-                events.exit()
-            }
-            WindowEvent::RedrawRequested => self.attempt(events, |renderer| {
-                renderer.as_mut().map_or(Ok(()), Renderer::draw)
-            }),
-            _ => {}
-        }
-    }
-
-    fn exiting(&mut self, _: &ActiveEventLoop) {
-        // While the connection to the display is still open.
-        self.renderer = None;
-    }
-}
-
 fn main() -> Result<()> {
-    let mut app = App {
-        renderer: None,
-        outcome: Ok(()),
+    // The events come first, so that the connection to the display is dropped last.
+    let (mut events, window) = Events::open_window()?;
+    let mut renderer = Renderer::new(window)?;
+    let device = renderer.gpu.context.device_info();
+    let mut capture = match std::env::args_os().nth(1) {
+        Some(path) => Some(CsvWriter::new(File::create(path)?, &device.facts())?),
+        None => None,
     };
-    EventLoop::new()?.run_app(&mut app)?;
-    app.outcome
+    let mut statistics = Statistics::default();
+
+    while !events.input.quit {
+        if !renderer.fit_window()? {
+            events.read(PATIENCE);
+            continue;
+        }
+        renderer.follow_monitor()?;
+        renderer.draw(&mut events)?;
+        while let Some(record) = renderer.pacer.pop_record(&renderer.ring) {
+            statistics.push(&record);
+            capture.as_mut().map_or(Ok(()), |csv| csv.write(&record))?;
+        }
+    }
+    println!("{}", statistics.summary().finding().unwrap_or_default());
+    Ok(capture.as_mut().map_or(Ok(()), CsvWriter::flush)?)
 }

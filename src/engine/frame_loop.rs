@@ -6,24 +6,25 @@ mod frame;
 mod scene;
 
 use super::Picture;
-use super::ledger::Ledger;
+use super::annotations::Annotations;
 use super::load::GpuLoad;
 use super::ports::{Controls, Event, OverlayPass, Sink};
 use super::presenter::PresentWatch;
 use super::renderer::Renderer;
 use super::side_rings::SideRings;
-use super::sleeper::Sleeper;
 use super::slot::Slot;
 use super::target::Target;
 use super::vulkan::{Gpu, RenderPass, Role};
 use super::work::Work;
 use super::workload::Workloads;
 use crate::frames::{FrameRing, Swapchain};
-use crate::timing::{FrameRecord, Phase, Script, Settings};
+use crate::pacing::{Pacer, PacerConfig};
+use crate::timing::{Phase, Queue, Script, Settings};
 use anyhow::{Result, ensure};
 use configure::RingShape;
+use frame::FrameJob;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// The CPU time that one spike adds.
 const SPIKE_MS: f64 = 50.0;
@@ -41,10 +42,16 @@ pub struct Outcome {
 #[derive(Default)]
 struct Progress {
     step: u64,
-    /// Where the last frame's phases ended, and so the next one's begin.
-    end_ms: f64,
-    warmup_end_ms: f64,
+    warmup_end: Option<Instant>,
     animation_seconds: Option<f64>,
+}
+
+impl Progress {
+    /// The time since the warm-up.
+    fn measured_ms(&self) -> f64 {
+        self.warmup_end
+            .map_or(0.0, |end| crate::timing::millis(end.elapsed()))
+    }
 }
 
 pub struct Engine {
@@ -53,7 +60,6 @@ pub struct Engine {
     side: SideRings,
     ring_shape: Option<RingShape>,
     work: Work,
-    workload_name: &'static str,
     workloads: Box<dyn Workloads>,
     target: Target,
     renderer: Renderer,
@@ -62,10 +68,8 @@ pub struct Engine {
     /// The settings that were last asked for with success, and what came of them.
     asked: Settings,
     active: Settings,
-    ledger: Ledger,
-    /// Set from a rebuild of the target until the ledger has its new display times.
-    schedule_is_stale: bool,
-    sleeper: Sleeper,
+    pacer: Pacer,
+    annotations: Annotations,
     progress: Progress,
 }
 
@@ -86,7 +90,6 @@ impl Engine {
                 &gpu,
                 workloads.make(settings.workload, &gpu, &renderer.scene_pass)?,
             )?,
-            workload_name: settings.workload,
             workloads,
             renderer,
             target,
@@ -94,9 +97,8 @@ impl Engine {
             gpu,
             asked: settings,
             active: settings,
-            ledger: Ledger::new(),
-            schedule_is_stale: true,
-            sleeper: Sleeper::default(),
+            pacer: Pacer::new(PacerConfig::UNPACED)?,
+            annotations: Annotations::new(),
             progress: Progress::default(),
         })
     }
@@ -140,11 +142,8 @@ impl Engine {
         if script.has_gpu_cost() {
             self.calibrate_load(sink)?;
         }
-        self.restart_schedule(sink)?;
-        self.progress = Progress {
-            end_ms: self.ledger.now_ms(),
-            ..Progress::default()
-        };
+        self.pacer.restart();
+        self.progress = Progress::default();
         let quit = self
             .gpu
             .clone()
@@ -163,10 +162,10 @@ impl Engine {
             !self.gpu.context.is_hung(),
             "no screenshot can be drawn: the device has stopped answering"
         );
-        let input = controls.sample(self.progress.step, self.ledger.now_ms());
+        let input = controls.sample(self.progress.step, self.pacer.ms(Instant::now()));
         // Nothing came after the last frame to overwrite its uniforms, so the one before it counts.
         let stale = self
-            .ledger
+            .annotations
             .last_stale
             .is_some_and(|frame| frame.0 + 2 >= self.ring.next_id().0);
         self.renderer
@@ -181,10 +180,7 @@ impl Engine {
         sink: &dyn Sink,
     ) -> Result<bool> {
         let mut reconfigured = false;
-        while !script.is_over(
-            self.progress.step,
-            self.progress.end_ms - self.progress.warmup_end_ms,
-        ) {
+        while !script.is_over(self.progress.step, self.progress.measured_ms()) {
             if controls.quitting() {
                 return Ok(true);
             }
@@ -205,19 +201,21 @@ impl Engine {
                     Err(error) => Event::Notice(format!("No screenshot: {error:#}")),
                 });
             }
-            let mut record =
-                FrameRecord::new(self.ring.next_id(), self.active, self.progress.end_ms);
             if std::mem::take(&mut reconfigured) {
-                self.ledger.end_phase(&mut record, Phase::Reconfigure);
+                self.pacer.end_phase(&self.ring, Phase::Reconfigure);
             }
-            record.warmup = script.is_warmup(self.progress.step);
+            let warmup = script.is_warmup(self.progress.step);
             let (cpu_ms, gpu_ms) = script.cost(self.progress.step, self.active.load);
             let spike_ms = if request.spike { SPIKE_MS } else { 0.0 };
-            self.progress.end_ms =
-                self.frame(record, (cpu_ms + spike_ms, gpu_ms), controls, sink)?;
+            let job = FrameJob {
+                warmup,
+                cpu_ms: cpu_ms + spike_ms,
+                gpu_ms,
+            };
+            self.frame(job, controls, sink)?;
             self.progress.step += 1;
-            if record.warmup {
-                self.progress.warmup_end_ms = self.progress.end_ms;
+            if warmup {
+                self.progress.warmup_end = Some(Instant::now());
             }
         }
         Ok(false)
@@ -227,9 +225,26 @@ impl Engine {
     fn drain(&mut self, sink: &dyn Sink) -> Result<()> {
         self.ring.drain()?;
         self.side.drain()?;
-        self.side.report(&mut self.ledger);
-        self.ledger.presented(self.target.settle()?);
-        self.ledger.stop_watching();
-        self.ledger.collect(&self.ring, sink)
+        self.target.wait_for_present()?;
+        self.pacer.flush(&self.ring);
+        self.collect(sink)
+    }
+
+    /// Reads the finished frames' results, and sends on the records that are whole.
+    fn collect(&mut self, sink: &dyn Sink) -> Result<()> {
+        while let Some((queue, finished)) = self.side.pop_finished() {
+            if let (Some(frame), Queue::Compute) =
+                (self.pacer.queue_finished(queue, &finished), queue)
+            {
+                self.annotations.read_compute(frame, &finished);
+            }
+        }
+        self.annotations.read_finished(&self.ring)?;
+        while let Some(times) = self.pacer.pop_record(&self.ring) {
+            if let Some(record) = self.annotations.annotate(times) {
+                sink.send(Event::Frame(record));
+            }
+        }
+        Ok(())
     }
 }

@@ -24,17 +24,6 @@ const CALIBRATION_REPEATS: usize = 7;
 /// An idle GPU needs about this long under load to reach its working clock.
 const CLOCK_RAMP: Duration = Duration::from_millis(250);
 
-/// Keeps this thread busy until `deadline`, as game logic would. Returns when it stopped.
-pub fn work_until(deadline: Instant) -> Instant {
-    loop {
-        let now = Instant::now();
-        if now >= deadline {
-            return now;
-        }
-        std::hint::spin_loop();
-    }
-}
-
 /// Time as a linear function of shader work.
 #[derive(Clone, Copy)]
 struct Rate {

@@ -2,15 +2,14 @@
 //!
 //! It knows workloads, input, the overlay and the receiver of its records only through [`ports`].
 
+mod annotations;
 mod frame_loop;
 mod input;
-mod ledger;
 mod load;
 pub mod ports;
 mod presenter;
 mod renderer;
 mod side_rings;
-mod sleeper;
 mod slot;
 mod target;
 #[cfg(test)]
@@ -22,7 +21,7 @@ pub mod workload;
 
 pub use frame_loop::Engine;
 pub use input::{Input, Orbit, Region};
-pub use load::{GpuLoad, work_until};
+pub use load::GpuLoad;
 pub use presenter::PresentWatch;
 pub use renderer::Picture;
 pub use slot::Slot;

@@ -3,7 +3,7 @@
 use super::vulkan::Commands;
 use super::{Input, Picture, Slot};
 use crate::frames::Frame;
-use crate::timing::{FrameRecord, PresentMode, Settings};
+use crate::timing::{AnnotatedRecord, PresentMode, Settings};
 use anyhow::Result;
 use ash::vk;
 use std::ops::RangeInclusive;
@@ -64,7 +64,7 @@ pub struct Setup {
     reason = "boxing a record would allocate each frame"
 )]
 pub enum Event {
-    Frame(FrameRecord),
+    Frame(AnnotatedRecord),
     Configured(Setup),
     /// Something to tell the user, such as why a live change failed.
     Notice(String),

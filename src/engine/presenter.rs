@@ -49,16 +49,10 @@ impl PresentWatch {
     }
 }
 
-/// How a present ended.
-pub struct Presented {
-    /// When the call returned, unless the swapchain was out of date.
-    pub at: Option<Instant>,
-    stale: bool,
-}
-
 struct Worker {
     start: SyncSender<()>,
-    results: Receiver<Result<Presented, Error>>,
+    /// Whether the swapchain is stale after the present.
+    results: Receiver<Result<bool, Error>>,
     thread: JoinHandle<()>,
 }
 
@@ -122,42 +116,41 @@ impl Presenter {
         self.beside
     }
 
-    /// Call [`Self::settle`] first, or this waits unseen.
+    /// Call [`Self::wait`] first, or this blocks during a present, with no limit.
     pub fn swapchain(&self) -> Result<MutexGuard<'_, Swapchain>> {
         Ok(lock(
             self.swapchain.as_ref().context("the swapchain is gone")?,
         ))
     }
 
-    /// Presents the ready image. `None` means that [`Self::settle`] will tell how it went.
-    pub fn present(&mut self) -> Result<Option<Presented>> {
+    /// Presents the ready image, or [starts to](Self::runs_beside).
+    pub fn present(&mut self) -> Result<()> {
         if let Some(worker) = &self.worker {
             worker
                 .start
                 .send(())
                 .context("the present thread has stopped")?;
             self.outstanding = true;
-            return if self.beside { Ok(None) } else { self.settle() };
+            return if self.beside { Ok(()) } else { self.wait() };
         }
-        let presented = present(
+        self.stale = present(
             self.swapchain.as_ref().context("the swapchain is gone")?,
             &self.watch,
         )?;
-        self.stale = presented.stale;
-        Ok(Some(presented))
+        Ok(())
     }
 
     /// Waits for a present that is still in progress.
-    pub fn settle(&mut self) -> Result<Option<Presented>> {
+    pub fn wait(&mut self) -> Result<()> {
         let Some(worker) = self
             .worker
             .as_ref()
             .filter(|_| std::mem::take(&mut self.outstanding))
         else {
-            return Ok(None);
+            return Ok(());
         };
         let mut since = Instant::now();
-        let presented = loop {
+        self.stale = loop {
             match worker.results.recv_timeout(POLL) {
                 Err(RecvTimeoutError::Timeout) => {}
                 answer => break answer.context("the present thread has stopped")??,
@@ -173,15 +166,14 @@ impl Presenter {
                 bail!(PresentLeftBehind);
             }
         };
-        self.stale = presented.stale;
-        Ok(Some(presented))
+        Ok(())
     }
 }
 
 impl Drop for Presenter {
     fn drop(&mut self) {
         // After a failure there may be a present that would make the join wait for ever.
-        let _ = self.settle();
+        let _ = self.wait();
         if let Some(Worker {
             start,
             results,
@@ -196,11 +188,9 @@ impl Drop for Presenter {
     }
 }
 
-fn present(swapchain: &Mutex<Swapchain>, watch: &PresentWatch) -> Result<Presented, Error> {
+/// Returns whether the swapchain is stale afterwards.
+fn present(swapchain: &Mutex<Swapchain>, watch: &PresentWatch) -> Result<bool, Error> {
     let mut swapchain = lock(swapchain);
-    let shown = watch.during(|| swapchain.present())?;
-    Ok(Presented {
-        at: shown.then(Instant::now),
-        stale: swapchain.is_stale(),
-    })
+    watch.during(|| swapchain.present())?;
+    Ok(swapchain.is_stale())
 }

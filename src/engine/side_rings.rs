@@ -3,9 +3,8 @@
 //! Each is as deep as the main ring and has one frame for each of its frames, so once all have a
 //! free slot, nothing uses that slot's data. Marks order a frame's stages on the GPU.
 
-use super::ledger::Ledger;
 use super::vulkan::{Buffer, Commands, Gpu};
-use crate::frames::{Depth, Error, Frame, FrameRing, Mark};
+use crate::frames::{Depth, Error, FinishedFrame, Frame, FrameRing, Mark};
 use crate::timing::{Completion, Queue};
 use anyhow::Result;
 use std::time::Duration;
@@ -34,8 +33,9 @@ impl SideRings {
         self.rings[queue as usize].is_some()
     }
 
-    pub fn count(&self) -> usize {
-        self.rings.iter().flatten().count()
+    /// The queues that have a ring.
+    pub fn queues(&self) -> impl Iterator<Item = Queue> {
+        Queue::ALL.into_iter().filter(|&queue| self.has(queue))
     }
 
     pub fn wait_for_slot(&mut self) -> Result<(), Error> {
@@ -59,13 +59,10 @@ impl SideRings {
         }
     }
 
-    /// Tells the ledger of the stages that have been seen to finish.
-    pub fn report(&mut self, ledger: &mut Ledger) {
-        for (queue, ring) in Queue::ALL.into_iter().zip(&mut self.rings) {
-            while let Some(finished) = ring.as_mut().and_then(FrameRing::pop_finished) {
-                ledger.stage_finished(queue, &finished);
-            }
-        }
+    /// A stage that has been seen to finish. Each queue's come in order.
+    pub fn pop_finished(&mut self) -> Option<(Queue, FinishedFrame)> {
+        let mut rings = Queue::ALL.into_iter().zip(&mut self.rings);
+        rings.find_map(|(queue, ring)| Some((queue, ring.as_mut()?.pop_finished()?)))
     }
 
     /// Submits a frame's stage, to run after these marks. `None` if `queue` has no ring.

@@ -2,12 +2,15 @@
 //! from a headless one.
 
 use super::ports::Controls;
-use super::presenter::{PresentWatch, Presented, Presenter};
+use super::presenter::{PresentWatch, Presenter};
 use super::renderer::OFFSCREEN_FORMAT;
 use super::vulkan::{Canvas, Framebuffer, Gpu, RenderPass, Role};
 use super::{BadInput, Slot};
-use crate::frames::{DisplayTimes, Error, Frame, ImageIndex, InFlight, Swapchain, SwapchainDesc};
-use crate::timing::{PresentMode, Settings};
+use crate::frames::{
+    DisplayTimes, Error, Frame, FrameRing, ImageIndex, InFlight, Swapchain, SwapchainDesc,
+};
+use crate::pacing::Pacer;
+use crate::timing::{Phase, PresentMode, Settings};
 use anyhow::{Context as _, Result, bail};
 use ash::vk;
 use std::ops::RangeInclusive;
@@ -49,6 +52,8 @@ pub struct Target {
     pub image_counts: RangeInclusive<u32>,
     pub present_modes: Vec<PresentMode>,
     pub display_times: Option<DisplayTimes>,
+    /// The image of the frame in progress, from its acquire to its present.
+    image: Option<usize>,
 }
 
 impl Target {
@@ -67,7 +72,7 @@ impl Target {
                         vk::Format::B8G8R8A8_UNORM | vk::Format::R8G8B8A8_UNORM
                     ) && format.color_space == vk::ColorSpaceKHR::SRGB_NONLINEAR
                 };
-                let support = persist(gpu, &mut swapchain, |swapchain| swapchain.support())?;
+                let support = with_retries(gpu, &mut swapchain, |swapchain| swapchain.support())?;
                 let format = support.formats.into_iter().find(plain);
                 let format = format.context("the display offers no 8-bit UNORM format")?;
                 let presenter = Presenter::new(gpu, swapchain, watch)?;
@@ -91,6 +96,7 @@ impl Target {
             image_counts: Settings::IMAGES,
             present_modes: Vec::new(),
             display_times: None,
+            image: None,
         })
     }
 
@@ -130,7 +136,7 @@ impl Target {
                 // Even a rebuild that fails is the end of the old swapchain.
                 self.shape = None;
                 let mut swapchain = presenter.swapchain()?;
-                let support = persist(gpu, &mut swapchain, |swapchain| swapchain.support())?;
+                let support = with_retries(gpu, &mut swapchain, |swapchain| swapchain.support())?;
                 let present_mode = shape.present_mode.unwrap_or(PresentMode::Fifo);
                 if !support.present_modes.contains(&present_mode) {
                     let names: Vec<_> = support
@@ -162,7 +168,7 @@ impl Target {
                         presenter.watch.during(|| swapchain.rebuild(desc))
                     })
                 };
-                if !persist(gpu, &mut swapchain, rebuild)? {
+                if !with_retries(gpu, &mut swapchain, rebuild)? {
                     return Ok(false);
                 }
                 *framebuffers = Framebuffer::for_swapchain(gpu, &self.pass, &swapchain)?;
@@ -175,32 +181,45 @@ impl Target {
         Ok(true)
     }
 
-    /// Waits for an image, unless the swapchain goes stale, the user quits or none comes.
-    pub fn acquire<State>(
+    /// Makes the queue ready for a frame's first submit. That takes a wait only on a software driver,
+    /// whose last present still holds the queue.
+    pub fn prepare_for_submit(
         &mut self,
-        frame: &mut Frame<Slot, State>,
+        frame: &mut Frame<Slot>,
+        pacer: &mut Pacer,
+        controls: &dyn Controls,
+    ) -> Result<()> {
+        self.image = None;
+        if let Some(presenter) = self.images.presenter().filter(|own| own.runs_beside()) {
+            pacer.end_phase(frame.ring(), Phase::Work);
+            presenter.wait()?;
+            pacer.end_phase(frame.ring(), Phase::QueueWait);
+            // The driver asks the window system for the image, and after the submit no core is free for that.
+            self.image = acquire(presenter, frame, controls)?;
+        }
+        Ok(())
+    }
+
+    /// The image for the frame's compose pass, unless the swapchain goes stale, the user quits or none comes.
+    pub fn image_for(
+        &mut self,
+        frame: &mut Frame<Slot, InFlight>,
+        pacer: &mut Pacer,
         controls: &dyn Controls,
     ) -> Result<Option<usize>> {
         match &mut self.images {
-            // The GPU runs frames in order, so reusing an offscreen image needs no wait.
-            Images::Offscreen(canvases) => Ok(Some(frame.id().0 as usize % canvases.len())),
-            Images::Window { presenter, .. } => {
-                let (mut swapchain, since) = (presenter.swapchain()?, Instant::now());
-                let image = loop {
-                    let acquire = || frame.acquire(&mut swapchain, ACQUIRE_TIMEOUT);
-                    let image = presenter.watch.during(acquire)?;
-                    let give_up = || controls.quitting() || since.elapsed() >= NO_IMAGE;
-                    if image.is_some() || swapchain.is_stale() || give_up() {
-                        break image;
-                    }
-                    std::thread::sleep(ACQUIRE_PAUSE);
-                };
-                let stale = swapchain.is_stale();
-                drop(swapchain);
-                presenter.stale = stale;
-                Ok(image.map(ImageIndex::get))
+            Images::Offscreen(canvases) => {
+                // The GPU runs frames in order, so only a virtual display can keep an image busy.
+                pacer.wait_for_offscreen_image(frame)?;
+                self.image = Some(frame.id().0 as usize % canvases.len());
+                if let Some(record) = pacer.current_record() {
+                    record.image = self.image.map(|image| image as u32);
+                }
             }
+            Images::Window { presenter, .. } if presenter.runs_beside() => {}
+            Images::Window { presenter, .. } => self.image = acquire(presenter, frame, controls)?,
         }
+        Ok(self.image)
     }
 
     pub fn framebuffer(&self, image: usize) -> Result<&Framebuffer> {
@@ -220,27 +239,55 @@ impl Target {
         Ok(())
     }
 
-    /// Presents that frame. `None` without a window, or if [`Self::settle`] will tell how it went.
-    pub fn present(&mut self) -> Result<Option<Presented>> {
-        self.presenter().map_or(Ok(None), Presenter::present)
+    /// Presents that frame, if there is a window and the frame got an image.
+    pub fn present(&mut self, ring: &FrameRing<Slot>, pacer: &mut Pacer) -> Result<()> {
+        if let Some(presenter) = self.images.presenter().filter(|_| self.image.is_some()) {
+            presenter.present()?;
+            pacer.end_phase(ring, Phase::PresentWait);
+        }
+        Ok(())
     }
 
-    /// Waits until no present holds the queue.
-    pub fn settle(&mut self) -> Result<Option<Presented>> {
-        self.presenter().map_or(Ok(None), Presenter::settle)
+    /// Waits until no present holds the queue. Returns whether one can.
+    pub fn wait_for_present(&mut self) -> Result<bool> {
+        self.images.presenter().map_or(Ok(()), Presenter::wait)?;
+        Ok(self.present_holds_queue())
     }
+}
 
+impl Images {
     fn presenter(&mut self) -> Option<&mut Presenter> {
-        match &mut self.images {
-            Images::Offscreen(_) => None,
-            Images::Window { presenter, .. } => Some(presenter),
+        match self {
+            Self::Offscreen(_) => None,
+            Self::Window { presenter, .. } => Some(presenter),
         }
     }
 }
 
-/// Tries `attempt` until the surface obliges, and replaces one that is lost. Drivers refuse for a
+/// Waits for an image, unless the swapchain goes stale, the user quits or none comes.
+fn acquire<State>(
+    presenter: &mut Presenter,
+    frame: &mut Frame<Slot, State>,
+    controls: &dyn Controls,
+) -> Result<Option<usize>> {
+    let (mut swapchain, since) = (presenter.swapchain()?, Instant::now());
+    let image = loop {
+        let image = (presenter.watch).during(|| frame.acquire(&mut swapchain, ACQUIRE_TIMEOUT))?;
+        let give_up = || controls.quitting() || since.elapsed() >= NO_IMAGE;
+        if image.is_some() || swapchain.is_stale() || give_up() {
+            break image;
+        }
+        std::thread::sleep(ACQUIRE_PAUSE);
+    };
+    let stale = swapchain.is_stale();
+    drop(swapchain);
+    presenter.stale = stale;
+    Ok(image.map(ImageIndex::get))
+}
+
+/// Tries `attempt` until it succeeds, and replaces one that is lost. Drivers refuse for a
 /// moment during a resize or a change of monitor.
-fn persist<R>(
+fn with_retries<R>(
     gpu: &Gpu,
     swapchain: &mut Swapchain,
     attempt: impl Fn(&mut Swapchain) -> Result<R, Error>,

@@ -1,7 +1,7 @@
 //! Which of the three latencies leads a report.
 
 use super::{DISPLAY_LATENCY, INPUT_LATENCY, LATENCY, Metric};
-use crate::timing::Summary;
+use crate::timing::AnnotatedSummary;
 
 #[derive(Clone, Copy)]
 pub struct Latency {
@@ -27,7 +27,7 @@ impl Latency {
     }
 
     /// The first latency that all these series have, leaving out those that have none.
-    pub fn headline<'a>(summaries: impl IntoIterator<Item = &'a Summary>) -> Self {
+    pub fn headline<'a>(summaries: impl IntoIterator<Item = &'a AnnotatedSummary>) -> Self {
         let known = |summary| Self::ALL.map(|latency| latency.metric.value(summary).is_some());
         let common = (summaries.into_iter().map(known))
             .filter(|known| known.contains(&true))
@@ -46,11 +46,12 @@ mod tests {
     fn the_headline_reaches_as_far_as_all_series_do() {
         let mut samples = Samples::default();
         samples.push(1.0);
-        let [mut log, mut headless, mut shown, none] = <[Summary; 4]>::default();
-        log.latency_ms = samples.distribution();
-        (headless.latency_ms, headless.input_latency_ms) = (log.latency_ms, log.latency_ms);
-        (shown.input_latency_ms, shown.display_latency_ms) = (log.latency_ms, log.latency_ms);
-        let key = |all: &[&Summary]| Latency::headline(all.iter().copied()).metric.key;
+        let [mut log, mut headless, mut shown, none] = <[AnnotatedSummary; 4]>::default();
+        let known = samples.distribution();
+        log.times.latency_ms = known;
+        (headless.times.latency_ms, headless.times.input_latency_ms) = (known, known);
+        (shown.times.input_latency_ms, shown.times.display_latency_ms) = (known, known);
+        let key = |all: &[&AnnotatedSummary]| Latency::headline(all.iter().copied()).metric.key;
         assert_eq!(key(&[&shown, &none]), "display_latency_ms");
         assert_eq!(key(&[&shown, &headless]), "input_latency_ms");
         assert_eq!(key(&[&headless, &log]), "latency_ms");

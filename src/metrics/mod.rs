@@ -15,20 +15,20 @@ pub use unit::{MIB, Unit};
 
 use crate::capture::Log;
 use crate::timing::figures::UNKNOWN;
-use crate::timing::{Distribution, Profile, Summary};
+use crate::timing::{AnnotatedSummary, Distribution, Profile};
 use serde_json::{Value, json};
 
 /// What metrics are read from. A metric whose part is missing is unknown.
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
-    pub summary: &'a Summary,
+    pub summary: &'a AnnotatedSummary,
     pub profile: Option<&'a Profile>,
     /// What only another tool's log has.
     pub log: Option<&'a Log>,
 }
 
-impl<'a> From<&'a Summary> for Source<'a> {
-    fn from(summary: &'a Summary) -> Self {
+impl<'a> From<&'a AnnotatedSummary> for Source<'a> {
+    fn from(summary: &'a AnnotatedSummary) -> Self {
         Self {
             summary,
             profile: None,
@@ -125,7 +125,7 @@ impl PartialEq for Metric {
 }
 
 impl Clock {
-    pub fn label(self, summary: &Summary) -> &'static str {
+    pub fn label(self, summary: &AnnotatedSummary) -> &'static str {
         match self {
             Self::Frame => summary.frame_clock.map_or("", |clock| clock.label()),
             Self::Cpu => "CPU clock",

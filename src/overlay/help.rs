@@ -2,19 +2,13 @@
 
 use super::layout::{take_left, take_top};
 use super::theme::{self, BODY, TEXT, YELLOW};
+use crate::timing::Mode;
 use egui::{Align2, Painter, Rect};
 
 const COLUMNS: [(&str, &[(&str, &str)]); 3] = [
     (
         "Synchronization",
         &[
-            ("1", "wait-idle: no overlap"),
-            ("2", "per-image: a slot for each image"),
-            ("3", "fences: a slot for each frame in flight"),
-            ("4", "timeline: the same, on one semaphore"),
-            ("5", "paced: full rate without the queue"),
-            ("6", "late-latch: paced, with fresher input"),
-            ("8", "shared-uniform: wrong on purpose"),
             ("[ ]", "fewer or more frames in flight"),
             ("- =", "fewer or more swapchain images"),
             ("V", "next present mode"),
@@ -50,7 +44,15 @@ const COLUMNS: [(&str, &[(&str, &str)]); 3] = [
 
 pub fn show(painter: &Painter, mut area: Rect) {
     let width = area.width() / COLUMNS.len() as f32;
-    for (title, keys) in COLUMNS {
+    let mut modes = Vec::from(
+        Mode::ALL.map(|mode| (mode.key().to_string(), format!("{mode}: {}", mode.brief()))),
+    );
+    for (title, others) in COLUMNS {
+        // The modes head the first column.
+        let others = others
+            .iter()
+            .map(|&(key, effect)| (key.into(), effect.into()));
+        let keys = modes.drain(..).chain(others);
         let column = take_left(&mut area, width);
         let mut rest = theme::panel(painter, column.with_max_x(column.right() - 24.0), title, "");
         for (key, effect) in keys {
@@ -62,7 +64,7 @@ pub fn show(painter: &Painter, mut area: Rect) {
                 theme::KEY,
                 YELLOW,
             );
-            theme::line(painter, row, BODY, [(*effect, TEXT)]);
+            theme::line(painter, row, BODY, [(effect.as_str(), TEXT)]);
         }
     }
 }

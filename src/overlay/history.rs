@@ -1,7 +1,9 @@
 //! The recent past, from which the overlay draws. Its memory is bounded.
 
 use crate::engine::ports::Setup;
-use crate::timing::{FrameRecord, Hitch, HitchDetector, Interval, Intervals, Settings, Statistics};
+use crate::timing::{
+    AnnotatedRecord, AnnotatedStatistics, Hitch, HitchDetector, Interval, Intervals, Settings,
+};
 use std::collections::VecDeque;
 use std::time::Instant;
 
@@ -12,7 +14,7 @@ const SCORES_KEPT: usize = 6;
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
     /// Its `warmup` is the overlay's own: set on the few frames that a change disturbs.
-    pub record: FrameRecord,
+    pub record: AnnotatedRecord,
     pub interval: Option<Interval>,
     /// Whether its settings differ from the previous frame's.
     pub changed: bool,
@@ -21,7 +23,7 @@ pub(super) struct Entry {
 /// One mode at one depth, under the present load.
 pub(super) struct Score {
     pub settings: Settings,
-    pub statistics: Statistics,
+    pub statistics: AnnotatedStatistics,
 }
 
 #[derive(Default)]
@@ -41,7 +43,7 @@ pub struct History {
     pub capturing: bool,
     setup: Option<Setup>,
     intervals: Intervals,
-    detector: HitchDetector,
+    detector: HitchDetector<AnnotatedRecord>,
     /// Frames since the pipeline was last emptied or its settings changed.
     settled_frames: u32,
 }
@@ -69,7 +71,7 @@ impl History {
         self.revision += 1;
     }
 
-    pub fn push(&mut self, record: &FrameRecord) {
+    pub fn push(&mut self, record: &AnnotatedRecord) {
         let settings = record.settings;
         let previous = self.entries.back().map(|entry| entry.record.settings);
         let changed = previous.is_some_and(|previous| previous != settings);
@@ -81,10 +83,8 @@ impl History {
         } else {
             self.settled_frames.saturating_add(1)
         };
-        let record = FrameRecord {
-            warmup: self.settled_frames <= settings.depth() + 2,
-            ..*record
-        };
+        let mut record = *record;
+        record.warmup = self.settled_frames <= settings.depth() + 2;
 
         let interval = self.intervals.push(&record);
         if let Some(hitch) = interval.and_then(|interval| self.detector.push(&record, interval.ms))
@@ -108,7 +108,7 @@ impl History {
         });
     }
 
-    fn score(&mut self, record: &FrameRecord) {
+    fn score(&mut self, record: &AnnotatedRecord) {
         let strategy = |settings: &Settings| {
             (
                 settings.mode,
@@ -125,7 +125,7 @@ impl History {
             Some(index) => self.scores.remove(index),
             None => Score {
                 settings: record.settings,
-                statistics: Statistics::default(),
+                statistics: AnnotatedStatistics::default(),
             },
         };
         score.statistics.push(record);
@@ -145,7 +145,8 @@ fn same_work(a: &Settings, b: &Settings) -> bool {
 #[cfg(test)]
 pub(super) mod tests {
     use super::*;
-    use crate::timing::{Mode, PresentMode, fixtures};
+    use crate::timing::{Mode, PresentMode};
+    use inflight_scenario::fixtures;
 
     pub fn setup(settings: Settings) -> Setup {
         Setup {
@@ -171,8 +172,7 @@ pub(super) mod tests {
     fn the_scoreboard_keeps_modes_apart_until_the_load_changes() {
         let mut history = History::default();
         for (depth, mode) in [(1, Mode::WaitIdle), (2, Mode::Fences), (1, Mode::WaitIdle)] {
-            for mut frame in fixtures::steady(depth, 4.0, 4.0) {
-                frame.settings.mode = mode;
+            for frame in fixtures::steady(mode, depth, 4.0, 4.0) {
                 history.push(&frame);
             }
         }
@@ -186,7 +186,7 @@ pub(super) mod tests {
             [(Mode::Fences, Some(250.0)), (Mode::WaitIdle, Some(125.0))]
         );
 
-        let mut heavier = fixtures::steady(2, 4.0, 8.0)[0];
+        let mut heavier = fixtures::steady(Mode::Fences, 2, 4.0, 8.0)[0];
         heavier.settings.load.gpu_ms = 8.0;
         history.push(&heavier);
         assert_eq!(history.scores.len(), 1);

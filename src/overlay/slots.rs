@@ -4,7 +4,7 @@ use super::layout::{take_bottom, take_left, take_top};
 use super::theme::{self, DIM, GREEN, ORANGE, RULE, SKY, SMALL};
 use super::timeline::Timeline;
 use crate::engine::ports::Setup;
-use crate::timing::{FrameRecord, Phase, Span};
+use crate::timing::{AnnotatedRecord, Phase, Span};
 use egui::{Color32, Painter, Rect, vec2};
 
 const RECORDING: Color32 = SKY;
@@ -65,15 +65,15 @@ pub fn show(painter: &Painter, area: Rect, setup: &Setup, timeline: &Timeline) {
     }
 }
 
-fn slot_states(frame: &FrameRecord) -> [Option<Span>; 3] {
-    let gpu = frame
-        .gpu_spans()
-        .reduce(|all, span| Span::new(all.begin_ms, all.end_ms.max(span.end_ms)));
+fn slot_states(frame: &AnnotatedRecord) -> [Option<Span>; 3] {
+    let gpu = frame.gpu_spans().reduce(Span::hull);
     states(Span::new(frame.start_ms(), frame.submit_ms()), gpu)
 }
 
-fn image_states(frame: &FrameRecord) -> [Option<Span>; 3] {
-    states(frame.span(Phase::Compose), frame.compose())
+fn image_states(frame: &AnnotatedRecord) -> [Option<Span>; 3] {
+    let recording = frame.spans(Phase::Compose).last();
+    let running = frame.compose().and_then(|compose| compose.span());
+    recording.map_or([None; 3], |recording| states(recording, running))
 }
 
 fn states(recording: Span, running: Option<Span>) -> [Option<Span>; 3] {

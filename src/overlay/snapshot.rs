@@ -2,7 +2,7 @@
 
 use super::history::History;
 use crate::engine::ports::Setup;
-use crate::timing::{FrameRecord, Hitch, Settings, Statistics, Summary, Verdict};
+use crate::timing::{AnnotatedStatistics, AnnotatedSummary, Hitch, Settings, Verdict};
 use std::time::Duration;
 
 /// The stretch that the headline figures cover, unless it holds too few frames.
@@ -25,14 +25,14 @@ pub struct Point {
 pub struct Snapshot {
     pub revision: u64,
     pub setup: Setup,
-    pub summary: Summary,
+    pub summary: AnnotatedSummary,
     pub verdict: Option<Verdict>,
     pub comparing: bool,
     pub capturing: bool,
     /// Oldest first.
     pub points: Vec<Point>,
     pub hitches: Vec<Hitch>,
-    pub scores: Vec<(Settings, Summary)>,
+    pub scores: Vec<(Settings, AnnotatedSummary)>,
     pub notice: Option<String>,
 }
 
@@ -56,14 +56,12 @@ impl Snapshot {
         let lead_in = measured
             .saturating_sub(setup.settings.depth() as usize)
             .max(current);
-        let mut statistics = Statistics::default();
+        let mut statistics = AnnotatedStatistics::default();
         for (index, entry) in (lead_in..).zip(entries.range(lead_in..)) {
-            let warmup = entry.record.warmup || index < measured;
-            statistics.push(&FrameRecord {
-                warmup,
-                stale_uniform: entry.record.stale_uniform && !warmup,
-                ..entry.record
-            });
+            let mut record = entry.record;
+            record.warmup |= index < measured;
+            record.stale_uniform &= !record.warmup;
+            statistics.push(&record);
         }
         let summary = statistics.summary();
 

@@ -9,7 +9,7 @@ use super::history::History;
 use super::layout::{take_right, take_top};
 use super::snapshot::Snapshot;
 use super::theme::{self, BODY, DIM, SMALL, TEXT, YELLOW};
-use crate::timing::{Distribution, FrameId, FrameRecord, Hitch, Span};
+use crate::timing::{AnnotatedRecord, Distribution, FrameId, Hitch, Span};
 use egui::{Align2, Rect, Sense, Ui};
 
 /// How far back a drag or a zoom can reach.
@@ -28,7 +28,7 @@ enum Hold {
 }
 
 pub struct Timeline {
-    frames: Vec<FrameRecord>,
+    frames: Vec<AnnotatedRecord>,
     hold: Hold,
     seen_hitch: Option<FrameId>,
     /// The stretch at the default zoom. It follows the work only loosely, so that modes compare.
@@ -86,8 +86,8 @@ impl Timeline {
             .map(|entry| entry.record)
             .collect();
         // Beginning at a frame's start keeps a steady picture still, as an oscilloscope's trigger does.
-        let latest = self.frames.last().map_or(0.0, FrameRecord::end_ms) - self.span_ms();
-        let starts = self.frames.iter().map(FrameRecord::start_ms);
+        let latest = self.frames.last().map_or(0.0, |frame| frame.end_ms()) - self.span_ms();
+        let starts = self.frames.iter().map(|frame| frame.start_ms());
         self.end_ms = starts
             .rev()
             .find(|&start| start <= latest)
@@ -141,7 +141,7 @@ impl Timeline {
     }
 
     /// The frames that may have a part on screen, from the last one before it.
-    pub fn visible(&self) -> &[FrameRecord] {
+    pub fn visible(&self) -> &[AnnotatedRecord] {
         let window = self.window();
         let first = self.frames.partition_point(|frame| {
             frame
@@ -248,7 +248,8 @@ fn wheel_notches(event: &egui::Event) -> f64 {
 mod tests {
     use super::*;
     use crate::overlay::history::tests::setup;
-    use crate::timing::{Settings, fixtures};
+    use crate::timing::Settings;
+    use inflight_scenario::fixtures;
 
     /// Shows a run to the timeline in pieces. Frame 100 has a spike.
     fn watch(hold: Hold) -> Timeline {

@@ -4,7 +4,7 @@ use super::summary::{self, TIMES_HEAD, joined, times_cells};
 use super::{Origin, Outcome, Page, Table, printable, sections};
 use crate::metrics::{self, Clock, Source, Unit};
 use crate::timing::figures::UNKNOWN;
-use crate::timing::{Profile, Queue, Settings, Summary, Verdict};
+use crate::timing::{AnnotatedSummary, Profile, Queue, Settings, Verdict};
 use anyhow::Result;
 use ash::vk;
 use serde_json::{Value, json};
@@ -27,7 +27,7 @@ pub struct Run {
     pub load_file: Option<String>,
     /// What was assumed or left out, in sentences.
     pub notes: Vec<String>,
-    pub summary: Summary,
+    pub summary: AnnotatedSummary,
     pub profile: Profile,
     pub checksum: Option<u64>,
     /// `None` without the validation layer.
@@ -94,19 +94,20 @@ impl Run {
         let (summary, settings) = (&self.summary, self.settings);
         // A setting that changed has no one value. The CSV has it for each frame.
         let fixed = |value: Value| (!summary.settings_changed).then_some(value);
+        let of_demo = |value: Value| fixed(value).filter(|_| !settings.is_users_loop());
         json!({
             "target": self.target(),
             "resolution": self.drawn.map(|drawn| [drawn.extent.width, drawn.extent.height]),
             "mode": if summary.mode_changed { "mixed" } else { settings.mode.name() },
             "frames_in_flight": fixed(json!(settings.depth())),
-            "images": fixed(json!(settings.images)),
+            "images": fixed(json!(settings.images)).filter(|_| settings.images > 0),
             "present_mode": fixed(json!(settings.present_mode.map(|mode| mode.name()))),
-            "workload": fixed(json!(settings.workload)),
+            "workload": of_demo(json!(settings.workload)),
             "size": fixed(json!(self.drawn.and_then(|drawn| drawn.workload_size))),
-            "steps": fixed(json!(settings.steps)),
-            "asked_cpu_ms": fixed(json!(settings.load.cpu_ms)),
-            "asked_gpu_ms": fixed(json!(settings.load.gpu_ms)),
-            "jitter_percent": fixed(json!(settings.load.jitter_percent)),
+            "steps": of_demo(json!(settings.steps)),
+            "asked_cpu_ms": of_demo(json!(settings.load.cpu_ms)),
+            "asked_gpu_ms": of_demo(json!(settings.load.gpu_ms)),
+            "jitter_percent": of_demo(json!(settings.load.jitter_percent)),
             "load_file": self.load_file,
             "pacer": fixed(json!(settings.active_pacer().map(|pacer| pacer.name()))),
             "pacer_caveat": settings.active_pacer().and_then(|pacer| pacer.caveat()),
@@ -125,11 +126,14 @@ impl Run {
             let size = drawn.workload_size.map(|size| format!(" of {size}"));
             parts.push(workload + &size.unwrap_or_default());
             parts.push(format!("{}x{}", drawn.extent.width, drawn.extent.height));
-        } else if !self.origin.is_simulator() {
+        } else if !self.origin.is_simulator() && !settings.is_users_loop() {
             parts.push(workload);
         }
         parts.extend((settings.steps > 1).then(|| format!("{} steps", settings.steps)));
-        parts.push(format!("{} with {} images", self.target(), settings.images));
+        parts.push(match settings.images {
+            0 => self.target().into(),
+            images => format!("{} with {images} images", self.target()),
+        });
         parts.extend(settings.present_mode.map(|mode| mode.name().into()));
         parts.extend(settings.refresh_hz.map(|hz| format!("{hz} Hz")));
         parts.extend(settings.fps_cap.map(|cap| format!("capped at {cap} fps")));
@@ -140,6 +144,7 @@ impl Run {
         match self.load_file.as_deref().map(printable) {
             Some(file) if self.settings.load == Default::default() => format!("the load of {file}"),
             Some(file) => format!("the load of {file} and {}", self.settings.load),
+            None if self.settings.is_users_loop() => "the program's own work".into(),
             None => format!("{} added", self.settings.load),
         }
     }

@@ -3,7 +3,7 @@
 use super::chart::{self, Axis, Chart, Line};
 use super::{Page, Run, Table};
 use crate::metrics::{self, Latency, Unit};
-use crate::timing::{Profile, Thinned};
+use crate::timing::{Downsampled, Profile};
 use anyhow::Result;
 
 /// The most points of a line in a chart of one series, and in a chart of many.
@@ -43,7 +43,7 @@ fn length_ms(profile: &Profile) -> Option<f64> {
 
 impl TimeAxis {
     /// A line through the means of `times`, in a band from the least to the most.
-    fn line(self, name: &str, profile: &Profile, times: &Thinned) -> Line {
+    fn line(self, name: &str, profile: &Profile, times: &Downsampled) -> Line {
         let unit_ms = (length_ms(profile).filter(|_| self.in_percent)).map_or(1e3, |ms| ms / 100.0);
         let mut times = times.clone();
         while times.buckets().len() > self.points {
@@ -64,7 +64,7 @@ impl TimeAxis {
     fn chart(
         self,
         title: &str,
-        lines: &[(&str, &Profile, &Thinned)],
+        lines: &[(&str, &Profile, &Downsampled)],
         on_top: Option<usize>,
     ) -> Chart {
         let (mut peak, mut usual) = (0.0, f64::INFINITY);

@@ -49,7 +49,7 @@ pub trait Bench {
 
 /// What the user has set. The frame thread copies it twice a frame, so its lock is held briefly.
 #[derive(Clone, Copy)]
-pub struct Wishes {
+pub struct UserState {
     pub settings: Settings,
     pub extent: vk::Extent2D,
     pub cursor: Option<Vec2>,
@@ -61,7 +61,7 @@ pub struct Wishes {
 }
 
 pub struct Session {
-    wishes: Mutex<Wishes>,
+    user_state: Mutex<UserState>,
     history: Mutex<History>,
     overlay: Mutex<Overlay>,
     mailbox: Mailbox,
@@ -80,7 +80,7 @@ impl Session {
     ) -> Self {
         let mailbox = Mailbox::default();
         Self {
-            wishes: Mutex::new(Wishes {
+            user_state: Mutex::new(UserState {
                 settings,
                 extent,
                 cursor: None,
@@ -98,8 +98,8 @@ impl Session {
         }
     }
 
-    pub fn wishes(&self) -> MutexGuard<'_, Wishes> {
-        lock(&self.wishes)
+    pub fn user_state(&self) -> MutexGuard<'_, UserState> {
+        lock(&self.user_state)
     }
 
     pub fn egui(&self) -> egui::Context {
@@ -113,15 +113,15 @@ impl Session {
             let history = lock(&self.history);
             (history.comparing, history.setup().cloned())
         };
-        let mut wishes = self.wishes();
+        let mut user_state = self.user_state();
         match (action, setup) {
             (Action::Quit, _) => drop(quit()),
-            (Action::Orbit(drag), _) => wishes.orbit.drag(drag),
+            (Action::Orbit(drag), _) => user_state.orbit.drag(drag),
             _ if comparing => {}
-            (Action::Spike, _) => wishes.spike = true,
+            (Action::Spike, _) => user_state.spike = true,
             (Action::Record, _) => drop(self.wants_capture.fetch_not(Ordering::Relaxed)),
-            (Action::Screenshot, _) => wishes.screenshot = true,
-            (_, Some(setup)) => wishes.settings = action.apply(wishes.settings, &setup),
+            (Action::Screenshot, _) => user_state.screenshot = true,
+            (_, Some(setup)) => user_state.settings = action.apply(user_state.settings, &setup),
             (_, None) => {}
         }
     }
@@ -135,14 +135,15 @@ impl Session {
         let mut overlay = lock(&self.overlay);
         overlay.update(&lock(&self.history), fresh);
         let built = overlay.build(input);
-        let mut wishes = self.wishes();
-        (wishes.view, wishes.covered) = (built.view.unwrap_or(Region::WHOLE), built.covered);
+        let mut user_state = self.user_state();
+        (user_state.view, user_state.covered) =
+            (built.view.unwrap_or(Region::WHOLE), built.covered);
         built
     }
 
     /// Rebuilds the overlay for the target's size, with no pointer or keys.
     fn build_overlay_unattended(&self) {
-        let extent = self.wishes().extent;
+        let extent = self.user_state().extent;
         let scale = overlay::pixels_per_point(extent.width, extent.height);
         let points = egui::vec2(extent.width as f32, extent.height as f32) / scale;
         let mut input = egui::RawInput {
@@ -161,10 +162,10 @@ impl Session {
     /// Sets the next run's settings, and takes them out of the user's hands.
     fn impose(&self, settings: Settings) {
         lock(&self.history).comparing = true;
-        let mut wishes = self.wishes();
+        let mut user_state = self.user_state();
         // A window's refresh rate is the monitor's.
-        wishes.settings = Settings {
-            refresh_hz: wishes.settings.refresh_hz,
+        user_state.settings = Settings {
+            refresh_hz: user_state.settings.refresh_hz,
             ..settings
         };
     }
@@ -179,12 +180,12 @@ impl Session {
 
 impl Controls for Session {
     fn request(&self) -> Request {
-        let mut wishes = self.wishes();
+        let mut user_state = self.user_state();
         Request {
-            settings: wishes.settings,
-            extent: wishes.extent,
-            spike: std::mem::take(&mut wishes.spike),
-            screenshot: std::mem::take(&mut wishes.screenshot),
+            settings: user_state.settings,
+            extent: user_state.extent,
+            spike: std::mem::take(&mut user_state.spike),
+            screenshot: std::mem::take(&mut user_state.screenshot),
         }
     }
 
@@ -193,18 +194,18 @@ impl Controls for Session {
     }
 
     fn revert(&self, settings: Settings) {
-        self.wishes().settings = settings;
+        self.user_state().settings = settings;
     }
 
     fn sample(&self, step: u64, at_ms: f64) -> Input {
-        let Wishes {
+        let UserState {
             mut orbit,
             mut cursor,
             view,
             covered,
             settings,
             ..
-        } = *self.wishes();
+        } = *self.user_state();
         let windowed = settings.present_mode.is_some();
         let seconds = if windowed {
             at_ms / 1e3

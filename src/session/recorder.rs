@@ -7,7 +7,7 @@ use crate::engine::ports::{Event, Setup, Sink};
 use crate::lock;
 use crate::report::output::{create_new, shown};
 use crate::report::write_png;
-use crate::timing::{Analysis, FrameRecord};
+use crate::timing::{Analysis, AnnotatedRecord};
 use anyhow::{Context as _, Result};
 use std::fs::File;
 use std::io::BufWriter;
@@ -112,7 +112,7 @@ impl Recorder {
         }
     }
 
-    fn take_frame(&mut self, record: &FrameRecord, session: &Session) {
+    fn take_frame(&mut self, record: &AnnotatedRecord, session: &Session) {
         if !self.probing {
             self.recording.write(record);
         }

@@ -3,7 +3,7 @@
 use crate::capture::{CsvWriter, PresentMonWriter, RunDetails, TraceWriter};
 use crate::report::output::{Output, cannot_write};
 use crate::report::{LoadFile, Origin};
-use crate::timing::{FrameRecord, Script};
+use crate::timing::{AnnotatedRecord, Script};
 use anyhow::{Context as _, Result};
 use std::fs::File;
 use std::io::{self, Seek, Write};
@@ -32,7 +32,7 @@ pub struct Recording {
     pub details: RunDetails,
     /// How many frames the run still has, if that is known. The last waits for the checksum.
     frames_left: Option<u64>,
-    last_frame: Option<FrameRecord>,
+    last_frame: Option<AnnotatedRecord>,
 }
 
 struct Stream {
@@ -94,7 +94,7 @@ impl Recording {
         self.frames_left = script.total_frames();
     }
 
-    pub fn write(&mut self, record: &FrameRecord) {
+    pub fn write(&mut self, record: &AnnotatedRecord) {
         self.frames_left = self.frames_left.and_then(|left| left.checked_sub(1));
         if self.frames_left == Some(0) {
             self.last_frame = Some(*record);
@@ -154,7 +154,7 @@ impl Recording {
         result
     }
 
-    fn open(&mut self, first: &FrameRecord) {
+    fn open(&mut self, first: &AnnotatedRecord) {
         let facts: Vec<_> = (self.facts.iter())
             .map(|(key, value)| (key.as_str(), value.as_str()))
             .collect();

@@ -34,7 +34,7 @@ impl Bench for Simulation {
             } else {
                 ControlFlow::Continue(())
             }
-        });
+        })?;
         self.recording.end_run(None)?;
         let (summary, profile) = analysis.finish();
         Ok(Run {

@@ -35,7 +35,7 @@ impl Tour {
         {
             return;
         }
-        let present = session.wishes().settings.mode;
+        let present = session.user_state().settings.mode;
         loop {
             self.position = (self.position + 1) % Mode::ALL.len();
             if self.position == 0 {

@@ -6,7 +6,7 @@ use super::lab::{Interrupted, Lab, Named};
 use crate::engine::ports::{Controls, Event, Request, Sink};
 use crate::engine::{Engine, Input, Orbit, Region};
 use crate::metrics::{self, Latency, Unit};
-use crate::timing::{FrameRecord, Load, Mode, Phase, Script, Settings, Statistics};
+use crate::timing::{AnnotatedRecord, AnnotatedStatistics, Load, Mode, Phase, Script, Settings};
 use crate::{session, workloads};
 use anyhow::{Context as _, Result, ensure};
 use ash::vk;
@@ -40,7 +40,7 @@ const STALE: Column = Column::share("stale_share", "wrong uniforms");
 /// Gives the frame loop its settings and keeps its records, as the window and the recorder do.
 struct Observer {
     request: Request,
-    records: RefCell<Vec<FrameRecord>>,
+    records: RefCell<Vec<AnnotatedRecord>>,
     slot_bytes: Cell<usize>,
 }
 
@@ -139,7 +139,7 @@ impl Bench<'_> {
         let lab = self.lab;
         let rows = lab.interleave(&cases, lab.pick(3, 5), columns, |&Named(_, settings)| {
             let observer = self.run(settings)?;
-            let summary = Statistics::from_iter(&*observer.records.borrow()).summary();
+            let summary = AnnotatedStatistics::from_iter(&*observer.records.borrow()).summary();
             let depth = f64::from(settings.depth());
             Ok([
                 summary.fps,
@@ -177,7 +177,7 @@ impl Bench<'_> {
                 ..base
             };
             let records = self.run(settings)?.records.into_inner();
-            let mean = |of: fn(&FrameRecord, &FrameRecord) -> Option<f64>| {
+            let mean = |of: fn(&AnnotatedRecord, &AnnotatedRecord) -> Option<f64>| {
                 let measured = records.windows(2).filter(|pair| !pair[1].warmup);
                 let sum: Option<f64> = measured.clone().map(|pair| of(&pair[0], &pair[1])).sum();
                 Some(sum? / measured.count() as f64)
@@ -185,7 +185,8 @@ impl Bench<'_> {
             Ok([
                 mean(|_, frame| Some(frame.phase_ms(Phase::AcquireWait))),
                 mean(|previous, _| {
-                    let acquired_ms = previous.span(Phase::AcquireWait).end_ms;
+                    let wait = previous.spans(Phase::AcquireWait).last();
+                    let acquired_ms = wait.map_or(previous.submit_ms(), |wait| wait.end_ms);
                     Some(f64::from(previous.gpu_end_ms()? > acquired_ms))
                 }),
                 mean(|previous, _| Some(f64::from(previous.stale_uniform))),

@@ -4,7 +4,7 @@ use super::Study;
 use super::counters::{Adder, Adds, COUNTERS, Counters, WORKGROUP};
 use super::findings::{Column, Findings, Results, bytes};
 use super::lab::{Lab, gpu_ms, grow_to, ms_since, timed};
-use crate::engine::work_until;
+use crate::frames::spin_until;
 use crate::metrics::MIB;
 use anyhow::Result;
 use std::sync::mpsc;
@@ -86,7 +86,7 @@ fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
             drop(Watched(Some(counters), report));
             Ok(waiting_ms)
         })?;
-        work_until(Instant::now() + task);
+        spin_until(Instant::now() + task);
         queue.ring.drain()?;
         let whole_ms = ms_since(start);
         let kernel = queue.ring.pop_finished();

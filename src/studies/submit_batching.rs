@@ -4,7 +4,7 @@ use super::Study;
 use super::counters::{Adder, Adds, Counters};
 use super::findings::{Column, Findings, Results, Row};
 use super::lab::{Kernel, Lab, gpu_ms, ms_since, timed};
-use crate::engine::work_until;
+use crate::frames::spin_until;
 use crate::timing::{MAX_FRAMES_IN_FLIGHT, millis};
 use anyhow::{Context as _, Result};
 use std::time::{Duration, Instant};
@@ -48,7 +48,7 @@ fn holding(lab: &Lab, work_ms: f64) -> Result<Results> {
     let kernel = Kernel::new(lab)?;
     let mut queue = lab.queue(1)?;
     let task = || {
-        work_until(Instant::now() + Duration::from_secs_f64(work_ms / 1e3));
+        spin_until(Instant::now() + Duration::from_secs_f64(work_ms / 1e3));
     };
     let columns = [STARTS, KERNEL, WAIT, WHOLE];
     let rows = lab.interleave(&[HELD, AT_ONCE], lab.pick(7, 9), columns, |&case| {

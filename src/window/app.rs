@@ -197,16 +197,17 @@ impl<R: Send + 'static> Open<R> {
             WindowEvent::ModifiersChanged(modifiers) => self.modifiers = modifiers.state(),
             WindowEvent::CloseRequested | WindowEvent::Destroyed => session.act(Action::Quit),
             WindowEvent::Resized(size) => {
-                session.wishes().extent = extent(*size);
+                session.user_state().extent = extent(*size);
                 self.read_refresh_rate();
             }
             WindowEvent::Moved(_) => self.read_refresh_rate(),
             WindowEvent::CursorMoved { position, .. } => {
-                let mut wishes = session.wishes();
-                let size = glam::uvec2(wishes.extent.width, wishes.extent.height).as_dvec2();
-                wishes.cursor = Some((glam::dvec2(position.x, position.y) / size).as_vec2());
+                let mut user_state = session.user_state();
+                let size =
+                    glam::uvec2(user_state.extent.width, user_state.extent.height).as_dvec2();
+                user_state.cursor = Some((glam::dvec2(position.x, position.y) / size).as_vec2());
             }
-            WindowEvent::CursorLeft { .. } => session.wishes().cursor = None,
+            WindowEvent::CursorLeft { .. } => session.user_state().cursor = None,
             WindowEvent::RedrawRequested => return,
             _ => {}
         }
@@ -228,15 +229,15 @@ impl<R: Send + 'static> Open<R> {
 
     fn build_overlay(&mut self) {
         (self.last_build, self.touched) = (Instant::now(), false);
-        let wishes = *self.job.session.wishes();
-        if self.titled.replace(wishes.settings.mode) != Some(wishes.settings.mode) {
+        let user_state = *self.job.session.user_state();
+        if self.titled.replace(user_state.settings.mode) != Some(user_state.settings.mode) {
             self.window
-                .set_title(&format!("inflight: {}", wishes.settings.mode));
+                .set_title(&format!("inflight: {}", user_state.settings.mode));
         }
-        if wishes.extent.width == 0 || wishes.extent.height == 0 {
+        if user_state.extent.width == 0 || user_state.extent.height == 0 {
             return;
         }
-        let zoom = overlay::pixels_per_point(wishes.extent.width, wishes.extent.height)
+        let zoom = overlay::pixels_per_point(user_state.extent.width, user_state.extent.height)
             / self.window.scale_factor() as f32;
         self.egui
             .egui_ctx()
@@ -255,7 +256,7 @@ impl<R: Send + 'static> Open<R> {
 
     fn read_refresh_rate(&self) {
         let refresh_hz = refresh_hz(&self.window);
-        self.job.session.wishes().settings.refresh_hz = refresh_hz;
+        self.job.session.user_state().settings.refresh_hz = refresh_hz;
     }
 
     /// Leaves at once: the event loop's own exit would wait for the same window system.

@@ -1,6 +1,8 @@
 //! The columns of our CSV. Adding one keeps the format's version; changing a meaning does not.
 
-use inflight_core::timing::{FrameRecord, Phase, Queue, Settings};
+use super::intervals::{write_gpu, write_phases};
+use inflight_core::timing::{FrameRecord, Phase, Queue};
+use inflight_scenario::{AnnotatedRecord, Settings};
 
 /// The version that is written, and the newest that is read.
 pub const FORMAT_VERSION: u32 = 1;
@@ -48,11 +50,13 @@ use Cell::{Count, Hex, Ms, Number, Text};
 
 /// Where a column's cells come from.
 pub(super) enum Source {
-    Frame(fn(&FrameRecord) -> Cell),
+    Frame(fn(&AnnotatedRecord) -> Cell),
     Setting(fn(&Settings) -> Cell),
     Run(fn(&RunDetails) -> Cell),
+    /// Text that it appends to the row itself.
+    Intervals(fn(&FrameRecord, &mut Vec<u8>)),
 }
-use Source::{Frame, Run, Setting};
+use Source::{Frame, Intervals, Run, Setting};
 
 /// The parts of `present_wait_ms`.
 const PRESENT_WAITS: [Phase; 3] = [Phase::IdleWait, Phase::QueueWait, Phase::PresentWait];
@@ -69,14 +73,14 @@ pub(super) const COLUMNS: &[(&str, Source)] = &[
     ("start_ms", Frame(|r| Ms(Some(r.start_ms())))),
     ("input_ms", Frame(|r| Ms(Some(r.input_ms)))),
     ("submit_ms", Frame(|r| Ms(Some(r.submit_ms())))),
-    ("gpu_begin_ms", Frame(|r| Ms(r.gpu_begin_ms))),
+    ("gpu_begin_ms", Frame(|r| Ms(r.scene().map(|scene| scene.begin_ms)))),
     ("gpu_end_ms", Frame(|r| Ms(r.gpu_end_ms()))),
     ("done_ms", Frame(|r| Ms(Some(r.done_ms)))),
     ("presented_ms", Frame(|r| Ms(r.presented_ms))),
     ("displayed_ms", Frame(|r| Ms(r.displayed_ms))),
     ("cpu_ms", Frame(|r| phase(r, Phase::Work))),
-    ("gpu_ms", Frame(|r| Ms(r.gpu_ms))),
-    ("compose_ms", Frame(|r| Ms(r.compose_ms))),
+    ("gpu_ms", Frame(|r| Ms(r.gpu_ms()))),
+    ("compose_ms", Frame(|r| Ms(r.compose_ms()))),
     ("slot_wait_ms", Frame(|r| phase(r, Phase::SlotWait))),
     ("pace_wait_ms", Frame(|r| phase(r, Phase::PaceWait))),
     ("latch_wait_ms", Frame(|r| phase(r, Phase::LatchWait))),
@@ -86,9 +90,9 @@ pub(super) const COLUMNS: &[(&str, Source)] = &[
     ("collect_cpu_ms", Frame(|r| phase(r, Phase::Collect))),
     ("submit_cpu_ms", Frame(|r| phase(r, Phase::Submit))),
     ("compose_cpu_ms", Frame(|r| phase(r, Phase::Compose))),
-    ("overlay_cpu_ms", Frame(|r| Ms(Some(r.overlay_cpu_ms)))),
+    ("overlay_cpu_ms", Frame(|r| Ms(r.overlay_cpu_ms))),
     ("gpu_load_ms", Frame(|r| Ms(r.gpu_load_ms))),
-    ("compose_begin_ms", Frame(|r| Ms(r.compose_begin_ms))),
+    ("compose_begin_ms", Frame(|r| Ms(r.compose().and_then(|compose| compose.begin_ms)))),
     ("clock_error_ms", Frame(|r| Ms(r.clock_error_ms))),
     ("stale_uniform", Frame(|r| count(r.stale_uniform))),
     ("slot", Frame(|r| count(r.slot))),
@@ -124,6 +128,8 @@ pub(super) const COLUMNS: &[(&str, Source)] = &[
     ("size", Run(|run| Count(run.size.map(u64::from)))),
     ("steps", Setting(|s| count(s.steps))),
     ("asked_frames_in_flight", Setting(|s| count(s.frames_in_flight))),
+    ("phases", Intervals(write_phases)),
+    ("gpu_intervals", Intervals(write_gpu)),
     // Always one character, so that a row which is cut anywhere shows it.
     ("one_queue", Setting(|s| count(s.one_queue))),
 ];
@@ -135,14 +141,20 @@ fn count(value: impl Into<u64>) -> Cell {
     Count(Some(value.into()))
 }
 
-fn phase(record: &FrameRecord, phase: Phase) -> Cell {
+fn phase(record: &AnnotatedRecord, phase: Phase) -> Cell {
     Ms(Some(record.phase_ms(phase)))
 }
 
-fn stage_begin(record: &FrameRecord, queue: Queue) -> Cell {
-    Ms(record.stages[queue as usize].and_then(|stage| stage.begin_ms))
+fn stage_begin(record: &AnnotatedRecord, queue: Queue) -> Cell {
+    Ms(record
+        .stage(queue)
+        .filter(|_| record.is_staged())
+        .and_then(|stage| stage.begin_ms))
 }
 
-fn stage(record: &FrameRecord, queue: Queue) -> Cell {
-    Ms(record.stages[queue as usize].map(|stage| stage.ms))
+fn stage(record: &AnnotatedRecord, queue: Queue) -> Cell {
+    Ms(record
+        .stage(queue)
+        .filter(|_| record.is_staged())
+        .map(|stage| stage.ms))
 }

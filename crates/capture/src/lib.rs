@@ -12,7 +12,7 @@
 //!     Settings { load, ..Settings::default() },
 //!     &Script::new(Length::Frames(100)),
 //!     |record| writer.write(record).map_or(ControlFlow::Break(()), ControlFlow::Continue),
-//! );
+//! )?;
 //! drop(writer);
 //!
 //! let capture = read_capture(&file[..], |_| Ok(()))?;
@@ -25,6 +25,7 @@ mod columns;
 mod decimal;
 mod error;
 mod fact;
+mod intervals;
 mod load;
 mod log;
 mod own;

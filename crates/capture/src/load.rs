@@ -3,7 +3,7 @@
 use super::log::{self, Columns, Owner};
 use super::table::{self, Column, Row, Table};
 use super::{LoadError, reader};
-use inflight_core::timing::Load;
+use inflight_scenario::Load;
 use std::io::Read;
 
 /// Costs are kept in memory, at 16 bytes a frame.

@@ -6,7 +6,7 @@ use super::columns::{COLUMNS, FORMAT_VERSION, UNVERSIONED_COLUMNS, VERSION_KEY};
 use super::reader::{Facts, MAX_SERIES, fact, facts};
 use super::table::{Head, Table};
 use super::{Capture, Format, LoadError, RunDetails, Series, Subject};
-use inflight_core::timing::{Analysis, FrameRecord, Settings};
+use inflight_scenario::{Analysis, AnnotatedRecord, Settings};
 use parser::Parser;
 
 /// Without these columns there is no whole record.
@@ -68,21 +68,21 @@ struct Open {
 }
 
 impl Open {
-    fn holds(&self, record: &FrameRecord, details: &RunDetails) -> bool {
+    fn holds(&self, record: &AnnotatedRecord, details: &RunDetails) -> bool {
         self.settings == record.settings && self.details.work() == details.work()
     }
 }
 
 pub fn read(
     table: Table,
-    mut each: impl FnMut(&FrameRecord, &RunDetails) -> Result<(), String>,
+    mut each: impl FnMut(&AnnotatedRecord, &RunDetails) -> Result<(), String>,
 ) -> Result<Capture, LoadError> {
     let (format, facts) = preamble(&table.head)?;
     let (parser, has) = (Parser::new(&table.head)?, |name| table.head.has(name));
     // Every format has had these.
     let usual = COLUMNS[..UNVERSIONED_COLUMNS].iter().map(|&(name, _)| name);
     let removed: Vec<_> = usual.filter(|name| !has(name)).collect();
-    let (has_overlay, has_spent) = (has("overlay_cpu_ms"), has("budget_spent"));
+    let has_spent = has("budget_spent");
     let (mut open, mut current, mut last_frame) = (Vec::<Open>::new(), 0, None::<u64>);
     let cut = table.read(&parser, |(record, details)| {
         let (frame, last) = (record.frame.0, last_frame.replace(record.frame.0));
@@ -123,8 +123,7 @@ pub fn read(
 
     let finish = |open: Open| {
         let (mut summary, profile) = open.analysis.finish();
-        summary.overlay_cpu_ms = summary.overlay_cpu_ms.filter(|_| has_overlay);
-        summary.forecast = summary.forecast.filter(|_| has_spent);
+        summary.times.forecast = summary.forecast.filter(|_| has_spent);
         Series {
             subject: Subject::Setting(open.details),
             summary,

@@ -2,7 +2,8 @@
 
 use super::columns::{RunDetails, Work};
 use super::decimal::{nanoseconds, push_integer, push_ms};
-use inflight_core::timing::{FrameRecord, Phase, PresentMode, Settings, Span};
+use inflight_core::timing::{Phase, PresentMode, Span};
+use inflight_scenario::{AnnotatedRecord, Settings};
 use std::io::{self, BufWriter, Write};
 
 const HEADER: &str = "Application,ProcessID,SwapChainAddress,PresentRuntime,SyncInterval,PresentFlags,\
@@ -29,7 +30,7 @@ pub struct PresentMonWriter<W: Write> {
     chain: usize,
     /// The cells before the times, which change only with the settings.
     prefix: String,
-    previous: Option<FrameRecord>,
+    previous: Option<AnnotatedRecord>,
     /// The last frame that reached the display: when, and what it was animated to.
     shown_ms: Option<(f64, f64)>,
 }
@@ -52,8 +53,9 @@ impl<W: Write> PresentMonWriter<W> {
         })
     }
 
-    /// Adds a frame's row.
-    pub fn write(&mut self, record: &FrameRecord) -> io::Result<()> {
+    /// Adds the row of a `FrameRecord`, or of an [`AnnotatedRecord`].
+    pub fn write(&mut self, record: &(impl Into<AnnotatedRecord> + Copy)) -> io::Result<()> {
+        let record = &(*record).into();
         if record.settings.present_mode.is_some() && record.presented_ms.is_none() {
             return Ok(());
         }
@@ -69,16 +71,15 @@ impl<W: Write> PresentMonWriter<W> {
             return Ok(());
         }
 
-        let call = record.span(Phase::PresentWait);
-        let last_call = previous.map(|last| last.span(Phase::PresentWait));
+        let call = present_call(record);
+        let last_call = previous.map(|last| present_call(&last));
         let cpu_start = last_call.map_or(record.begin_ms, |last| last.end_ms);
-        let gpu = (record.gpu_spans())
-            .reduce(|a, b| Span::new(a.begin_ms.min(b.begin_ms), a.end_ms.max(b.end_ms)));
+        let gpu = record.gpu_spans().reduce(Span::hull);
         let gpu_busy = match gpu {
             Some(_) => Some(union_ms(record.gpu_spans().collect())),
-            None => record
-                .gpu_ms
-                .map(|ms| ms + record.compose_ms.unwrap_or(0.0)),
+            None => {
+                (record.gpu_ms().zip(record.compose_ms())).map(|(scene, compose)| scene + compose)
+            }
         };
         // How far the display and the animation have moved since the last frame on the display.
         let moved = (shown.zip(last_shown)).map(|(now, last)| (now.0 - last.0, now.1 - last.1));
@@ -161,6 +162,12 @@ impl<W: Write> PresentMonWriter<W> {
             }
         }
     }
+}
+
+/// A frame that makes no present call on its own thread presents in no time, at its end.
+fn present_call(record: &AnnotatedRecord) -> Span {
+    let call = record.spans(Phase::PresentWait).last();
+    call.unwrap_or(Span::new(record.end_ms(), record.end_ms()))
 }
 
 /// The time in at least one of the spans.

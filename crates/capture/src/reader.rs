@@ -4,7 +4,8 @@ use super::columns::COLUMNS;
 use super::log::{self, Log, mangohud, presentmon};
 use super::table::{Head, Table};
 use super::{LoadError, RunDetails, own};
-use inflight_core::timing::{FrameRecord, Profile, Summary};
+use inflight_core::timing::Profile;
+use inflight_scenario::{AnnotatedRecord, AnnotatedSummary};
 use std::io::Read;
 
 /// The most settings or swapchains in one file.
@@ -71,7 +72,7 @@ pub struct Series {
     /// Whose they are.
     pub subject: Subject,
     /// What they come to.
-    pub summary: Summary,
+    pub summary: AnnotatedSummary,
     /// How they went.
     pub profile: Profile,
 }
@@ -118,7 +119,7 @@ pub(super) fn facts(head: &Head, prefix: &str, separator: char) -> Facts {
 /// whose error ends the reading.
 pub fn read_capture(
     input: impl Read,
-    mut each: impl FnMut(&FrameRecord) -> Result<(), String>,
+    mut each: impl FnMut(&AnnotatedRecord) -> Result<(), String>,
 ) -> Result<Capture, LoadError> {
     read_capture_with_details(input, |record, _| each(record))
 }
@@ -126,7 +127,7 @@ pub fn read_capture(
 /// As [`read_capture`], but `each` also gets what the row says about its run.
 pub fn read_capture_with_details(
     input: impl Read,
-    each: impl FnMut(&FrameRecord, &RunDetails) -> Result<(), String>,
+    each: impl FnMut(&AnnotatedRecord, &RunDetails) -> Result<(), String>,
 ) -> Result<Capture, LoadError> {
     let table = open(
         input,

@@ -6,7 +6,7 @@ mod logs;
 mod round_trip;
 
 use super::*;
-use inflight_core::timing::{FrameRecord, Length, Load, Mode, Script, Settings};
+use inflight_scenario::{AnnotatedRecord, Length, Load, Mode, Script, Settings};
 use proptest::test_runner::{Config, RngSeed};
 use std::ops::ControlFlow;
 
@@ -19,17 +19,18 @@ fn seeded() -> Config {
     }
 }
 
-fn simulated(settings: Settings, frames: u64) -> Vec<FrameRecord> {
+fn simulated(settings: Settings, frames: u64) -> Vec<AnnotatedRecord> {
     let mut records = Vec::new();
-    inflight_core::pacing::simulate(settings, &Script::new(Length::Frames(frames)), |record| {
+    inflight_scenario::simulate(settings, &Script::new(Length::Frames(frames)), |record| {
         records.push(*record);
         ControlFlow::Continue(())
-    });
+    })
+    .expect("valid settings");
     records
 }
 
 /// Frames that fill most columns.
-fn paced(frames: u64) -> Vec<FrameRecord> {
+fn paced(frames: u64) -> Vec<AnnotatedRecord> {
     let settings = Settings {
         mode: Mode::LateLatch,
         load: Load {
@@ -43,7 +44,7 @@ fn paced(frames: u64) -> Vec<FrameRecord> {
     simulated(settings, frames)
 }
 
-fn csv(records: &[FrameRecord]) -> String {
+fn csv(records: &[AnnotatedRecord]) -> String {
     let mut bytes = Vec::new();
     let mut writer = CsvWriter::new(&mut bytes, &[("device", "model")]).expect("memory");
     records

@@ -1,7 +1,8 @@
 //! Frame records as trace events in JSON, which Perfetto and `chrome://tracing` open.
 
 use super::decimal::{nanoseconds, push_fixed, push_integer};
-use inflight_core::timing::{Activity, FrameId, FrameRecord, Lane, Settings, Span, Timed};
+use inflight_core::timing::{Activity, FrameId, Lane, Span, Timed};
+use inflight_scenario::{AnnotatedRecord, Settings};
 use serde_json::{Map, Value, json};
 use std::io::{self, BufWriter, Write};
 
@@ -66,8 +67,9 @@ impl<W: Write> TraceWriter<W> {
         })
     }
 
-    /// Adds a frame's events.
-    pub fn write(&mut self, record: &FrameRecord) -> io::Result<()> {
+    /// Adds the events of a `FrameRecord`, or of an [`AnnotatedRecord`].
+    pub fn write(&mut self, record: &(impl Into<AnnotatedRecord> + Copy)) -> io::Result<()> {
+        let record = &(*record).into();
         self.frames += 1;
         // Simulated runs each begin at 0.
         if record.begin_ms < std::mem::replace(&mut self.last_begin_ms, record.begin_ms) {
@@ -149,7 +151,7 @@ impl<W: Write> TraceWriter<W> {
         Ok(())
     }
 
-    fn mark_settings(&mut self, record: &FrameRecord) -> io::Result<()> {
+    fn mark_settings(&mut self, record: &AnnotatedRecord) -> io::Result<()> {
         let settings = &record.settings;
         let event = json!({
             "ph": "i", "s": "p", "pid": 1, "tid": 0, "cat": "settings",
@@ -173,7 +175,7 @@ impl<W: Write> TraceWriter<W> {
         if self.ends[track].is_none() {
             let is_virtual = self
                 .settings
-                .and_then(|settings| settings.virtual_refresh_hz());
+                .and_then(|settings| settings.loop_config().virtual_refresh_hz());
             let name = match (lane, is_virtual) {
                 (Lane::Display, Some(hz)) => format!("Display (virtual, {hz} Hz)"),
                 _ => lane.label(),

@@ -5,7 +5,7 @@ use super::columns::{
 };
 use super::decimal::{push_integer, push_ms};
 use super::fact;
-use inflight_core::timing::{FrameRecord, Settings};
+use inflight_scenario::{AnnotatedRecord, Settings};
 use std::io::{self, BufWriter, Write};
 
 /// Writes records as they come. What is unknown stays empty.
@@ -14,6 +14,7 @@ use std::io::{self, BufWriter, Write};
 pub struct CsvWriter<W: Write> {
     out: BufWriter<W>,
     row: Vec<u8>,
+    columns: Vec<&'static Source>,
     /// What the next rows say about their run.
     pub details: RunDetails,
 }
@@ -26,11 +27,17 @@ impl<W: Write> CsvWriter<W> {
         for (key, value) in facts {
             writeln!(out, "# {}: {}", fact::escape(key), fact::escape(value))?;
         }
-        let names: Vec<_> = COLUMNS.iter().map(|&(name, _)| name).collect();
+        // The simulator's frames never need the columns of intervals.
+        let is_simulated = facts.contains(&("device_type", "simulator"));
+        let (names, columns): (Vec<_>, _) = (COLUMNS.iter())
+            .filter(|(_, source)| !(is_simulated && matches!(source, Source::Intervals(_))))
+            .map(|(name, source)| (*name, source))
+            .unzip();
         writeln!(out, "{}", names.join(","))?;
         Ok(Self {
             out,
             row: Vec::new(),
+            columns,
             details: RunDetails::default(),
         })
     }
@@ -50,16 +57,17 @@ impl<W: Write> CsvWriter<W> {
         Self::new(out, &facts.iter().copied().chain(set).collect::<Vec<_>>())
     }
 
-    /// Adds a frame's row.
-    pub fn write(&mut self, record: &FrameRecord) -> io::Result<()> {
+    /// Adds the row of a `FrameRecord`, or of an [`AnnotatedRecord`].
+    pub fn write(&mut self, record: &(impl Into<AnnotatedRecord> + Copy)) -> io::Result<()> {
+        let record = &(*record).into();
         self.row.clear();
-        for (_, source) in COLUMNS {
-            let cell = match source {
-                Source::Frame(read) => read(record),
-                Source::Setting(read) => read(&record.settings),
-                Source::Run(read) => read(&self.details),
-            };
-            push_cell(&mut self.row, cell)?;
+        for source in &self.columns {
+            match source {
+                Source::Frame(read) => push_cell(&mut self.row, read(record))?,
+                Source::Setting(read) => push_cell(&mut self.row, read(&record.settings))?,
+                Source::Run(read) => push_cell(&mut self.row, read(&self.details))?,
+                Source::Intervals(write) => write(record, &mut self.row),
+            }
             self.row.push(b',');
         }
         self.row.pop();
@@ -101,7 +109,7 @@ fn push_cell(row: &mut Vec<u8>, cell: Cell) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use inflight_core::timing::fixtures::pipeline;
+    use inflight_scenario::fixtures::pipeline;
 
     #[test]
     fn a_row_has_the_frames_times_and_leaves_the_unknown_empty() -> io::Result<()> {

@@ -1,6 +1,6 @@
 //! Turns GPU ticks into durations, and into instants on the CPU's clock.
 
-use super::Context;
+use super::{Context, Error};
 use ash::{ext::calibrated_timestamps, vk};
 use std::time::{Duration, Instant};
 
@@ -81,12 +81,14 @@ enum Trust {
     /// The counter has jumped, as in a suspend, or runs at the wrong rate. Two calibrations that
     /// agree end this.
     Unsteady,
-    /// A frame has shown the calibration to be off. Others would fit by chance and be just as
-    /// wrong, so only a jump ends this.
+    /// A frame has shown the calibration to be off. Later frames could fit it by chance and still be
+    /// wrong, so this lasts until the counter jumps.
     Refuted,
 }
 
-pub(super) struct GpuClock {
+/// Turns the [`Timestamps`](crate::Timestamps) of one queue into durations and instants. It gives
+/// no instant that contradicts what the CPU saw.
+pub struct GpuClock {
     unit: Ticks,
     source: Option<calibrated_timestamps::Device>,
     calibration: Option<Calibration>,
@@ -98,35 +100,29 @@ pub(super) struct GpuClock {
 
 impl GpuClock {
     /// `None` if the queue has no timestamps.
-    pub fn new(context: &Context) -> Option<Self> {
-        let (instance, physical) = (context.instance(), context.physical_device());
-        // SAFETY: the physical device is the instance's.
-        let (families, properties) = unsafe {
-            (
-                instance.get_physical_device_queue_family_properties(physical),
-                instance.get_physical_device_properties(physical),
-            )
-        };
-        let valid_bits = families
-            .get(context.queue_family() as usize)?
+    pub fn new(context: &Context) -> Result<Option<Self>, Error> {
+        context.verify_features()?;
+        let valid_bits = context
+            .queue_properties()
             .timestamp_valid_bits
             .min(u64::BITS);
-        (valid_bits > 0).then(|| Self {
+        let can_reset = context.features().host_query_reset || !context.only_transfers();
+        Ok((valid_bits > 0 && can_reset).then(|| Self {
             unit: Ticks {
                 valid_bits,
-                nanos_per_tick: properties.limits.timestamp_period.into(),
+                nanos_per_tick: context.properties().limits.timestamp_period.into(),
             },
             source: (context.features().calibrated_timestamps)
-                .then(|| calibrated_timestamps::Device::new(instance, context.device())),
+                .then(|| calibrated_timestamps::Device::new(context.instance(), context.device())),
             calibration: None,
             calibrated_at: None,
             trust: Trust::Yes,
             jumped_at: None,
-        })
+        }))
     }
 
     /// Calibrates, if that is due.
-    pub fn refresh(&mut self, now: Instant) {
+    fn refresh(&mut self, now: Instant) {
         if self
             .calibrated_at
             .is_none_or(|last| now - last > CALIBRATION_AGE)
@@ -181,6 +177,7 @@ impl GpuClock {
         (submitted, done): (Instant, Instant),
         spans: &mut [GpuSpan],
     ) -> (usize, Option<Duration>) {
+        self.refresh(done);
         // Some drivers write zeros instead of times.
         let all = stamps.as_flattened();
         if all.iter().all(|&ticks| ticks == all[0]) {
@@ -263,7 +260,8 @@ mod tests {
             unit: UNIT,
             source: None,
             calibration: reading(0, ticks_at_zero),
-            calibrated_at: Some(at(0)),
+            // In the future, so that it never calibrates again by itself.
+            calibrated_at: Some(at(u32::MAX)),
             trust: Trust::Yes,
             jumped_at: None,
         }

@@ -72,6 +72,11 @@ impl Points {
     }
 }
 
+/// The value that `frame` signals on a timeline that was first used by frame `first`.
+fn timeline_value(frame: FrameId, first: FrameId) -> u64 {
+    frame.0 - first.0 + 1
+}
+
 impl Signals {
     pub fn new(
         context: &Context,
@@ -88,12 +93,19 @@ impl Signals {
         }
     }
 
+    pub fn completion(&self) -> Completion {
+        match self {
+            Self::Fences(_) => Completion::Fences,
+            Self::Timeline(..) => Completion::Timeline,
+        }
+    }
+
     /// The signal of `frame`, which is the last in `slot` to have had its last submit.
     pub fn of(&self, frame: FrameId, slot: SlotIndex) -> Signal {
         match self {
             Self::Fences(fences) => Signal::Fence(fences[slot.get()].clone()),
             Self::Timeline(timeline, first) => {
-                Signal::Timeline(timeline.clone(), frame.0 - first.0 + 1)
+                Signal::Timeline(timeline.clone(), timeline_value(frame, *first))
             }
         }
     }
@@ -101,12 +113,12 @@ impl Signals {
     /// Submits `commands`. With `completes`, the submit signals that frame's completion.
     ///
     /// # Safety
-    /// `commands` is ended and not pending, the semaphores are in the state for their use, and
+    /// The `commands` are ended and not pending, the semaphores are in the state for their use, and
     /// the slot's previous frame has finished.
     pub unsafe fn submit(
         &mut self,
         context: &Context,
-        commands: vk::CommandBuffer,
+        commands: &[vk::CommandBuffer],
         semaphores: Semaphores,
         completes: Option<(FrameId, SlotIndex)>,
     ) -> Result<(), Error> {
@@ -124,19 +136,18 @@ impl Signals {
                 fence = unsafe { own.reset() }?
             }
             (Self::Timeline(timeline, first), Some((frame, _))) => {
-                let value = frame.0 - first.0 + 1;
+                let value = timeline_value(frame, *first);
                 signals.push((*timeline.semaphore, value));
                 raised = Some((timeline, value));
             }
         }
         // Waiting at every stage keeps the waits out of the submit's timestamps.
         let stages = [vk::PipelineStageFlags::ALL_COMMANDS; MAX_MARKS + 1];
-        let commands = [commands];
         let mut timeline = vk::TimelineSemaphoreSubmitInfo::default()
             .wait_semaphore_values(&waits.values[..waits.count])
             .signal_semaphore_values(&signals.values[..signals.count]);
         let mut info = vk::SubmitInfo::default()
-            .command_buffers(&commands)
+            .command_buffers(commands)
             .wait_semaphores(&waits.semaphores[..waits.count])
             .wait_dst_stage_mask(&stages[..waits.count])
             .signal_semaphores(&signals.semaphores[..signals.count]);

@@ -3,26 +3,12 @@
 use super::error::{During, Error};
 use super::owned::Owned;
 use super::waiting::until_hung;
-use crate::lock;
+use crate::features::has_function;
+use crate::{DeviceInfo, Features, lock};
 use ash::vk;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
-
-/// The optional features that the caller enabled on the device.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Features {
-    /// Vulkan 1.2's `timelineSemaphore`. Needed for [`inflight_core::timing::Completion::Timeline`].
-    pub timeline_semaphore: bool,
-    /// `VK_EXT_calibrated_timestamps`, with the device time domain. Puts GPU times on the CPU's clock.
-    pub calibrated_timestamps: bool,
-    /// `VK_EXT_swapchain_maintenance1` and its feature. Gives presents a fence.
-    pub swapchain_maintenance1: bool,
-    /// `VK_KHR_present_id`, `VK_KHR_present_wait` and their features. Gives display times.
-    pub present_wait: bool,
-    /// Vulkan 1.2's `hostQueryReset`. A queue that only transfers has no GPU times without it.
-    pub host_query_reset: bool,
-}
 
 /// What [`Context::new`] needs to know.
 pub struct ContextDesc<'a> {
@@ -36,7 +22,7 @@ pub struct ContextDesc<'a> {
     pub device: &'a ash::Device,
     /// The family of `queue`.
     pub queue_family: u32,
-    /// The queue for all submits and presents.
+    /// The queue for submits, and for presents unless a swapchain is given another.
     pub queue: vk::Queue,
     /// What is enabled on `device`.
     pub features: Features,
@@ -47,16 +33,16 @@ pub struct ContextDesc<'a> {
 
 /// A device and one of its queues. Clones share them.
 #[derive(Clone)]
-pub struct Context(Arc<Shared>, Arc<Queue>);
+pub struct Context(Arc<Shared>, Arc<LockedQueue>);
 
-struct Queue {
+struct LockedQueue {
     family: u32,
     /// Only for comparing. Whoever uses the queue takes it from `raw`.
     handle: vk::Queue,
     raw: Mutex<vk::Queue>,
 }
 
-impl Queue {
+impl LockedQueue {
     fn new(family: u32, raw: vk::Queue) -> Arc<Self> {
         Arc::new(Self {
             family,
@@ -67,7 +53,7 @@ impl Queue {
 }
 
 /// It recurses because a list of the guards would allocate.
-fn while_locked<R>(queues: &[Arc<Queue>], work: impl FnOnce() -> R) -> R {
+fn while_locked<R>(queues: &[Arc<LockedQueue>], work: impl FnOnce() -> R) -> R {
     match queues {
         [] => work(),
         [first, rest @ ..] => {
@@ -82,7 +68,7 @@ struct Shared {
     physical_device: vk::PhysicalDevice,
     device: ash::Device,
     /// Those of all its contexts.
-    queues: Mutex<Vec<Arc<Queue>>>,
+    queues: Mutex<Vec<Arc<LockedQueue>>>,
     features: Features,
     hung: AtomicBool,
     quitting: OnceLock<fn() -> bool>,
@@ -93,14 +79,15 @@ struct Shared {
 }
 
 impl Context {
-    /// Wraps the caller's device.
+    /// Wraps the caller's device. If a feature is declared but not enabled, making a ring fails
+    /// with [`Error::NotEnabled`].
     ///
     /// # Safety
     /// The handles belong together and outlive the context and everything made from it. The
-    /// features are really enabled. No other thread uses the queue while a ring or a swapchain
+    /// features of the declared extensions are enabled. No other thread uses the queue while a ring or a swapchain
     /// does, nor any queue that is in no context during [`super::FrameRing::wait_idle`].
     pub unsafe fn new(desc: ContextDesc<'_>) -> Self {
-        let queue = Queue::new(desc.queue_family, desc.queue);
+        let queue = LockedQueue::new(desc.queue_family, desc.queue);
         Self(
             Arc::new(Shared {
                 queues: Mutex::new(vec![queue.clone()]),
@@ -123,7 +110,7 @@ impl Context {
     /// # Safety
     /// `queue` is the device's, of `family`, and is in no other context. The rest is as for [`Self::new`].
     pub unsafe fn with_queue(&self, family: u32, queue: vk::Queue) -> Self {
-        let queue = Queue::new(family, queue);
+        let queue = LockedQueue::new(family, queue);
         lock(&self.0.queues).push(queue.clone());
         Self(self.0.clone(), queue)
     }
@@ -143,6 +130,45 @@ impl Context {
         self.0.features
     }
 
+    /// The device's name, kind and driver, for a capture.
+    pub fn device_info(&self) -> DeviceInfo {
+        // SAFETY: the handles belong together.
+        unsafe {
+            DeviceInfo::query(
+                self.instance(),
+                self.physical_device(),
+                self.has_vulkan_1_1(),
+            )
+        }
+    }
+
+    /// Fails if a declared feature is not enabled. Calling its functions would abort the process.
+    pub(super) fn verify_features(&self) -> Result<(), Error> {
+        let (features, instance) = (self.features(), self.instance());
+        // SAFETY: the handles belong together.
+        let properties2 = unsafe {
+            features.verify(instance, self.device())?;
+            let name = c"vkGetPhysicalDeviceProperties2KHR".as_ptr();
+            self.entry().get_instance_proc_addr(instance.handle(), name)
+        };
+        if features.calibrated_timestamps && properties2.is_none() && !self.has_vulkan_1_1() {
+            return Err(Error::NotEnabled {
+                feature: "calibrated_timestamps",
+                needs: "Vulkan 1.1 or VK_KHR_get_physical_device_properties2 on the instance",
+            });
+        }
+        Ok(())
+    }
+
+    pub(super) fn has_function(&self, name: &std::ffi::CStr) -> bool {
+        // SAFETY: the handles belong together.
+        unsafe { has_function(self.instance(), self.device(), name) }
+    }
+
+    fn has_vulkan_1_1(&self) -> bool {
+        self.has_function(c"vkTrimCommandPool")
+    }
+
     /// Whether a wait for the GPU has timed out. It may then still be using anything, so nothing
     /// that was made from the context is destroyed any more: a leak is the lesser harm.
     pub fn is_hung(&self) -> bool {
@@ -156,7 +182,7 @@ impl Context {
         std::mem::forget(self.clone());
     }
 
-    /// While `quitting` says so, a wait for the GPU gives up after 1.2 s instead of 10 s, or
+    /// While `quitting` says so, a pacer holds no frame back, and a wait for the GPU gives up after 1.2 s instead of 10 s, or
     /// after twice the longest wait so far if frames are that slow. Only the first call counts.
     pub fn hurry_when(&self, quitting: fn() -> bool) {
         self.0.quitting.get_or_init(|| quitting);
@@ -197,30 +223,34 @@ impl Context {
         self.1.family
     }
 
-    /// Whether the queue lacks graphics and compute, and with them most query commands.
-    pub(super) fn only_transfers(&self) -> bool {
+    pub(super) fn queue_properties(&self) -> vk::QueueFamilyProperties {
         // SAFETY: the physical device is the instance's.
         let families = unsafe {
-            self.instance()
-                .get_physical_device_queue_family_properties(self.physical_device())
+            (self.instance()).get_physical_device_queue_family_properties(self.physical_device())
         };
         families
             .get(self.queue_family() as usize)
-            .is_some_and(|family| {
-                !family
-                    .queue_flags
-                    .intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE)
-            })
+            .copied()
+            .unwrap_or_default()
+    }
+
+    pub(super) fn properties(&self) -> vk::PhysicalDeviceProperties {
+        // SAFETY: the physical device is the instance's.
+        unsafe {
+            self.instance()
+                .get_physical_device_properties(self.physical_device())
+        }
+    }
+
+    /// Whether the queue lacks graphics and compute, and with them most query commands.
+    pub(super) fn only_transfers(&self) -> bool {
+        let flags = self.queue_properties().queue_flags;
+        !flags.intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE)
     }
 
     /// Whether the "GPU" is threads on the CPU.
     pub(super) fn is_software(&self) -> bool {
-        // SAFETY: the physical device is the instance's.
-        let properties = unsafe {
-            self.instance()
-                .get_physical_device_properties(self.physical_device())
-        };
-        properties.device_type == vk::PhysicalDeviceType::CPU
+        self.properties().device_type == vk::PhysicalDeviceType::CPU
     }
 
     /// Vulkan wants a queue used by one thread at a time.
@@ -238,8 +268,8 @@ impl Context {
     }
 
     pub(super) fn queue_wait_idle(&self) -> Result<(), Error> {
-        // The idle call has no timeout, so a fence goes first. If that fails for want of memory,
-        // the queue still has to be waited for; any other failure comes again.
+        // The idle call has no timeout, so a fence is waited for first. Its errors are ignored: after
+        // a lack of memory the queue still has to be idled, and the idle call repeats any other.
         let fence = Owned::fence(self);
         if let Ok(fence) = &fence {
             // SAFETY: the queue is locked, and the new fence is kept until the queue is idle.

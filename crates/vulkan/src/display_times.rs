@@ -1,9 +1,11 @@
 //! When presented images reach the display, as a thread that waits for each one sees it.
 
-use crate::lock;
-use ash::{prelude::VkResult, vk};
+use crate::journal::Journal;
+use crate::{Context, Error, lock, nanos};
+use ash::{khr, prelude::VkResult, vk};
 use inflight_core::timing::FrameId;
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -27,9 +29,9 @@ struct Present {
 
 struct State {
     presents: VecDeque<Present>,
-    results: VecDeque<(FrameId, Option<Instant>)>,
-    /// Set from a stall until the thread really has to wait again. Until then, an image that it
-    /// hears of has been on the display for who knows how long.
+    results: Journal<(FrameId, Option<Instant>)>,
+    /// Set from a stall until a wait blocks again. In that time the thread learns of images late, so
+    /// their display times are unknown.
     behind: bool,
     in_call: bool,
     stopped: bool,
@@ -43,31 +45,30 @@ impl State {
     }
 
     fn settle_oldest(&mut self, displayed: Option<Instant>) {
-        if self.results.len() == RESULTS_KEPT {
-            self.results.pop_front();
+        if let Some(present) = self.presents.pop_front() {
+            self.results.push((present.frame, displayed));
         }
-        self.results.extend(
-            self.presents
-                .pop_front()
-                .map(|present| (present.frame, displayed)),
-        );
     }
 }
 
-/// The display times of a swapchain's frames. Clones share them.
-#[derive(Clone)]
-pub struct DisplayTimes(Arc<(Mutex<State>, Condvar)>);
+/// The display times of a swapchain's frames. Each clone reads them all for itself.
+pub struct DisplayTimes(Arc<(Mutex<State>, Condvar)>, AtomicU64);
+
+impl Clone for DisplayTimes {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), self.1.load(Ordering::Relaxed).into())
+    }
+}
 
 impl DisplayTimes {
     /// The oldest answer not yet taken. Every frame presented gets one, in order; it
     /// is `None` if the frame was not seen on the display.
     pub fn pop(&self) -> Option<(FrameId, Option<Instant>)> {
-        self.state().results.pop_front()
-    }
-
-    /// Answers `None` for every frame still waited for.
-    pub fn cancel(&self) {
-        self.state().give_up();
+        let state = self.state();
+        let mut cursor = self.1.load(Ordering::Relaxed);
+        let answer = state.results.read(&mut cursor).copied();
+        self.1.store(cursor, Ordering::Relaxed);
+        answer
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -119,27 +120,46 @@ impl DisplayTimes {
     }
 }
 
-/// Owns the thread.
-pub(super) struct Watcher {
+/// Finds the display times of any FIFO swapchain, with `VK_KHR_present_wait`.
+pub struct DisplayWatcher {
+    /// What it has found.
     pub times: DisplayTimes,
     images: usize,
     thread: Option<JoinHandle<()>>,
 }
 
-impl Watcher {
+impl DisplayWatcher {
+    /// For a swapchain of this many `images`. It needs the feature `present_wait`.
+    ///
+    /// # Safety
+    /// Each swapchain that it is told to watch is the context's, and is neither retired nor destroyed
+    /// until [`Self::stop`] has returned `true`.
+    pub unsafe fn new(context: &Context, images: usize) -> Result<Self, Error> {
+        context.verify_features()?;
+        if !context.features().present_wait {
+            return Err(Error::Unavailable("the present wait feature"));
+        }
+        let functions = khr::present_wait::Device::new(context.instance(), context.device());
+        // SAFETY: the caller's promise. The specification lets this call run beside all others.
+        let wait = move |swapchain, id, timeout| unsafe {
+            functions.wait_for_present(swapchain, id, nanos(timeout))
+        };
+        Self::start(images, wait).map_err(|_| Error::Unavailable("a thread for present waits"))
+    }
+
     /// `wait` is `vkWaitForPresentKHR`, on a swapchain of this many `images`.
-    pub fn new(
+    fn start(
         images: usize,
         wait: impl Fn(vk::SwapchainKHR, u64, Duration) -> VkResult<()> + Send + 'static,
     ) -> std::io::Result<Self> {
         let state = State {
             presents: VecDeque::with_capacity(RESULTS_KEPT),
-            results: VecDeque::with_capacity(RESULTS_KEPT),
+            results: Journal::new(RESULTS_KEPT),
             behind: false,
             in_call: false,
             stopped: false,
         };
-        let times = DisplayTimes(Arc::new((Mutex::new(state), Condvar::new())));
+        let times = DisplayTimes(Arc::new((Mutex::new(state), Condvar::new())), 0.into());
         let shared = times.clone();
         let thread = std::thread::Builder::new()
             .name("present waits".into())
@@ -151,6 +171,7 @@ impl Watcher {
         })
     }
 
+    /// Says that `frame` has been presented with this present id.
     pub fn watch(&self, swapchain: vk::SwapchainKHR, id: u64, frame: FrameId) {
         let mut state = self.times.state();
         // The oldest image has been used again, so its moment went by unseen.
@@ -188,7 +209,7 @@ impl Watcher {
     }
 }
 
-impl Drop for Watcher {
+impl Drop for DisplayWatcher {
     fn drop(&mut self) {
         self.stop();
     }
@@ -219,7 +240,7 @@ mod tests {
             answer.send(result).expect("the receiver is here");
         }
         let before = Instant::now();
-        let watcher = Watcher::new(3, move |_, _, _| {
+        let watcher = DisplayWatcher::start(3, move |_, _, _| {
             answers.recv().unwrap_or(Err(vk::Result::ERROR_DEVICE_LOST))
         })?;
         (0..3).for_each(|frame| watcher.watch(vk::SwapchainKHR::null(), frame, FrameId(frame)));
@@ -233,7 +254,7 @@ mod tests {
     #[test]
     fn a_frame_that_is_never_shown_is_given_up_or_cancelled() -> std::io::Result<()> {
         static IN_CALL: AtomicBool = AtomicBool::new(false);
-        let mut watcher = Watcher::new(3, |_, _, timeout| {
+        let mut watcher = DisplayWatcher::start(3, |_, _, timeout| {
             IN_CALL.store(true, SeqCst);
             std::thread::sleep(timeout);
             IN_CALL.store(false, SeqCst);
@@ -260,7 +281,7 @@ mod tests {
     #[test]
     fn a_stalled_wait_holds_no_answer_back_and_makes_none_up() -> std::io::Result<()> {
         let ((entered, entries), (release, releases)) = (channel(), channel::<()>());
-        let mut watcher = Watcher::new(3, move |_, _, _| {
+        let mut watcher = DisplayWatcher::start(3, move |_, _, _| {
             let _ = (entered.send(()), releases.recv());
             Ok(())
         })?;

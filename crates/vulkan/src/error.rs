@@ -31,6 +31,17 @@ pub enum Error {
     /// The device or the surface lacks something, or a feature was not declared.
     #[error("{0} is not available")]
     Unavailable(&'static str),
+    /// A feature was declared, but the instance or the device was made without it.
+    #[error("`{feature}` needs {needs}, which is not enabled; `Requirements` says what to enable")]
+    NotEnabled {
+        /// The field of [`super::Features`], or the type that needs it.
+        feature: &'static str,
+        /// The extension or the version that is missing.
+        needs: &'static str,
+    },
+    /// A value of the pacer's configuration is out of its range.
+    #[error(transparent)]
+    Config(#[from] inflight_core::pacing::ConfigError),
     /// Calls came in an order that cannot work.
     #[error("{0}")]
     Misuse(&'static str),

@@ -1,21 +1,35 @@
-//! What the ring tells of a frame once it has been submitted, and once it has finished.
+//! What the ring tells of a frame: its calls as they are made, and its GPU times once it has finished.
 
-use super::{GpuSpan, MAX_SPANS, SlotIndex};
-use inflight_core::timing::FrameId;
+use super::{GpuSpan, ImageIndex, MAX_SPANS, SlotIndex};
+use inflight_core::timing::{FrameId, GpuInterval, Queue, millis};
 use std::time::{Duration, Instant};
 
-/// How a frame was handed to the GPU.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Submitted {
-    /// The frame.
-    pub id: FrameId,
-    /// The instant just before its first submit.
-    pub at: Instant,
-    /// How long it had waited for a swapchain image by then.
-    pub acquire_wait: Duration,
-    /// The first of its spans that the GPU held back for the image, if it acquired one.
-    pub image_span: Option<usize>,
+/// Something that a frame did on the CPU.
+#[derive(Clone, Copy)]
+pub(crate) enum Call {
+    Acquire {
+        began: Instant,
+        ended: Instant,
+        image: Option<ImageIndex>,
+    },
+    Submit {
+        began: Instant,
+        ended: Instant,
+    },
+    BeginCompose,
+    /// It has had its last submit.
+    Close {
+        presents: bool,
+    },
+}
+
+/// How a frame's spans group into submits.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct SpanLayout {
+    /// For each span, whether it is the first of a submit.
+    pub begins_submit: [bool; MAX_SPANS],
+    /// The first span of the compose pass.
+    pub compose: Option<usize>,
 }
 
 /// The times of a frame that the GPU has finished.
@@ -31,11 +45,39 @@ pub struct FinishedFrame {
     pub clock_error: Option<Duration>,
     pub(super) spans: [GpuSpan; MAX_SPANS],
     pub(super) span_count: usize,
+    pub(super) layout: SpanLayout,
 }
 
 impl FinishedFrame {
     /// Its GPU work in the order of recording. Empty if the device gives no usable timestamps.
     pub fn spans(&self) -> &[GpuSpan] {
         &self.spans[..self.span_count]
+    }
+
+    /// One interval on `queue` for each of its submits. `ms` puts an instant on the records' clock.
+    pub fn intervals(
+        &self,
+        queue: Queue,
+        ms: impl Fn(Instant) -> f64,
+    ) -> impl Iterator<Item = GpuInterval> {
+        let (
+            spans,
+            SpanLayout {
+                begins_submit,
+                compose,
+            },
+        ) = (self.spans(), self.layout);
+        (0..spans.len())
+            .filter(move |&first| begins_submit[first])
+            .map(move |first| {
+                let more = (first + 1..spans.len()).take_while(|&next| !begins_submit[next]);
+                let (begin, last) = (spans[first], spans[first + more.count()]);
+                GpuInterval {
+                    queue,
+                    is_compose: compose.is_some_and(|compose| first >= compose),
+                    begin_ms: begin.begin.map(&ms),
+                    ms: millis((last.offset + last.duration).saturating_sub(begin.offset)),
+                }
+            })
     }
 }

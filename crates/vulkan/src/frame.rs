@@ -3,9 +3,11 @@
 use super::callbacks::Callbacks;
 use super::completion::Semaphores;
 use super::error::{During, Error};
+use super::finished::{Call, SpanLayout};
 use super::ring::Pending;
 use super::slot::{Slot, SlotIndex};
-use super::{FrameRing, ImageIndex, MAX_MARKS, MAX_SPANS, Mark, Submitted, Swapchain, timeline};
+use super::swapchain::Acquisition;
+use super::{FrameRing, ImageIndex, MAX_MARKS, MAX_SPANS, Mark, Swapchain, timeline};
 use ash::vk;
 use inflight_core::timing::FrameId;
 use std::marker::PhantomData;
@@ -70,8 +72,8 @@ impl<'ring, T> Frame<'ring, T> {
             spans_begun: 0,
             spans_submitted: 0,
             first_submit: None,
-            acquire_wait: Duration::ZERO,
-            image_span: None,
+            layout: SpanLayout::default(),
+            acquisition: None,
             wait: None,
             marks_awaited: 0,
             mark: None,
@@ -147,7 +149,7 @@ impl<'ring, T, State> Frame<'ring, T, State> {
     ///
     /// It is called exactly once, with an error if the GPU hung or was lost. Calls come one at a
     /// time, in the order of asking. The frame thread need not be in the ring, and never waits for
-    /// a callback, except that dropping the ring waits for them all. So by the time of the call the
+    /// a callback, but dropping or reconfiguring the ring waits for them all. So by the time of the call the
     /// slot may have its next frame: have the GPU put results where only the callback looks.
     ///
     /// This allocates, which a frame otherwise does not.
@@ -202,30 +204,29 @@ impl<'ring, T, State> Frame<'ring, T, State> {
 
     /// Acquires an image, which the next submit waits for. `None` if there was none in time or
     /// the swapchain [is stale](Swapchain::is_stale).
+    ///
+    /// The image is in the layout `PRESENT_SRC_KHR`, and the frame has to leave it so. A new one is black.
     pub fn acquire(
         &mut self,
         swapchain: &mut Swapchain,
         timeout: Duration,
     ) -> Result<Option<ImageIndex>, Error> {
-        if self.open.image_span.is_some() {
+        let open = &mut self.open;
+        if open.acquisition.is_some() {
             return Err(Error::Misuse("a frame can acquire only one image"));
         }
-        let (semaphore, began) = (*self.open.slot().acquired, Instant::now());
+        let (semaphore, began) = (*open.slot().acquired, Instant::now());
         // SAFETY: the slot's previous frame has finished, and this one has not used the semaphore.
-        let image = unsafe {
-            swapchain.acquire(
-                &self.open.ring.context,
-                self.open.id,
-                self.open.slot,
-                semaphore,
-                timeout,
-            )
-        }?;
-        if self.open.first_submit.is_none() {
-            self.open.acquire_wait += began.elapsed();
-        }
-        self.open.image_span = image.map(|_| self.open.spans_submitted);
-        self.open.wait = image.map(|_| semaphore);
+        open.acquisition =
+            unsafe { swapchain.acquire(&open.ring.context, open.slot, semaphore, timeout) }?;
+        let image = open.acquisition.as_ref().map(|own| own.image);
+        open.wait = image.map(|_| semaphore);
+        open.ring.output.clone_from(&swapchain.output);
+        open.note(|| Call::Acquire {
+            began,
+            ended: Instant::now(),
+            image,
+        });
         Ok(image)
     }
 
@@ -247,8 +248,24 @@ impl<'ring, T, State> Frame<'ring, T, State> {
 
     /// As [`Self::finish`], and makes the acquired image ready for [`Swapchain::present`].
     pub fn finish_for(mut self, swapchain: &mut Swapchain) -> Result<(), Error> {
-        let id = self.open.id;
-        swapchain.make_ready(id, |rendered| self.open.close(Some(rendered)))
+        let (id, open) = (self.open.id, &mut self.open);
+        let rendered = swapchain.semaphore_for(open.acquisition.as_ref())?;
+        open.close(Some(rendered))?;
+        swapchain.make_ready(open.acquisition.take(), id);
+        Ok(())
+    }
+}
+
+impl<T> Frame<'_, T, InFlight> {
+    /// Says that the rest of the frame only puts the finished scene into the image that is
+    /// presented. That work then counts neither in the scene's GPU time nor in its latency. Call it
+    /// straight after a submit.
+    pub fn begin_compose(&mut self) {
+        self.open
+            .layout
+            .compose
+            .get_or_insert(self.open.spans_submitted);
+        self.open.note(|| Call::BeginCompose);
     }
 }
 
@@ -262,9 +279,8 @@ struct Open<'ring, T> {
     spans_begun: usize,
     spans_submitted: usize,
     first_submit: Option<Instant>,
-    acquire_wait: Duration,
-    /// Set once the frame has an image.
-    image_span: Option<usize>,
+    layout: SpanLayout,
+    acquisition: Option<Acquisition>,
     /// The acquire semaphore, until a submit has waited for it.
     wait: Option<vk::Semaphore>,
     /// How many of the slot's marks a submit has waited for.
@@ -277,6 +293,13 @@ struct Open<'ring, T> {
 impl<T> Open<'_, T> {
     fn slot(&self) -> &Slot<T> {
         &self.ring.slots[self.slot.0]
+    }
+
+    /// Tells the ring's pacer, if it has one.
+    fn note(&mut self, call: impl FnOnce() -> Call) {
+        if let Some(calls) = &mut self.ring.calls {
+            calls.push((self.id, call()));
+        }
     }
 
     fn check_room(&self) -> Result<(), Error> {
@@ -299,6 +322,7 @@ impl<T> Open<'_, T> {
         self.check_room()?;
         let commands = self.next_buffer()?;
         self.recording = Some(commands);
+        self.layout.begins_submit[self.spans_begun] = true;
         self.begin_span(commands);
         Ok(commands)
     }
@@ -356,6 +380,23 @@ impl<T> Open<'_, T> {
         }
     }
 
+    /// A command buffer that has to run before the first use of a new swapchain image.
+    fn initialize_image(&mut self) -> Result<Option<vk::CommandBuffer>, Error> {
+        let Some(blank) = self.acquisition.as_mut().and_then(|own| own.blank.take()) else {
+            return Ok(None);
+        };
+        let commands = self.next_buffer()?;
+        let device = self.ring.context.device();
+        // SAFETY: it is recording, and goes first in the submit that waits for the acquire.
+        unsafe {
+            blank.record_initialization(device, commands);
+            device
+                .end_command_buffer(commands)
+                .during("vkEndCommandBuffer")?;
+        }
+        Ok(Some(commands))
+    }
+
     fn submit(
         &mut self,
         commands: vk::CommandBuffer,
@@ -363,6 +404,8 @@ impl<T> Open<'_, T> {
         last: bool,
     ) -> Result<(), Error> {
         self.recording = None;
+        let initialization = self.initialize_image()?;
+        let buffers = [initialization.unwrap_or_default(), commands];
         let context = &self.ring.context;
         let semaphores = Semaphores {
             wait: self.wait,
@@ -372,19 +415,25 @@ impl<T> Open<'_, T> {
         };
         // SAFETY: `commands` is recording; acquire signalled `wait`, the swapchain vouches for
         // `signal`, and the slot's previous frame finished before this one began.
-        unsafe {
+        let began = unsafe {
             context
                 .device()
                 .end_command_buffer(commands)
                 .during("vkEndCommandBuffer")?;
-            self.first_submit.get_or_insert_with(Instant::now);
+            let began = Instant::now();
             self.ring.signals.submit(
                 context,
-                commands,
+                &buffers[usize::from(initialization.is_none())..],
                 semaphores,
                 last.then_some((self.id, self.slot)),
             )?;
-        }
+            began
+        };
+        self.first_submit.get_or_insert(began);
+        self.note(|| Call::Submit {
+            began,
+            ended: Instant::now(),
+        });
         (self.wait, self.spans_submitted) = (None, self.spans_begun);
         self.ring.partly_submitted = (!last).then_some(self.slot);
         self.marks_awaited = self.slot().marks.len();
@@ -421,12 +470,10 @@ impl<T> Open<'_, T> {
             slot: self.slot,
             submitted,
             spans: self.spans_begun,
+            layout: self.layout,
         });
-        self.ring.latest_submitted = Some(Submitted {
-            id: self.id,
-            at: submitted,
-            acquire_wait: self.acquire_wait,
-            image_span: self.image_span,
+        self.note(|| Call::Close {
+            presents: signal.is_some(),
         });
         if let Some(callbacks) = &mut self.ring.callbacks {
             callbacks.arm(Some(&self.ring.signals.of(self.id, self.slot)));

@@ -1,5 +1,8 @@
 //! The frame ring, the GPU clock and the swapchain, on your own `ash` device.
 //!
+//! [`GpuClock`], [`Timestamps`] and [`DisplayWatcher`] also work without a ring, on your own command
+//! buffers and swapchain.
+//!
 //! `docs/guide.md` leads here from the Vulkan tutorial's loop. Below, `step` is the program's own
 //! pipeline, and its `uniforms` are a mapped buffer with a descriptor set.
 //!
@@ -33,37 +36,44 @@ mod callbacks;
 mod clock;
 mod completion;
 mod context;
+mod device_info;
 mod display_times;
 mod error;
 #[doc(hidden)]
 pub mod extensions;
+mod features;
 mod finished;
 mod frame;
+mod journal;
 mod mark;
+mod memory;
 mod owned;
-mod pacer;
+#[doc(hidden)]
+pub mod pacer;
 mod ring;
 mod sleeper;
 mod slot;
-mod stamps;
 mod swapchain;
 mod timeline;
+mod timestamps;
 mod waiting;
 
-pub use clock::GpuSpan;
-pub use context::{Context, ContextDesc, Features};
-pub use display_times::DisplayTimes;
+pub use clock::{GpuClock, GpuSpan};
+pub use context::{Context, ContextDesc};
+pub use device_info::DeviceInfo;
+pub use display_times::{DisplayTimes, DisplayWatcher};
 pub use error::{During, Error};
-pub use finished::{FinishedFrame, Submitted};
+pub use features::{Features, Requirements, lists};
+pub use finished::FinishedFrame;
 pub use frame::{Frame, InFlight, Writable};
 pub use mark::{MAX_MARKS, Mark};
+pub use memory::{HostBuffer, ImportedPages};
 pub use owned::{Destroy, Owned};
-pub use pacer::Pacer;
 pub use ring::{Depth, FrameRing};
-pub use sleeper::Sleeper;
+pub use sleeper::{Sleeper, spin_until};
 pub use slot::SlotIndex;
-pub use stamps::MAX_SPANS;
 pub use swapchain::{ImageIndex, SurfaceSupport, Swapchain, SwapchainDesc};
+pub use timestamps::{MAX_SPANS, Timestamps};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/guide.md")]
@@ -73,6 +83,12 @@ struct Guide;
 const GPU_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
 /// The same while the user is quitting.
 const HURRIED_TIMEOUT: std::time::Duration = std::time::Duration::from_millis(1200);
+
+/// A number that no other call gives.
+fn next_serial() -> u64 {
+    static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+    NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed)
+}
 
 fn nanos(timeout: std::time::Duration) -> u64 {
     // Vulkan reads `u64::MAX` as "for ever".

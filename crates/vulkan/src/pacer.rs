@@ -1,95 +1,68 @@
-//! Paces a ring: each frame starts as late as it can without starving the GPU.
-//!
-//! [`Pacer::begin`] takes the place of [`FrameRing::begin`], and the rest of the loop stays.
-//!
-//! ```
-//! # include!("../../../examples/common/doctest.rs");
-//! # fn main() -> Result<()> {
-//! # let (gpu, step, mut ring) = ready()?;
-//! use inflight::paced::Pacer;
-//! use inflight::timing::{Mode, Settings, Statistics};
-//!
-//! let mut pacer = Pacer::new(Settings { mode: Mode::Paced, ..Settings::default() })?;
-//! let mut statistics = Statistics::default();
-//! for input in 0..100 {
-//!     let mut frame = pacer.begin(&mut ring)?; // Read input only after this.
-//!     frame.data_mut().seed.write(input);
-//!     step.record(frame.commands()?, frame.data());
-//!     frame.finish()?;
-//!     while let Some(record) = pacer.pop_record(&ring) {
-//!         statistics.push(&record);
-//!     }
-//! }
-//! assert!(statistics.summary().frames >= 98);
-//! # Ok(()) }
-//! ```
+//! The pacer for a [`FrameRing`].
 
-use crate::{DisplayTimes, Error, FinishedFrame, Frame, FrameRing, GpuSpan, Sleeper};
-use inflight_core::pacing::Schedule;
-use inflight_core::timing::{FrameId, FrameRecord, Phase, Settings, millis};
-use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+mod observer;
 
-const RECORDS_KEPT: usize = 64;
+use crate::{Error, FinishedFrame, Frame, FrameRing, Sleeper};
+use inflight_core::pacing::{Clock, PacerConfig, Tracker};
+use inflight_core::timing::{FrameId, FrameRecord, LoopConfig, Phase, Queue};
+use observer::Observer;
+use std::time::Instant;
 
-/// Keeps a [`Schedule`] told of one ring's frames, and waits as it says. It allocates only when it
-/// is made or restarted.
+/// Starts each frame of a ring as late as it can without starving the GPU or missing the refresh,
+/// and makes a record of each frame.
+///
+/// [`Pacer::begin`] takes the place of [`FrameRing::begin`], and the rest of the loop stays. The
+/// pacer sees the frame's acquire, submits and present by itself, and follows a swapchain through
+/// its rebuilds. It allocates only when it is made or the loop's setup changes.
+///
+/// ```
+/// # include!("../../../examples/common/doctest.rs");
+/// # fn main() -> Result<()> {
+/// # let (gpu, step, mut ring) = ready()?;
+/// use inflight::pacing::{Pacer, PacerConfig};
+/// use inflight::timing::Statistics;
+///
+/// let mut pacer = Pacer::new(PacerConfig::default())?;
+/// let mut statistics = Statistics::default();
+/// for input in 0..100 {
+///     let mut frame = pacer.begin(&mut ring)?; // Read input only after this.
+///     frame.data_mut().seed.write(input);
+///     step.record(frame.commands()?, frame.data());
+///     frame.finish()?;
+///     while let Some(record) = pacer.pop_record(&ring) {
+///         statistics.push(&record);
+///     }
+/// }
+/// assert!(statistics.summary().frames >= 98);
+/// # Ok(()) }
+/// ```
 pub struct Pacer {
-    settings: Settings,
-    schedule: Schedule,
+    tracker: Tracker,
+    observer: Observer,
     sleeper: Sleeper,
-    /// Time zero of the records.
-    epoch: Instant,
-    /// The frame that was begun last, until its submit has been seen.
-    begun: Option<FrameRecord>,
-    /// Each with the first of its spans that waited for an image.
-    in_flight: VecDeque<(FrameRecord, Option<usize>)>,
-    finished: VecDeque<FrameRecord>,
-    display: Option<DisplayTimes>,
-    /// A display time that came before its frame was seen to finish.
-    untold: Option<(FrameId, Option<Instant>)>,
 }
 
 impl Pacer {
-    /// It paces in the modes `paced` and `late-latch`, and keeps to `fps_cap` and makes records in
-    /// any. Give `refresh_hz` if presents wait for the refresh. The ring decides the depth.
-    pub fn new(settings: Settings) -> Result<Self, Error> {
-        let valid = Settings::BUDGET_PERCENT.contains(&settings.budget_percent)
-            && settings
-                .fps_cap
-                .is_none_or(|hz| Settings::FPS_CAP.contains(&hz))
-            && settings
-                .refresh_hz
-                .is_none_or(|hz| Settings::REFRESH_HZ.contains(&hz));
-        if !valid {
-            return Err(Error::Misuse(
-                "the budget, the cap or the refresh rate is outside the range that `Settings` gives",
-            ));
-        }
-        let settings = Settings {
-            frames_in_flight: 1,
-            ..settings
-        };
+    /// Fails for a value that is out of its range.
+    pub fn new(config: PacerConfig) -> Result<Self, Error> {
+        config.validate()?;
         Ok(Self {
-            settings,
-            schedule: Schedule::new(&settings, false),
+            tracker: Tracker::new(LoopConfig::default(), false)?,
+            observer: Observer::new(config),
             sleeper: Sleeper::default(),
-            epoch: Instant::now(),
-            begun: None,
-            in_flight: VecDeque::with_capacity(RECORDS_KEPT),
-            finished: VecDeque::with_capacity(RECORDS_KEPT),
-            display: None,
-            untold: None,
         })
     }
 
-    /// Forgets the frames in flight and what it has learnt. Call it after each rebuild of a
-    /// swapchain, with [its display times](crate::Swapchain::display_times): it then aims
-    /// at each refresh, instead of at a rate just under the display's.
-    pub fn restart(&mut self, display: Option<DisplayTimes>) {
-        self.schedule = Schedule::new(&self.settings, display.is_some());
-        self.in_flight.clear();
-        (self.display, self.begun, self.untold) = (display, None, None);
+    /// What it has been asked to do.
+    pub fn config(&self) -> PacerConfig {
+        self.observer.pacing
+    }
+
+    /// Changes that from the next frame on. It is cheap to call with the same values each frame.
+    pub fn set_config(&mut self, config: PacerConfig) -> Result<(), Error> {
+        config.validate()?;
+        self.observer.pacing = config;
+        Ok(())
     }
 
     /// Waits for the ring's next slot, and then until the frame should start.
@@ -97,144 +70,184 @@ impl Pacer {
         &mut self,
         ring: &'ring mut FrameRing<T>,
     ) -> Result<Frame<'ring, T>, Error> {
-        self.catch_up(ring);
-        if self.settings.frames_in_flight != ring.depth() {
-            self.settings.frames_in_flight = ring.depth();
-            self.restart(self.display.clone());
+        ring.keep_journal();
+        if self.observer.open_frame(&mut self.tracker, ring) {
+            self.observer
+                .end_own_time(&mut self.tracker, Instant::now());
+            ring.wait_for_slot()?;
+            self.end_phase(ring, Phase::SlotWait);
         }
-        let mut record = FrameRecord::new(ring.next_id(), self.settings, self.now_ms());
-        ring.wait_for_slot()?;
         let mut frame = ring.begin()?;
-        record.slot = frame.slot().get() as u32;
-        record.end_phase(Phase::SlotWait, self.now_ms());
-
-        let start_ms = self.hold(&mut frame, |schedule, now_ms| {
-            let plan = schedule.plan(now_ms);
-            record.forecast = plan.forecast;
-            plan.start_ms
-        })?;
-        record.end_phase(Phase::PaceWait, start_ms);
-        record.sample_input(start_ms);
-        self.begun = Some(record);
+        if let Some(record) = self.tracker.current() {
+            record.slot = frame.slot().get() as u32;
+        }
+        let (tracker, mut clock) = self.clock(&mut frame);
+        clock.first_look = Some(Phase::Collect);
+        tracker.wait_to_start(&mut clock)?;
+        self.observer.started();
         Ok(frame)
     }
 
-    /// In the mode `late-latch`, holds a recorded frame until the GPU is about to need it. Then
-    /// read input again, write it to the frame's data, and submit. In other modes it does nothing.
+    /// With [`PacerConfig::late_latch`], holds a recorded frame until the GPU is about to need it.
+    /// Then read input again, write it to the frame's data, and submit. Otherwise it does nothing.
     pub fn latch<T>(&mut self, frame: &mut Frame<T>) -> Result<(), Error> {
-        let latches = self.settings.mode.strategy().late_latch;
-        if let Some(mut record) = self.begun.take_if(|_| latches) {
-            let recorded_ms = self.now_ms();
-            let latched_ms = self.hold(frame, |schedule, _| schedule.latch(recorded_ms))?;
-            record.phases_ms[Phase::LatchWait as usize] += latched_ms - recorded_ms;
-            record.sample_input(latched_ms);
-            self.begun = Some(record);
+        if !self.tracker.config().pacing.late_latch {
+            return Ok(());
         }
-        Ok(())
+        let recorded_ms = self
+            .observer
+            .catch_up_and_end_own_time(&mut self.tracker, frame.ring());
+        let (tracker, mut clock) = self.clock(frame);
+        tracker.wait_to_latch(&mut clock, recorded_ms)
     }
 
-    /// The record of the oldest finished frame not yet taken, for [`inflight_core::timing::Statistics`] or
-    /// a capture. It has no present or display time. The pacer keeps the latest 64.
+    /// The time to animate the current frame to: the refresh that it is aimed at, or else the moment
+    /// of its input.
+    pub fn animation_time(&mut self) -> Instant {
+        let animation_ms = self.tracker.current().map(|record| record.animation_ms);
+        animation_ms.map_or_else(Instant::now, |ms| self.instant(ms))
+    }
+
+    /// The record of the oldest finished frame not yet taken, for
+    /// [`Statistics`](inflight_core::timing::Statistics) or a capture. The pacer keeps the latest
+    /// hundred or so.
     pub fn pop_record<T>(&mut self, ring: &FrameRing<T>) -> Option<FrameRecord> {
-        self.catch_up(ring);
-        self.finished.pop_front()
+        self.observer.catch_up(&mut self.tracker, ring);
+        self.observer.end_frame_if_done(&mut self.tracker);
+        self.tracker.pop()
     }
 
-    /// Waits for a deadline that is asked again whenever there is news. Returns when that ended.
-    fn hold<T>(
+    /// Gives up on the presents and display times that have not come, so that every frame that the
+    /// GPU has finished has its record. Call it after the last frame and [`FrameRing::drain`].
+    pub fn flush<T>(&mut self, ring: &FrameRing<T>) {
+        self.observer.catch_up(&mut self.tracker, ring);
+        self.tracker.stop_awaiting();
+        self.observer.end_frame_if_done(&mut self.tracker);
+    }
+
+    /// Forgets what it has learnt, as after a pause. The time since the last frame counts for none.
+    pub fn restart(&mut self) {
+        self.observer.restart(&mut self.tracker);
+    }
+}
+
+/// For a loop that does more than one ring can see.
+impl Pacer {
+    /// Names the time since the last that was named, or since the last call on the ring or the
+    /// swapchain. A phase that comes before a frame's start belongs to the frame that is begun next.
+    pub fn end_phase<T>(&mut self, ring: &FrameRing<T>, phase: Phase) {
+        self.observer.catch_up(&mut self.tracker, ring);
+        if phase < Phase::PaceWait {
+            self.observer.open_frame(&mut self.tracker, ring);
+        }
+        self.tracker.end_phase(phase, self.ms(Instant::now()));
+    }
+
+    /// Says that the frame is about to submit work to a ring on another queue. Its record is whole
+    /// only after [`Self::queue_finished`] for that work.
+    pub fn submit_to<T, State>(&mut self, frame: &Frame<T, State>, queue: Queue) {
+        self.observer
+            .catch_up_and_end_own_time(&mut self.tracker, frame.ring());
+        self.observer.submit_to(&mut self.tracker, queue);
+    }
+
+    /// Reports the oldest such work on `queue`, which its ring has finished. Returns the frame that
+    /// it was for.
+    pub fn queue_finished(&mut self, queue: Queue, finished: &FinishedFrame) -> Option<FrameId> {
+        let frame = self.tracker.oldest_on(queue);
+        self.observer
+            .report_finished(&mut self.tracker, queue, Some(finished));
+        frame
+    }
+
+    /// Says that frames are drawn in turn to this many offscreen images. With a
+    /// [`PacerConfig::refresh_hz`], a virtual FIFO display then shows them.
+    pub fn set_offscreen_images(&mut self, images: u32) {
+        self.observer.offscreen_images = images;
+    }
+
+    /// Waits until the virtual display, if there is one, has an image for this frame.
+    pub fn wait_for_offscreen_image<T, State>(
         &mut self,
-        frame: &mut Frame<T>,
-        mut deadline_ms: impl FnMut(&mut Schedule, f64) -> f64,
-    ) -> Result<f64, Error> {
-        loop {
-            self.catch_up(frame.ring());
-            let now_ms = self.now_ms();
-            let deadline_ms = deadline_ms(&mut self.schedule, now_ms);
-            if deadline_ms <= now_ms {
-                return Ok(now_ms);
-            }
-            let deadline =
-                self.epoch + Duration::try_from_secs_f64(deadline_ms / 1e3).unwrap_or_default();
-            if let Some(ended) = self.sleeper.sleep_toward(frame, deadline)? {
-                return Ok(self.ms(ended));
-            }
+        frame: &mut Frame<T, State>,
+    ) -> Result<(), Error> {
+        if self.tracker.config().virtual_refresh_hz().is_none() {
+            return Ok(());
         }
-    }
-
-    /// Tells the schedule of all that has been submitted, has finished or has been displayed.
-    fn catch_up<T>(&mut self, ring: &FrameRing<T>) {
-        if let Some(submitted) = ring.latest_submitted()
-            && let Some(mut record) = self.begun.take_if(|record| record.frame <= submitted.id)
-            && record.frame == submitted.id
-        {
-            // A wait for an image is not work, and would keep the pacer from ever removing it.
-            let acquire_ms = millis(submitted.acquire_wait);
-            record.phases_ms[Phase::QueueWait as usize] = acquire_ms;
-            record.end_phase(
-                Phase::Work,
-                self.ms(submitted.at) - acquire_ms - record.phase_ms(Phase::LatchWait),
-            );
-            self.schedule.submitted(&record);
-            self.in_flight.push_back((record, submitted.image_span));
-        }
-
-        let is_finished = |frame: FrameId| frame.0 < ring.finished_count();
-        while let Some((mut record, image_span)) = self
-            .in_flight
-            .pop_front_if(|(record, _)| is_finished(record.frame))
-        {
-            match ring.finished(record.frame) {
-                Some(finished) => self.add_times(&mut record, finished, image_span),
-                // The caller has taken it from the ring.
-                None => record.done_ms = self.now_ms(),
+        self.observer
+            .catch_up_and_end_own_time(&mut self.tracker, frame.ring());
+        let free_ms = loop {
+            match self.observer.virtual_image_free_ms(frame.id()) {
+                None if frame.ring().in_flight() > 0 => frame.wait_for_oldest()?,
+                free_ms => break free_ms.unwrap_or(0.0),
             }
-            self.schedule.finished(&record);
-            if self.finished.len() == RECORDS_KEPT {
-                self.finished.pop_front();
-            }
-            self.finished.push_back(record);
-        }
-
-        loop {
-            self.untold = self.untold.or_else(|| self.display.as_ref()?.pop());
-            match self.untold.take_if(|(frame, _)| is_finished(*frame)) {
-                Some((frame, Some(at))) => self.schedule.displayed(frame, self.ms(at)),
-                Some(_) => {}
-                None => return,
-            }
-        }
-    }
-
-    /// Spans that follow a wait for an image count as the compose pass, so that the wait is in neither part.
-    fn add_times(
-        &self,
-        record: &mut FrameRecord,
-        finished: &FinishedFrame,
-        image_span: Option<usize>,
-    ) {
-        let spans = finished.spans();
-        let (scene, compose) = image_span
-            .filter(|&span| span > 0)
-            .and_then(|span| spans.split_at_checked(span))
-            .unwrap_or((spans, &[]));
-        let begin_ms = |spans: &[GpuSpan]| Some(self.ms(spans.first()?.begin?));
-        let length_ms = |spans: &[GpuSpan]| {
-            let (first, last) = spans.first().zip(spans.last())?;
-            Some(millis(
-                (last.offset + last.duration).saturating_sub(first.offset),
-            ))
+            self.observer.catch_up(&mut self.tracker, frame.ring());
         };
-        (record.gpu_begin_ms, record.gpu_ms) = (begin_ms(scene), length_ms(scene));
-        (record.compose_begin_ms, record.compose_ms) = (begin_ms(compose), length_ms(compose));
-        record.done_ms = self.ms(finished.done);
-        record.clock_error_ms = finished.clock_error.map(millis);
+        let (tracker, mut clock) = self.clock(frame);
+        tracker.wait_until(Phase::AcquireWait, &mut clock, free_ms)
     }
 
-    fn ms(&self, instant: Instant) -> f64 {
-        millis(instant.saturating_duration_since(self.epoch))
+    /// The current frame's record so far.
+    pub fn current_record(&mut self) -> Option<&mut FrameRecord> {
+        self.tracker.current()
     }
 
-    fn now_ms(&self) -> f64 {
-        self.ms(Instant::now())
+    /// An instant as the records have it: in milliseconds since the first frame.
+    pub fn ms(&self, instant: Instant) -> f64 {
+        self.observer.epoch.ms(instant)
+    }
+
+    /// The reverse of [`Self::ms`].
+    pub fn instant(&self, ms: f64) -> Instant {
+        self.observer.epoch.instant(ms)
+    }
+
+    fn clock<'a, 'ring, T, State>(
+        &'a mut self,
+        frame: &'a mut Frame<'ring, T, State>,
+    ) -> (&'a mut Tracker, RingClock<'a, 'ring, T, State>) {
+        let clock = RingClock {
+            frame,
+            observer: &mut self.observer,
+            sleeper: &mut self.sleeper,
+            first_look: None,
+        };
+        (&mut self.tracker, clock)
+    }
+}
+
+/// Real time, in which a wait ends early when an earlier frame of the ring finishes.
+struct RingClock<'a, 'ring, T, State> {
+    frame: &'a mut Frame<'ring, T, State>,
+    observer: &'a mut Observer,
+    sleeper: &'a mut Sleeper,
+    /// The phase that lasts until the first look at the clock, which is no part of the wait.
+    first_look: Option<Phase>,
+}
+
+impl<T, State> Clock for RingClock<'_, '_, T, State> {
+    type Error = Error;
+
+    fn catch_up(&mut self, tracker: &mut Tracker) -> f64 {
+        self.observer.catch_up(tracker, self.frame.ring());
+        let now_ms = self.observer.epoch.ms(Instant::now());
+        match (self.first_look.take(), tracker.current()) {
+            (Some(phase), Some(record)) => {
+                record.end_phase(phase, now_ms);
+                record.end_ms()
+            }
+            _ => now_ms,
+        }
+    }
+
+    fn sleep_toward(&mut self, deadline_ms: f64) -> Result<Option<f64>, Error> {
+        let epoch = self.observer.epoch;
+        let ended = match self.frame.ring().context.is_hurried() {
+            true => Some(Instant::now()),
+            false => self
+                .sleeper
+                .sleep_toward(self.frame, epoch.instant(deadline_ms))?,
+        };
+        Ok(ended.map(|ended| epoch.ms(ended)))
     }
 }

@@ -3,15 +3,20 @@
 use super::callbacks::Callbacks;
 use super::clock::GpuClock;
 use super::completion::Signals;
+use super::finished::{Call, SpanLayout};
+use super::journal::Journal;
 use super::slot::{Slot, SlotIndex};
+use super::swapchain::Output;
 use super::waiting::{self, Spin};
-use super::{Context, Error, FinishedFrame, Frame, Mark, Submitted};
-use inflight_core::timing::{Completion, FrameId, MAX_FRAMES_IN_FLIGHT};
+use super::{Context, Error, FinishedFrame, Frame, Mark, next_serial};
+use inflight_core::timing::{Completion, FrameId, MAX_FRAMES_IN_FLIGHT, MAX_IMAGES};
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// The most slots of a ring that follows a swapchain's image count.
-const MAX_IMAGES: u32 = 32;
+/// How many finished frames a ring keeps, and how many of its frames' calls.
+const FINISHED_KEPT: usize = 64;
+const CALLS_KEPT: usize = 64;
 
 /// How many slots a ring has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +46,7 @@ pub(super) struct Pending {
     pub slot: SlotIndex,
     pub submitted: Instant,
     pub spans: usize,
+    pub layout: SpanLayout,
 }
 
 /// One `T`, command pool, fence, semaphore and set of timestamp queries for each frame in flight.
@@ -48,7 +54,8 @@ pub(super) struct Pending {
 /// `T` holds what the CPU rewrites each frame, such as a uniform buffer and its descriptor set.
 /// Dropping the ring waits for the frames in flight.
 pub struct FrameRing<T> {
-    pub(super) context: Context,
+    /// Tells it from every other ring.
+    pub(super) serial: u64,
     pub(super) slots: Vec<Slot<T>>,
     pub(super) signals: Signals,
     /// Oldest first.
@@ -62,15 +69,23 @@ pub struct FrameRing<T> {
     /// Made with the ring, so that no frame fails for want of it. `None` without timelines.
     pub(super) origin: Option<Mark>,
     pub(super) latest_mark: Option<Mark>,
-    pub(super) latest_submitted: Option<Submitted>,
+    /// Kept only once a pacer asks for it.
+    pub(super) calls: Option<Journal<(FrameId, Call)>>,
+    /// The swapchain that a frame last acquired from.
+    pub(super) output: Option<Arc<Output>>,
     pub(super) barriers: bool,
     /// Started by the first callback.
     pub(super) callbacks: Option<Callbacks>,
     spin: Spin,
     clock: Option<GpuClock>,
-    finished: VecDeque<FinishedFrame>,
+    /// By frame id.
+    finished: Journal<FinishedFrame>,
+    /// The frame that [`Self::pop_finished`] gives next.
+    popped: u64,
     /// Each value, with the number of frames that must finish before it is dropped.
     retired: VecDeque<(u64, Box<dyn Send>)>,
+    /// Last, because dropping it may destroy the device that all the rest belongs to.
+    pub(super) context: Context,
 }
 
 impl<T> FrameRing<T> {
@@ -81,8 +96,7 @@ impl<T> FrameRing<T> {
         completion: Completion,
         make: impl FnMut(SlotIndex) -> Result<T, E>,
     ) -> Result<Self, E> {
-        let clock = GpuClock::new(context)
-            .filter(|_| context.features().host_query_reset || !context.only_transfers());
+        let clock = GpuClock::new(context)?;
         Ok(Self {
             signals: Signals::new(context, completion, depth.slots()?, FrameId(0))?,
             slots: make_slots(context, depth, clock.is_some(), make)?,
@@ -97,18 +111,21 @@ impl<T> FrameRing<T> {
                 .then(|| Mark::origin(context))
                 .transpose()?,
             latest_mark: None,
-            latest_submitted: None,
+            serial: next_serial(),
+            calls: None,
+            output: None,
             barriers: true,
             callbacks: None,
             spin: Spin::new(!context.is_software()),
             clock,
-            finished: VecDeque::with_capacity(2 * MAX_IMAGES as usize),
+            finished: Journal::new(FINISHED_KEPT),
+            popped: 0,
             retired: VecDeque::new(),
         })
     }
 
-    /// Waits for the frames in flight and replaces the slots. Frame ids carry on. If it fails,
-    /// the ring keeps its old slots.
+    /// Waits for the frames in flight and their callbacks, and replaces the slots. Frame ids carry
+    /// on. If it fails, the ring keeps its old slots.
     pub fn reconfigure<E: From<Error>>(
         &mut self,
         depth: Depth,
@@ -118,6 +135,8 @@ impl<T> FrameRing<T> {
         let signals = Signals::new(&self.context, completion, depth.slots()?, self.next)?;
         let slots = make_slots(&self.context, depth, self.clock.is_some(), make)?;
         self.drain()?;
+        // A callback may read what the old slots hold.
+        self.callbacks = None;
         (self.signals, self.slots) = (signals, slots);
         Ok(())
     }
@@ -200,13 +219,12 @@ impl<T> FrameRing<T> {
 
     /// The oldest finished frame not yet taken. The ring keeps the latest 64.
     pub fn pop_finished(&mut self) -> Option<FinishedFrame> {
-        self.finished.pop_front()
+        self.finished.read(&mut self.popped).copied()
     }
 
-    /// A finished frame that has not been taken.
+    /// One of the latest 64 finished frames, taken or not.
     pub fn finished(&self, frame: FrameId) -> Option<&FinishedFrame> {
-        self.finished
-            .get(frame.0.checked_sub(self.finished.front()?.id.0)? as usize)
+        self.finished.get(frame.0)
     }
 
     /// The mark of the last submit that was [asked for one](Frame::mark_next_submit).
@@ -214,9 +232,13 @@ impl<T> FrameRing<T> {
         self.latest_mark.as_ref()
     }
 
-    /// The last frame to have had its last submit.
-    pub fn latest_submitted(&self) -> Option<Submitted> {
-        self.latest_submitted
+    /// Has frames note their calls from now on.
+    pub(super) fn keep_journal(&mut self) {
+        self.calls.get_or_insert_with(|| Journal::new(CALLS_KEPT));
+    }
+
+    pub(super) fn next_call(&self, cursor: &mut u64) -> Option<&(FrameId, Call)> {
+        self.calls.as_ref()?.read(cursor)
     }
 
     /// How many frames have had their last submit and are not known to have finished.
@@ -284,6 +306,7 @@ impl<T> FrameRing<T> {
             slot,
             submitted,
             spans,
+            layout,
         }) = self.pending.pop_front()
         else {
             return;
@@ -296,20 +319,17 @@ impl<T> FrameRing<T> {
             clock_error: None,
             spans: Default::default(),
             span_count: 0,
+            layout,
         };
         if let (Some(clock), Some(stamps), 1..) =
             (&mut self.clock, &mut self.slots[slot.0].stamps, spans)
         {
-            clock.refresh(done);
             // SAFETY: the frame has just been seen to finish.
             let stamps = unsafe { stamps.take(spans) };
             (frame.span_count, frame.clock_error) =
                 clock.resolve(&stamps[..spans], (submitted, done), &mut frame.spans);
         }
-        if self.finished.len() == 2 * MAX_IMAGES as usize {
-            self.finished.pop_front();
-        }
-        self.finished.push_back(frame);
+        self.finished.push(frame);
         self.release_retired();
     }
 }

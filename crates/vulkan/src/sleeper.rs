@@ -6,6 +6,9 @@ use std::time::{Duration, Instant};
 
 /// How long before a deadline to wake, at the least and at the most.
 const GUARD: RangeInclusive<Duration> = Duration::from_micros(200)..=Duration::from_millis(2);
+/// The guard grows fast and shrinks slowly. It settles where about 1 sleep in 400 nearly overruns it.
+const GUARD_GROWTH: f64 = 1.5;
+const GUARD_DECAY: f64 = 0.999;
 /// In this last stretch nothing but the clock is looked at.
 const FINAL_SPIN: Duration = Duration::from_micros(50);
 /// How often a long wait returns, so that its caller can look whether the user has quit.
@@ -26,6 +29,17 @@ impl Default for Sleeper {
     }
 }
 
+/// Keeps the core busy until `deadline`, and returns the time.
+#[doc(hidden)]
+pub fn spin_until(deadline: Instant) -> Instant {
+    loop {
+        let now = Instant::now();
+        if now >= deadline {
+            return now;
+        }
+    }
+}
+
 impl Sleeper {
     /// Waits toward `deadline`, and returns the time once that has come. Call it in a loop: it
     /// returns `None` sooner, and at once when an earlier frame finishes, which may move the deadline.
@@ -34,13 +48,10 @@ impl Sleeper {
         frame: &mut Frame<T, State>,
         deadline: Instant,
     ) -> Result<Option<Instant>, Error> {
-        let mut now = Instant::now();
+        let now = Instant::now();
         let left = deadline.saturating_duration_since(now);
         if left <= FINAL_SPIN {
-            while now < deadline {
-                now = Instant::now();
-            }
-            return Ok(Some(now));
+            return Ok(Some(spin_until(deadline)));
         }
         let sleep = left.saturating_sub(self.guard).min(LONGEST_SLEEP);
         let timed_out = if frame.ring().in_flight() > 0 {
@@ -55,12 +66,11 @@ impl Sleeper {
         Ok(None)
     }
 
-    /// Grows fast and shrinks slowly, which settles where about 1 sleep in 400 comes close.
     fn learn(&mut self, late: Duration) {
         let factor = if late + FINAL_SPIN > self.guard {
-            1.5
+            GUARD_GROWTH
         } else {
-            0.999
+            GUARD_DECAY
         };
         self.guard = self
             .guard

@@ -2,7 +2,7 @@
 
 use super::error::{During, Error};
 use super::owned::Owned;
-use super::stamps::{MAX_SPANS, Stamps};
+use super::timestamps::{MAX_SPANS, Timestamps};
 use super::{Context, MAX_MARKS, Mark};
 use ash::vk;
 
@@ -45,12 +45,13 @@ pub(super) struct Slot<T> {
     /// submit has finished by the time the slot comes round again.
     pub acquired: Owned<vk::Semaphore>,
     /// `None` if the queue has no timestamps.
-    pub stamps: Option<Stamps>,
+    pub stamps: Option<Timestamps>,
     /// What the slot's frame waits for, kept alive until it has finished.
     pub marks: Vec<Mark>,
     /// Whether its frame was dropped, and so may have left a command buffer recording.
     pub abandoned: bool,
-    /// One for each submit, and one to close a frame that has nothing left to submit.
+    /// One for each submit, one to close a frame that has nothing left to submit, and one to
+    /// initialize a new swapchain image.
     commands: Vec<vk::CommandBuffer>,
     pool: Owned<vk::CommandPool>,
 }
@@ -72,7 +73,7 @@ impl<T> Slot<T> {
             let pool = Owned::new(context, pool);
             let info = vk::CommandBufferAllocateInfo::default()
                 .command_pool(*pool)
-                .command_buffer_count(MAX_SPANS as u32 + 1);
+                .command_buffer_count(MAX_SPANS as u32 + 2);
             (
                 pool,
                 device
@@ -83,7 +84,10 @@ impl<T> Slot<T> {
         Ok(Self {
             data,
             acquired: Owned::semaphore(context, vk::SemaphoreType::BINARY)?,
-            stamps: timed.then(|| Stamps::new(context)).transpose()?,
+            stamps: timed
+                // SAFETY: `timed` says that there is a clock, and the ring waits before it drops a slot.
+                .then(|| unsafe { Timestamps::new(context) })
+                .transpose()?,
             marks: Vec::with_capacity(MAX_MARKS),
             abandoned: false,
             commands,

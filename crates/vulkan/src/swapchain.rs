@@ -1,25 +1,26 @@
 //! The swapchain, and the semaphores that its presents wait for.
 
-mod fit;
+mod acquisition;
+mod output;
+mod present_sync;
+mod staleness;
 mod support;
 
+pub(crate) use acquisition::Acquisition;
+pub(crate) use output::{Output, PresentCall};
 pub use support::SurfaceSupport;
 
-use super::display_times::{DisplayTimes, Watcher};
-use super::error::{During, Error};
-use super::owned::Owned;
-use super::{Context, SlotIndex, nanos};
+use crate::{
+    Context, DisplayTimes, DisplayWatcher, During, Error, SlotIndex, lock, nanos, next_serial,
+};
+use acquisition::BlankImage;
 use ash::{khr, vk};
-use fit::Fit;
 use inflight_core::timing::{FrameId, MAX_FRAMES_IN_FLIGHT, PresentMode};
+use present_sync::PresentSync;
+use staleness::Staleness;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use support::{extent_within, raw_mode};
-
-/// How long a present's fence is waited for. One that keeps its slot from an image for this long
-/// is given up, with its swapchain.
-const PRESENT_FENCE_TIMEOUT: Duration = Duration::from_secs(1);
-/// The same for a present that failed, whose fence some drivers never signal.
-const FAILED_FENCE_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// One of a swapchain's images. They come in any order, unrelated to [`SlotIndex`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,69 +36,80 @@ impl ImageIndex {
 /// The swapchain that is wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SwapchainDesc {
-    /// The window's size, which counts only where the surface has none of its own.
+    /// The window's size. A surface's own size takes its place, unless this has no area.
     pub extent: vk::Extent2D,
     /// The image count. It is brought into the surface's range, and the driver may add more.
     pub images: u32,
     /// One of [`SurfaceSupport::present_modes`].
     pub present_mode: PresentMode,
-    /// One of [`SurfaceSupport::formats`].
+    /// One of [`SurfaceSupport::formats`], with its colour space. An undefined format stands for
+    /// [`SurfaceSupport::default_format`].
     pub format: vk::SurfaceFormatKHR,
 }
 
-/// What one present waits for. The frame's own fence does not cover the present, so it cannot say
-/// when the semaphore is free again.
-///
-/// With `swapchain_maintenance1` there is one for each slot, and `fence` says so. Without, there
-/// is one for each image, and acquiring that image again says so.
-struct PresentSync {
-    /// The frame's last submit signals it.
-    rendered: Owned<vk::Semaphore>,
-    fence: Option<Owned<vk::Fence>>,
-    fence_pending: bool,
-    /// Whether the fence is not expected to signal.
-    doubted: bool,
-    /// Since when an acquire has been waiting for the fence.
-    awaited: Option<Instant>,
+/// Three images under FIFO, in the default format. The extent has to be set.
+impl Default for SwapchainDesc {
+    fn default() -> Self {
+        Self {
+            extent: vk::Extent2D::default(),
+            images: 3,
+            present_mode: PresentMode::Fifo,
+            format: vk::SurfaceFormatKHR::default(),
+        }
+    }
 }
 
 /// An image between acquire and present.
 #[derive(Clone, Copy)]
-struct Held {
-    frame: FrameId,
+struct HeldImage {
+    /// That of the frame's [`Acquisition`].
+    serial: u64,
     image: ImageIndex,
     sync: usize,
-    ready: bool,
+    /// The frame, once it has made the image ready to present.
+    ready: Option<FrameId>,
 }
 
 /// A surface's swapchain. It starts out stale: call [`Swapchain::rebuild`].
 pub struct Swapchain {
+    /// The queue that draws to the images, and the one that presents them.
     context: Context,
+    present_context: Context,
+    usage: vk::ImageUsageFlags,
+    format: vk::SurfaceFormatKHR,
+    /// For each image, until its first present.
+    blanks: Vec<Option<BlankImage>>,
+    pub(crate) output: Option<Arc<Output>>,
     functions: khr::swapchain::Device,
     surface: vk::SurfaceKHR,
     handle: vk::SwapchainKHR,
     images: Vec<vk::Image>,
     extent: vk::Extent2D,
     syncs: Vec<PresentSync>,
-    held: Option<Held>,
+    held: Option<HeldImage>,
     /// Counts presents. Frame ids would not do, since a new ring starts them again.
     present_id: u64,
     /// Only under FIFO. Other modes drop or tear images without saying which.
-    watcher: Option<Watcher>,
+    watcher: Option<DisplayWatcher>,
     /// An earlier swapchain, with the present wait on it that has not returned.
-    stalled: Option<(vk::SwapchainKHR, Watcher)>,
-    fit: Fit,
+    stalled: Option<(vk::SwapchainKHR, DisplayWatcher)>,
+    staleness: Staleness,
 }
 
 impl Swapchain {
     /// # Safety
-    /// `VK_KHR_swapchain` is enabled. `surface` belongs to the context's instance, outlives this
-    /// value and has no other swapchain, and the context's queue can present to it.
+    /// `surface` belongs to the context's instance, outlives this value and has no other swapchain.
+    /// The context's queue can present to it, unless [another](Self::with_present_queue) is given.
     /// If the context [is hung](Context::is_hung) once this value is dropped, the swapchain has
     /// been leaked, and the surface has to be too.
     pub unsafe fn new(context: &Context, surface: vk::SurfaceKHR) -> Self {
         Self {
             context: context.clone(),
+            present_context: context.clone(),
+            usage: vk::ImageUsageFlags::COLOR_ATTACHMENT,
+            format: vk::SurfaceFormatKHR::default(),
+            blanks: Vec::new(),
+            output: None,
             functions: khr::swapchain::Device::new(context.instance(), context.device()),
             surface,
             handle: vk::SwapchainKHR::null(),
@@ -108,8 +120,27 @@ impl Swapchain {
             present_id: 0,
             watcher: None,
             stalled: None,
-            fit: Fit::new(),
+            staleness: Staleness::new(),
         }
+    }
+
+    /// Lets the images be used for more than colour attachments, from the next rebuild on: to be
+    /// blitted to, written by a compute shader or copied out.
+    pub fn with_usage(mut self, usage: vk::ImageUsageFlags) -> Self {
+        self.usage = usage | vk::ImageUsageFlags::COLOR_ATTACHMENT;
+        self.staleness.out_of_date = true;
+        self
+    }
+
+    /// Presents on another queue than the ring's. The images are shared between the two families,
+    /// so they need no transfer of ownership.
+    ///
+    /// # Safety
+    /// `present` comes from [`Context::with_queue`] on this swapchain's context, and its queue can
+    /// present to the surface. The swapchain has not been built yet.
+    pub unsafe fn with_present_queue(mut self, present: &Context) -> Self {
+        self.present_context = present.clone();
+        self
     }
 
     /// Moves to a new surface, after one [was lost](Error::is_surface_lost). It is stale then, and
@@ -118,7 +149,7 @@ impl Swapchain {
     /// # Safety
     /// As for [`Self::new`].
     pub unsafe fn set_surface(&mut self, surface: vk::SurfaceKHR) -> Result<(), Error> {
-        self.fit.out_of_date = true;
+        self.staleness.out_of_date = true;
         self.wait_for_presents()?;
         self.destroy();
         if self.stalled.is_some() {
@@ -134,7 +165,7 @@ impl Swapchain {
         unsafe { SurfaceSupport::query(&self.context, self.surface) }
     }
 
-    /// The images, which may be used as colour attachments. They change with each rebuild.
+    /// The images. They change with each rebuild.
     pub fn images(&self) -> &[vk::Image] {
         &self.images
     }
@@ -142,6 +173,11 @@ impl Swapchain {
     /// The images' size.
     pub fn extent(&self) -> vk::Extent2D {
         self.extent
+    }
+
+    /// The images' format and colour space.
+    pub fn format(&self) -> vk::SurfaceFormatKHR {
+        self.format
     }
 
     /// When its frames reach the display. It needs the feature `present_wait` and the present
@@ -152,25 +188,46 @@ impl Swapchain {
 
     /// Whether it should be rebuilt before the next frame.
     pub fn is_stale(&self) -> bool {
-        self.fit.is_stale()
+        self.staleness.is_stale()
     }
 
     /// Waits for the queue and replaces the swapchain. Returns `false`, and stays stale, while
     /// the surface has no area. After a failure it can be tried again.
     pub fn rebuild(&mut self, desc: SwapchainDesc) -> Result<bool, Error> {
-        std::thread::sleep(self.fit.pause());
+        self.context.verify_features()?;
+        if !self.context.has_function(c"vkCreateSwapchainKHR") {
+            return Err(Error::NotEnabled {
+                feature: "Swapchain",
+                needs: "VK_KHR_swapchain",
+            });
+        }
+        std::thread::sleep(self.staleness.pause());
         let support = self.support()?;
         if !support.present_modes.contains(&desc.present_mode) {
             return Err(Error::Unavailable("that present mode"));
         }
-        if !support.formats.contains(&desc.format) {
-            return Err(Error::Unavailable("that surface format"));
+        let format = match desc.format.format {
+            vk::Format::UNDEFINED => support.default_format(),
+            _ => support.choose_format(&[desc.format]),
+        };
+        let format = format.ok_or(Error::Unavailable("that surface format"))?;
+        if !support.allows(&self.context, format.format, self.usage) {
+            return Err(Error::Unavailable(
+                "that usage of swapchain images of that format",
+            ));
         }
-        self.fit.out_of_date = true;
+        let with_clear = self.usage | vk::ImageUsageFlags::TRANSFER_DST;
+        let can_be_cleared = support.allows(&self.context, format.format, with_clear);
+        self.staleness.out_of_date = true;
         let Some(extent) = extent_within(&support.capabilities, desc.extent) else {
             return Ok(false);
         };
         self.wait_for_presents()?;
+        let families = [&self.context, &self.present_context].map(Context::queue_family);
+        let sharing = match families[0] == families[1] {
+            true => vk::SharingMode::EXCLUSIVE,
+            false => vk::SharingMode::CONCURRENT,
+        };
         let alpha = support.capabilities.supported_composite_alpha.as_raw();
         let info = vk::SwapchainCreateInfoKHR::default()
             .surface(self.surface)
@@ -178,11 +235,17 @@ impl Swapchain {
                 desc.images
                     .clamp(*support.images.start(), *support.images.end()),
             )
-            .image_format(desc.format.format)
-            .image_color_space(desc.format.color_space)
+            .image_format(format.format)
+            .image_color_space(format.color_space)
             .image_extent(extent)
             .image_array_layers(1)
-            .image_usage(vk::ImageUsageFlags::COLOR_ATTACHMENT)
+            .image_usage(if can_be_cleared {
+                with_clear
+            } else {
+                self.usage
+            })
+            .image_sharing_mode(sharing)
+            .queue_family_indices(&families)
             .pre_transform(support.capabilities.current_transform)
             // The lowest bit that is set, which is OPAQUE wherever that exists.
             .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(
@@ -203,38 +266,43 @@ impl Swapchain {
         self.sync(MAX_FRAMES_IN_FLIGHT as usize - 1)?;
         let watchable = desc.present_mode == PresentMode::Fifo && self.stalled.is_none();
         if self.context.features().present_wait && watchable {
-            let functions =
-                khr::present_wait::Device::new(self.context.instance(), self.context.device());
-            // SAFETY: the watcher is stopped before the swapchain is retired, and the specification
-            // lets this call run beside all others on it.
-            let wait = move |swapchain, id, timeout| unsafe {
-                functions.wait_for_present(swapchain, id, nanos(timeout))
-            };
-            self.watcher = Some(
-                Watcher::new(self.images.len(), wait)
-                    .map_err(|_| Error::Unavailable("a thread for present waits"))?,
-            );
+            // SAFETY: the watcher is stopped before the swapchain is retired.
+            self.watcher = Some(unsafe { DisplayWatcher::new(&self.context, self.images.len()) }?);
         }
-        self.extent = extent;
-        self.fit.rebuilt();
+        let blank = |&raw| {
+            Some(BlankImage {
+                raw,
+                can_be_cleared,
+            })
+        };
+        self.blanks = self.images.iter().map(blank).collect();
+        self.output = Some(Output::new(
+            desc.present_mode,
+            self.images.len() as u32,
+            self.display_times(),
+        ));
+        (self.extent, self.format) = (extent, format);
+        self.staleness.rebuilt();
         Ok(true)
     }
 
     /// Presents the image that [`super::Frame::finish_for`] made ready. Returns `false` if the
     /// swapchain was out of date or its surface lost, so that nothing was shown.
     pub fn present(&mut self) -> Result<bool, Error> {
-        let held = self
-            .held
-            .take_if(|held| held.ready)
-            .ok_or(Error::Misuse("no image is ready to present"))?;
+        let Some(
+            held @ HeldImage {
+                ready: Some(frame), ..
+            },
+        ) = self.held
+        else {
+            return Err(Error::Misuse("no image is ready to present"));
+        };
+        self.held = None;
+        let began = Instant::now();
         let sync = &mut self.syncs[held.sync];
         let (semaphores, swapchains, images) = ([*sync.rendered], [self.handle], [held.image.0]);
         // SAFETY: acquire waited for the fence's previous present.
-        let fence = sync
-            .fence
-            .as_ref()
-            .map(|fence| unsafe { fence.reset() })
-            .transpose()?;
+        let fence = unsafe { sync.arm() }?;
         let mut fence_info = vk::SwapchainPresentFenceInfoEXT::default().fences(fence.as_slice());
         let mut info = vk::PresentInfoKHR::default()
             .wait_semaphores(&semaphores)
@@ -242,7 +310,6 @@ impl Swapchain {
             .image_indices(&images);
         if fence.is_some() {
             info = info.push_next(&mut fence_info);
-            sync.fence_pending = true;
         }
         self.present_id += 1;
         let ids = [self.present_id];
@@ -251,14 +318,28 @@ impl Swapchain {
             info = info.push_next(&mut id_info);
         }
         // SAFETY: the queue is locked, the image is acquired, and a submit signals the semaphore.
-        let result = unsafe { self.functions.queue_present(*self.context.queue()?, &info) };
-        if let (Some(watcher), Ok(_)) = (&self.watcher, result) {
-            watcher.watch(self.handle, self.present_id, held.frame);
+        let result = unsafe {
+            self.functions
+                .queue_present(*self.present_context.queue()?, &info)
+        };
+        if let Some(output) = &self.output {
+            lock(&output.presents).push(PresentCall {
+                frame,
+                thread: std::thread::current().id(),
+                began,
+                ended: Instant::now(),
+                accepted: result.is_ok(),
+            });
         }
-        sync.doubted = result.is_err();
-        self.fit.out_of_date |= result.is_err();
-        self.fit.suboptimal |= result == Ok(true);
-        self.fit.presented();
+        if let (Some(watcher), Ok(_)) = (&self.watcher, result) {
+            watcher.watch(self.handle, self.present_id, frame);
+        }
+        if result.is_err() {
+            sync.present_failed();
+        }
+        self.staleness.out_of_date |= result.is_err();
+        self.staleness.suboptimal |= result == Ok(true);
+        self.staleness.presented();
         match result {
             Err(result) if needs_rebuild(result) => Ok(false),
             other => other.map(|_| true).during("vkQueuePresentKHR"),
@@ -270,20 +351,19 @@ impl Swapchain {
     pub(super) unsafe fn acquire(
         &mut self,
         ring: &Context,
-        frame: FrameId,
         slot: SlotIndex,
         acquired: vk::Semaphore,
         timeout: Duration,
-    ) -> Result<Option<ImageIndex>, Error> {
+    ) -> Result<Option<Acquisition>, Error> {
         if !self.context.same_queue(ring) {
             return Err(Error::Misuse(
                 "the ring and the swapchain are on different queues",
             ));
         }
         // Only a rebuild takes back an image that an abandoned frame left behind.
-        self.fit.out_of_date |= self.held.is_some();
+        self.staleness.out_of_date |= self.held.is_some();
         let per_slot = self.context.features().swapchain_maintenance1;
-        if self.fit.out_of_date || (per_slot && !self.wait_for_sync(slot, timeout)?) {
+        if self.staleness.out_of_date || (per_slot && !self.wait_for_sync(slot, timeout)?) {
             return Ok(None);
         }
         // SAFETY: the swapchain is not retired, and the caller vouches for the semaphore.
@@ -298,18 +378,24 @@ impl Swapchain {
             Ok((index, suboptimal)) => {
                 let image = ImageIndex(index);
                 let sync = if per_slot { slot.0 } else { image.get() };
-                self.fit.suboptimal |= suboptimal;
-                self.held = Some(Held {
-                    frame,
+                self.staleness.suboptimal |= suboptimal;
+                let serial = next_serial();
+                self.held = Some(HeldImage {
+                    serial,
                     image,
                     sync,
-                    ready: false,
+                    ready: None,
                 });
-                Ok(Some(image))
+                let blank = self.blanks.get_mut(image.get()).and_then(Option::take);
+                Ok(Some(Acquisition {
+                    serial,
+                    image,
+                    blank,
+                }))
             }
             Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => Ok(None),
             Err(result) if needs_rebuild(result) => {
-                self.fit.out_of_date = true;
+                self.staleness.out_of_date = true;
                 Ok(None)
             }
             Err(result) => Err(Error::Vulkan {
@@ -319,44 +405,35 @@ impl Swapchain {
         }
     }
 
-    /// Has `submit` signal the semaphore that the present of `frame` will wait for.
-    pub(super) fn make_ready(
+    /// The semaphore that the present of a frame's image will wait for.
+    pub(super) fn semaphore_for(
         &mut self,
-        frame: FrameId,
-        submit: impl FnOnce(vk::Semaphore) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let held = self.held.filter(|held| held.frame == frame && !held.ready);
+        acquisition: Option<&Acquisition>,
+    ) -> Result<vk::Semaphore, Error> {
+        let held = self
+            .held
+            .filter(|held| acquisition.is_some_and(|own| own.serial == held.serial));
         let held = held.ok_or(Error::Misuse("the frame has no image of this swapchain"))?;
-        submit(*self.sync(held.sync)?.rendered)?;
-        self.held = Some(Held {
-            ready: true,
-            ..held
-        });
-        Ok(())
+        Ok(*self.sync(held.sync)?.rendered)
+    }
+
+    /// Notes that a submit of `frame` signals that semaphore.
+    pub(super) fn make_ready(&mut self, acquisition: Option<Acquisition>, frame: FrameId) {
+        if let Some((held, own)) = self.held.as_mut().zip(acquisition) {
+            held.ready = (own.serial == held.serial).then_some(frame);
+        }
     }
 
     fn wait_for_sync(&mut self, slot: SlotIndex, timeout: Duration) -> Result<bool, Error> {
         let sync = self.sync(slot.0)?;
-        let since = sync.awaited.take().unwrap_or_else(Instant::now);
-        if sync.wait_until_free(timeout.min(PRESENT_FENCE_TIMEOUT))? {
-            return Ok(true);
-        }
-        sync.awaited = Some(since);
-        sync.doubted = since.elapsed() >= PRESENT_FENCE_TIMEOUT;
-        self.fit.out_of_date = sync.doubted;
-        Ok(false)
+        let is_free = sync.wait_until_free(timeout)?;
+        self.staleness.out_of_date = sync.has_timed_out();
+        Ok(is_free)
     }
 
     fn sync(&mut self, index: usize) -> Result<&mut PresentSync, Error> {
         while self.syncs.len() <= index.max(self.images.len().saturating_sub(1)) {
-            let fenced = self.context.features().swapchain_maintenance1;
-            self.syncs.push(PresentSync {
-                rendered: Owned::semaphore(&self.context, vk::SemaphoreType::BINARY)?,
-                fence: fenced.then(|| Owned::fence(&self.context)).transpose()?,
-                fence_pending: false,
-                doubted: false,
-                awaited: None,
-            });
+            self.syncs.push(PresentSync::new(&self.context)?);
         }
         Ok(&mut self.syncs[index])
     }
@@ -368,21 +445,10 @@ impl Swapchain {
             watcher.stop();
         }
         self.wait_for_queue()?;
-        // A fence that was given up has had its time, and so have all the others.
-        let doubted = self
-            .syncs
-            .iter()
-            .any(|sync| sync.doubted && sync.awaited.is_some());
-        let began = Instant::now();
-        for sync in &mut self.syncs {
-            let limit = if doubted || sync.doubted {
-                FAILED_FENCE_TIMEOUT
-            } else {
-                PRESENT_FENCE_TIMEOUT
-            };
-            sync.wait_until_free(limit.saturating_sub(began.elapsed()))?;
+        if !self.present_context.same_queue(&self.context) {
+            self.present_context.queue_wait_idle()?;
         }
-        Ok(())
+        PresentSync::wait_for_all(&mut self.syncs)
     }
 
     /// Waits until all that has been submitted to the context's queue has finished.
@@ -397,8 +463,9 @@ impl Swapchain {
         for (handle, mut watcher) in earlier.into_iter().chain([current]) {
             match watcher.take_if(|watcher| !watcher.stop()) {
                 Some(watcher) => self.stalled = Some((handle, watcher)),
+                None if handle == vk::SwapchainKHR::null() => {}
                 // SAFETY: every caller has waited for the presents, or the device is lost, and no
-                // present wait is in progress. Null is allowed.
+                // present wait is in progress.
                 None => unsafe { self.functions.destroy_swapchain(handle, None) },
             }
         }
@@ -418,15 +485,6 @@ impl Drop for Swapchain {
         if self.stalled.is_some() {
             self.context.abandon();
         }
-    }
-}
-
-impl PresentSync {
-    fn wait_until_free(&mut self, timeout: Duration) -> Result<bool, Error> {
-        if let (Some(fence), true) = (&self.fence, self.fence_pending) {
-            self.fence_pending = !fence.wait(timeout)?;
-        }
-        Ok(!self.fence_pending)
     }
 }
 

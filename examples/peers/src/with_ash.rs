@@ -74,7 +74,7 @@ impl BareAsh {
 
 impl Peer for BareAsh {
     fn device(&self) -> Result<String> {
-        self.gpu.name()
+        Ok(self.gpu.context.device_info().name)
     }
 
     fn wait(&mut self) -> Result<()> {

@@ -55,7 +55,7 @@ impl Inflight {
 
 impl Peer for Inflight {
     fn device(&self) -> Result<String> {
-        self.gpu.name()
+        Ok(self.gpu.context.device_info().name)
     }
 
     fn wait(&mut self) -> Result<()> {

@@ -106,17 +106,6 @@ impl Engine {
         Ok(())
     }
 
-    pub(super) fn restart_schedule(&mut self, sink: &dyn Sink) -> Result<()> {
-        self.drain(sink)?;
-        self.schedule_is_stale = false;
-        self.ledger.restart(
-            &self.active,
-            self.target.display_times.clone(),
-            self.ring.next_id(),
-        );
-        Ok(())
-    }
-
     /// Returns `false` while the window has no area.
     pub(super) fn configure(&mut self, request: &Request, sink: &dyn Sink) -> Result<bool> {
         let gpu = self.gpu.clone();
@@ -130,7 +119,6 @@ impl Engine {
             )));
         }
         if !self.target.fits(target_shape(request)) {
-            self.schedule_is_stale = true;
             self.drain(sink)?;
             if !self.target.rebuild(&gpu, target_shape(request))? {
                 return Ok(false);
@@ -148,16 +136,16 @@ impl Engine {
         }
         self.replace_work_and_rings(&settings, sink)?;
         self.work.steps = settings.steps;
-        // A pacer has to cope with new work by itself, as it would in a game.
-        let same_rules = Settings {
-            load: settings.load,
-            workload: settings.workload,
-            ..self.active
-        } == settings;
-        (self.asked, self.active) = (request.settings, settings);
-        if self.schedule_is_stale || !same_rules {
-            self.restart_schedule(sink)?;
+        let config = settings.loop_config();
+        if config != self.active.loop_config() {
+            self.drain(sink)?;
         }
+        // The pacer is not told of a new load or workload. It has to cope, as it would in a game.
+        self.pacer.set_config(config.pacing)?;
+        if !self.target.is_window() {
+            self.pacer.set_offscreen_images(config.images);
+        }
+        (self.asked, self.active) = (request.settings, settings);
         self.send_setup(sink);
         Ok(true)
     }
@@ -166,7 +154,7 @@ impl Engine {
     fn replace_work_and_rings(&mut self, settings: &Settings, sink: &dyn Sink) -> Result<()> {
         let gpu = self.gpu.clone();
         let mut new_work = None;
-        if settings.workload != self.workload_name {
+        if settings.workload != self.active.workload {
             self.drain(sink)?;
             let pass = &self.renderer.scene_pass;
             let workload = self.workloads.make(settings.workload, &gpu, pass)?;
@@ -197,7 +185,7 @@ impl Engine {
             (self.side, self.ring_shape) = (side, Some(shape));
         }
         if let Some(work) = new_work {
-            (self.work, self.workload_name) = (work, settings.workload);
+            self.work = work;
         }
         Ok(())
     }
@@ -217,7 +205,7 @@ impl Engine {
                 .work
                 .workload()
                 .caption()
-                .unwrap_or_else(|| format!("workload: {}", self.workload_name)),
+                .unwrap_or_else(|| format!("workload: {}", self.active.workload)),
             problem: self.work.workload().problem().map(Into::into),
             workloads: self.workloads.names(),
         }));

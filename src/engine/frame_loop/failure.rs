@@ -30,10 +30,9 @@ impl Engine {
             }
             self.side.poll();
         }
-        self.side.report(&mut self.ledger);
-        self.ledger.stop_presenting();
+        self.pacer.flush(&self.ring);
         // The first error is the cause.
-        let _ = self.ledger.collect(&self.ring, sink);
+        let _ = self.collect(sink);
         let left_behind: PresentLeftBehind = error.downcast()?;
         sink.send(Event::Notice(format!("note: {left_behind}")));
         Ok(Outcome {

@@ -29,23 +29,19 @@ impl Scene<'_> {
         if self.side.has(Queue::Compute) {
             return Ok(());
         }
-        let (commands, copies) = (
+        let (commands, with_transfers) = (
             Commands::of(self.gpu, frame)?,
             !self.side.has(Queue::Upload),
         );
-        for span in 0..compute_spans(self.work) {
-            if span > 0 {
-                frame.split_span()?;
-            }
+        record_spans(frame, self.work, |frame, span| {
             record_span(
                 span,
                 (self.load, self.load_ms),
-                (self.work, copies),
+                (self.work, with_transfers),
                 &commands,
                 frame.data(),
             );
-        }
-        Ok(())
+        })
     }
 
     /// Submits the stages that come before the graphics queue's, and has `frame` wait for them.
@@ -62,10 +58,7 @@ impl Scene<'_> {
         let uploaded = self.side.copy(gpu, Queue::Upload, None, upload)?;
         let computed = self.side.compute(picture_side, uploaded.as_ref(), |own| {
             let commands = Commands::of(gpu, own)?;
-            for span in 0..compute_spans(work) {
-                if span > 0 {
-                    own.split_span()?;
-                }
+            record_spans(own, work, |_, span| {
                 record_span(
                     span,
                     (load, load_ms),
@@ -73,8 +66,7 @@ impl Scene<'_> {
                     &commands,
                     frame.data(),
                 );
-            }
-            Ok(())
+            })
         })?;
         if let Some(mark) = computed.as_ref().or(uploaded.as_ref()) {
             frame.after(mark)?;
@@ -101,9 +93,19 @@ impl Scene<'_> {
     }
 }
 
-/// The load, the steps, and with a picture the span that starts with its plot.
-pub(super) fn compute_spans(work: &Work) -> usize {
-    2 + usize::from(work.has_picture())
+/// Has `record` fill each timed span: the load, the steps, and with a picture its plot.
+fn record_spans<T>(
+    frame: &mut Frame<T>,
+    work: &Work,
+    record: impl Fn(&Frame<T>, usize),
+) -> Result<()> {
+    for span in 0..2 + usize::from(work.has_picture()) {
+        if span > 0 {
+            frame.split_span()?;
+        }
+        record(frame, span);
+    }
+    Ok(())
 }
 
 fn record_span(

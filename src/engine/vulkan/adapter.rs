@@ -1,10 +1,10 @@
 //! What each physical device can do, and which to use.
 
-use super::instance::{NO_DRIVER, lists};
+use super::instance::NO_DRIVER;
 use super::queues::{self, SideQueues};
 use super::{Instance, Surface};
 use crate::engine::BadInput;
-use crate::frames::Features;
+use crate::frames::{DeviceInfo, Features, lists};
 use crate::timing::Queue;
 use anyhow::{Context as _, Result, bail, ensure};
 use ash::{ext, khr, vk};
@@ -66,6 +66,7 @@ pub struct Adapter {
     pub index: usize,
     pub name: String,
     pub driver: String,
+    kind_name: &'static str,
     pub api_version: u32,
     pub kind: vk::PhysicalDeviceType,
     pub limits: vk::PhysicalDeviceLimits,
@@ -120,7 +121,7 @@ impl Adapter {
         let best = all
             .iter()
             .filter(matches)
-            .min_by_key(|adapter| (adapter.flaw().is_some(), adapter.rank().0));
+            .min_by_key(|adapter| (adapter.flaw().is_some(), adapter.rank()));
         let Some(best) = best else {
             let names: Vec<_> = all
                 .iter()
@@ -174,16 +175,17 @@ impl Adapter {
     }
 
     pub fn kind_name(&self) -> &'static str {
-        self.rank().1
+        self.kind_name
     }
 
-    fn rank(&self) -> (u8, &'static str) {
+    /// Lower is better.
+    fn rank(&self) -> u8 {
         match self.kind {
-            vk::PhysicalDeviceType::DISCRETE_GPU => (0, "discrete GPU"),
-            vk::PhysicalDeviceType::INTEGRATED_GPU => (1, "integrated GPU"),
-            vk::PhysicalDeviceType::VIRTUAL_GPU => (2, "virtual GPU"),
-            vk::PhysicalDeviceType::CPU => (4, "software"),
-            _ => (3, "other"),
+            vk::PhysicalDeviceType::DISCRETE_GPU => 0,
+            vk::PhysicalDeviceType::INTEGRATED_GPU => 1,
+            vk::PhysicalDeviceType::VIRTUAL_GPU => 2,
+            vk::PhysicalDeviceType::CPU => 4,
+            _ => 3,
         }
     }
 
@@ -207,41 +209,20 @@ impl Adapter {
         let has = |name: &CStr| lists(&extensions, name);
         let allowed = |extension| !instance.disabled.contains(&extension);
 
-        let mut driver = vk::PhysicalDeviceDriverProperties::default();
         let mut allocations = vk::PhysicalDeviceMaintenance3Properties::default();
-        let mut host_reset = vk::PhysicalDeviceHostQueryResetFeatures::default();
-        let mut timeline = vk::PhysicalDeviceTimelineSemaphoreFeatures::default();
-        let mut maintenance = vk::PhysicalDeviceSwapchainMaintenance1FeaturesEXT::default();
-        let mut present_id = vk::PhysicalDevicePresentIdFeaturesKHR::default();
-        let mut present_wait = vk::PhysicalDevicePresentWaitFeaturesKHR::default();
-        let mut features = vk::PhysicalDeviceFeatures2::default()
-            .push_next(&mut timeline)
-            .push_next(&mut host_reset);
-        if has(ext::swapchain_maintenance1::NAME) {
-            features = features.push_next(&mut maintenance);
-        }
-        if has(khr::present_id::NAME) && has(khr::present_wait::NAME) {
-            features = features
-                .push_next(&mut present_id)
-                .push_next(&mut present_wait);
-        }
-        if properties.api_version >= vk::API_VERSION_1_2 {
-            let mut chain = vk::PhysicalDeviceProperties2::default()
-                .push_next(&mut driver)
-                .push_next(&mut allocations);
-            // SAFETY: the device's version or extensions cover every structure in both chains.
-            unsafe {
+        // SAFETY: the device is the instance's, which asked for Vulkan 1.2, and its own version covers
+        // the structure. Features for a window are enabled only if the instance has one.
+        let (info, core, offered) = unsafe {
+            if properties.api_version >= vk::API_VERSION_1_2 {
+                let mut chain =
+                    vk::PhysicalDeviceProperties2::default().push_next(&mut allocations);
                 vulkan.get_physical_device_properties2(raw, &mut chain);
-                vulkan.get_physical_device_features2(raw, &mut features);
             }
-        }
-        let large_points = features.features.large_points == vk::TRUE;
-        let robust_access = features.features.robust_buffer_access == vk::TRUE;
-        let calibrates = has(ext::calibrated_timestamps::NAME) && {
-            let functions = ext::calibrated_timestamps::Instance::new(&instance.entry, vulkan);
-            // SAFETY: the device has the extension.
-            let domains = unsafe { functions.get_physical_device_calibrateable_time_domains(raw) };
-            domains.is_ok_and(|domains| domains.contains(&vk::TimeDomainEXT::DEVICE))
+            (
+                DeviceInfo::query(vulkan, raw, true),
+                vulkan.get_physical_device_features(raw),
+                instance.requirements.features(vulkan, raw)?,
+            )
         };
 
         let presents = |family| {
@@ -256,33 +237,24 @@ impl Adapter {
             })
             .min_by_key(|(index, _)| presents(*index) == Some(false));
         let timestamps = family.is_some_and(|(_, family)| family.timestamp_valid_bits > 0);
-        let text = |name: Result<&CStr, _>| {
-            name.map(|name| name.to_string_lossy().into_owned())
-                .unwrap_or_default()
-        };
         Ok(Self {
             index,
-            name: text(properties.device_name_as_c_str()),
-            driver: format!(
-                "{} {}",
-                text(driver.driver_name_as_c_str()),
-                text(driver.driver_info_as_c_str())
-            ),
+            name: info.name,
+            driver: info.driver,
+            kind_name: info.kind,
             api_version: properties.api_version,
             kind: properties.device_type,
             limits: properties.limits,
             features: Features {
-                timeline_semaphore: timeline.timeline_semaphore == vk::TRUE
+                timeline_semaphore: offered.timeline_semaphore
                     && allowed(Extension::TimelineSemaphore),
-                calibrated_timestamps: timestamps
-                    && calibrates
+                calibrated_timestamps: offered.calibrated_timestamps
+                    && timestamps
                     && allowed(Extension::CalibratedTimestamps),
-                swapchain_maintenance1: maintenance.swapchain_maintenance1 == vk::TRUE
-                    && !instance.lacks_surface_maintenance1
+                swapchain_maintenance1: offered.swapchain_maintenance1
                     && allowed(Extension::SwapchainMaintenance1),
-                present_wait: [present_id.present_id, present_wait.present_wait] == [vk::TRUE; 2]
-                    && allowed(Extension::PresentWait),
-                host_query_reset: host_reset.host_query_reset == vk::TRUE,
+                present_wait: offered.present_wait && allowed(Extension::PresentWait),
+                ..offered
             },
             largest_allocation: allocations.max_memory_allocation_size,
             imports_host_memory: has(ext::external_memory_host::NAME)
@@ -291,8 +263,8 @@ impl Adapter {
             side_queues: family
                 .map(|(index, _)| queues::choose(&families, index))
                 .unwrap_or_default(),
-            large_points,
-            robust_access,
+            large_points: core.large_points == vk::TRUE,
+            robust_access: core.robust_buffer_access == vk::TRUE,
             timestamps,
             queue_count: families.iter().map(|family| family.queue_count).sum(),
             presents: family.and_then(|(index, _)| presents(index)),

@@ -240,16 +240,6 @@ fn create_device(
 ) -> Result<ash::Device> {
     let extensions: Vec<_> = [
         (presents, khr::swapchain::NAME),
-        (adapter.features.present_wait, khr::present_id::NAME),
-        (adapter.features.present_wait, khr::present_wait::NAME),
-        (
-            adapter.features.swapchain_maintenance1,
-            ext::swapchain_maintenance1::NAME,
-        ),
-        (
-            adapter.features.calibrated_timestamps,
-            ext::calibrated_timestamps::NAME,
-        ),
         (
             adapter.has(Extension::ExternalMemoryHost),
             ext::external_memory_host::NAME,
@@ -262,6 +252,7 @@ fn create_device(
     ]
     .into_iter()
     .filter_map(|(wanted, name)| wanted.then_some(name.as_ptr()))
+    .chain(adapter.features.device_extensions())
     .collect();
     let priorities = [1.0; Queue::ALL.len()];
     let queues: Vec<_> = queues::counts(&adapter.side_queues, family)
@@ -272,30 +263,18 @@ fn create_device(
                 .queue_priorities(&priorities[..count])
         })
         .collect();
-    let mut host_reset = vk::PhysicalDeviceHostQueryResetFeatures::default()
-        .host_query_reset(adapter.features.host_query_reset);
     let features = vk::PhysicalDeviceFeatures::default()
         .large_points(adapter.large_points)
         .robust_buffer_access(adapter.robust_access);
-    let mut timeline = vk::PhysicalDeviceTimelineSemaphoreFeatures::default()
-        .timeline_semaphore(adapter.features.timeline_semaphore);
-    let mut maintenance =
-        vk::PhysicalDeviceSwapchainMaintenance1FeaturesEXT::default().swapchain_maintenance1(true);
-    let mut info = vk::DeviceCreateInfo::default()
+    let info = vk::DeviceCreateInfo::default()
         .queue_create_infos(&queues)
         .enabled_extension_names(&extensions)
-        .enabled_features(&features)
-        .push_next(&mut timeline)
-        .push_next(&mut host_reset);
-    if adapter.features.swapchain_maintenance1 {
-        info = info.push_next(&mut maintenance);
-    }
-    let mut present_id = vk::PhysicalDevicePresentIdFeaturesKHR::default().present_id(true);
-    let mut present_wait = vk::PhysicalDevicePresentWaitFeaturesKHR::default().present_wait(true);
-    if adapter.features.present_wait {
-        info = info.push_next(&mut present_id).push_next(&mut present_wait);
-    }
+        .enabled_features(&features);
     // SAFETY: the adapter reported each of these extensions and features.
-    unsafe { instance.raw.create_device(adapter.raw, &info, None) }
-        .with_context(|| format!("cannot open {}", adapter.name))
+    unsafe {
+        (adapter.features).enable(info, |info| {
+            instance.raw.create_device(adapter.raw, info, None)
+        })
+    }
+    .with_context(|| format!("cannot open {}", adapter.name))
 }

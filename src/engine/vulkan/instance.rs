@@ -1,6 +1,7 @@
 //! The loader, the instance and the validation layer.
 
 use super::Extension;
+use crate::frames::{Requirements, lists};
 use anyhow::{Context as _, Result, anyhow, bail};
 use ash::{ext, khr, vk};
 use std::ffi::{CStr, c_void};
@@ -32,8 +33,8 @@ pub struct Instance {
     pub(super) entry: ash::Entry,
     /// The extensions that the user turned off.
     pub(super) disabled: Vec<Extension>,
-    /// Whether a window's instance lacks what `swapchain_maintenance1` builds on.
-    pub(super) lacks_surface_maintenance1: bool,
+    /// Those of a window's instance even without a display, so that `devices` can list all features.
+    pub(super) requirements: Requirements,
     validation: Option<(vk::DebugUtilsMessengerEXT, ValidationErrors)>,
 }
 
@@ -58,16 +59,10 @@ impl Instance {
             extensions.push(khr::portability_enumeration::NAME.as_ptr());
             flags |= vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR;
         }
-        let maintenance = [
-            khr::get_surface_capabilities2::NAME,
-            ext::surface_maintenance1::NAME,
-        ];
-        let has_maintenance = maintenance.into_iter().all(has);
+        let requirements = Requirements::new(&entry, vk::API_VERSION_1_2, true)?;
         if let Some(display) = display {
             extensions.extend(ash_window::enumerate_required_extensions(display)?);
-            if has_maintenance && !disabled.contains(&Extension::SwapchainMaintenance1) {
-                extensions.extend(maintenance.map(CStr::as_ptr));
-            }
+            extensions.extend(requirements.instance_extensions());
         }
 
         let errors = ValidationErrors::default();
@@ -140,7 +135,7 @@ impl Instance {
             raw,
             entry,
             disabled: disabled.to_vec(),
-            lacks_surface_maintenance1: display.is_some() && !has_maintenance,
+            requirements,
             validation: validate.then(|| (vk::DebugUtilsMessengerEXT::null(), errors)),
         };
         if let Some((messenger, _)) = &mut instance.validation {
@@ -169,12 +164,6 @@ impl Drop for Instance {
             self.raw.destroy_instance(None);
         }
     }
-}
-
-pub(super) fn lists(extensions: &[vk::ExtensionProperties], name: &CStr) -> bool {
-    extensions
-        .iter()
-        .any(|extension| extension.extension_name_as_c_str() == Ok(name))
 }
 
 unsafe extern "system" fn report(

@@ -6,7 +6,7 @@ use crate::overlay::theme::{
     self, ALARM, BODY, DIM, GROUND, HATCH, INK, RULE, SMALL, TEXT, frame_color,
 };
 use crate::timing::figures::ms;
-use crate::timing::{FrameRecord, Phase, Queue, Span};
+use crate::timing::{AnnotatedRecord, GpuInterval, Phase, Queue, Span};
 use egui::{Align2, Color32, Painter, Pos2, Rect, Stroke, StrokeKind, pos2};
 
 pub const LABEL_WIDTH: f32 = 76.0;
@@ -28,12 +28,12 @@ struct Pen<'a> {
     painter: &'a Painter,
     timeline: &'a Timeline,
     pointer: Option<Pos2>,
-    hovered: Option<&'a FrameRecord>,
-    blocks: Vec<(&'a FrameRecord, Rect)>,
+    hovered: Option<&'a AnnotatedRecord>,
+    blocks: Vec<(&'a AnnotatedRecord, Rect)>,
 }
 
 impl Lanes {
-    pub fn new(mut area: Rect, frames: &[FrameRecord]) -> Self {
+    pub fn new(mut area: Rect, frames: &[AnnotatedRecord]) -> Self {
         take_left(&mut area, LABEL_WIDTH);
         take_bottom(&mut area, 18.0);
         let mut rest = area;
@@ -75,7 +75,7 @@ impl Lanes {
         painter: &'a Painter,
         timeline: &'a Timeline,
         pointer: Option<Pos2>,
-    ) -> Option<&'a FrameRecord> {
+    ) -> Option<&'a AnnotatedRecord> {
         let frames = timeline.visible();
 
         let gpu_labels = self.gpu.iter().map(|&(queue, lane)| match self.gpu.len() {
@@ -155,10 +155,10 @@ impl Lanes {
         }
     }
 
-    fn cpu_lane<'a>(&self, pen: &mut Pen<'a>, frames: &'a [FrameRecord]) {
+    fn cpu_lane<'a>(&self, pen: &mut Pen<'a>, frames: &'a [AnnotatedRecord]) {
         for frame in frames {
-            for phase in Phase::ALL {
-                let (span, name) = (frame.span(phase), phase.label(frame.settings.mode));
+            for (phase, span) in frame.phase_spans() {
+                let name = phase.label(&frame.config);
                 if phase.is_wait() {
                     let labels = [
                         format!("{name} {}", ms(Some(span.ms()))),
@@ -181,10 +181,10 @@ impl Lanes {
         }
     }
 
-    fn gpu_lane<'a>(pen: &mut Pen<'a>, frames: &'a [FrameRecord], queue: Queue, lane: Rect) {
+    fn gpu_lane<'a>(pen: &mut Pen<'a>, frames: &'a [AnnotatedRecord], queue: Queue, lane: Rect) {
         let mut free_ms = None;
         for frame in frames {
-            for span in frame.spans_on(queue) {
+            for span in frame.on(queue).filter_map(GpuInterval::span) {
                 if let Some(idle) = free_ms
                     .replace(span.end_ms)
                     .map(|free_ms| Span::new(free_ms, span.begin_ms))
@@ -213,7 +213,7 @@ impl Lanes {
             if queue != Queue::Graphics {
                 continue;
             }
-            if let Some(compose) = frame.compose() {
+            if let Some(compose) = frame.compose().and_then(|compose| compose.span()) {
                 pen.work(lane, compose, frame, faded(frame), &["compose".into()]);
             }
             let forecast = frame
@@ -233,14 +233,18 @@ impl Lanes {
         }
     }
 
-    fn overlap_lane(&self, pen: &Pen, frames: &[FrameRecord]) {
+    fn overlap_lane(&self, pen: &Pen, frames: &[AnnotatedRecord]) {
         let mut stretches: Vec<Rect> = Vec::new();
         for (index, frame) in frames.iter().enumerate() {
             let earlier = &frames[index.saturating_sub(frame.settings.depth() as usize)..index];
             let shared = earlier
                 .iter()
-                .flat_map(FrameRecord::gpu_spans)
-                .filter_map(|gpu| gpu.intersection(frame.span(Phase::Work)));
+                .flat_map(|earlier| earlier.gpu_spans())
+                .flat_map(|gpu| {
+                    frame
+                        .spans(Phase::Work)
+                        .filter_map(move |work| gpu.intersection(work))
+                });
             for area in shared.filter_map(|span| pen.timeline.place(self.overlap, span)) {
                 match stretches
                     .iter_mut()
@@ -268,7 +272,7 @@ impl Lanes {
     }
 
     /// A recorded frame waits here for each queue. Several can, so they take turns on rows.
-    fn queue_lane<'a>(&self, pen: &mut Pen<'a>, frames: &'a [FrameRecord]) {
+    fn queue_lane<'a>(&self, pen: &mut Pen<'a>, frames: &'a [AnnotatedRecord]) {
         let rows = frames
             .iter()
             .map(|frame| frame.settings.depth() - 1)
@@ -280,7 +284,7 @@ impl Lanes {
         for frame in frames {
             let y = top + height * (frame.frame.0 % u64::from(rows)) as f32;
             let row = Rect::from_x_y_ranges(self.queued.x_range(), y..=y + height - 1.0);
-            let mut ready_ms = frame.span(Phase::Work).end_ms;
+            let mut ready_ms = frame.start_ms() + frame.before_submit_ms(Phase::Work);
             for stage in Queue::ALL
                 .into_iter()
                 .filter_map(|queue| frame.stage(queue)?.span())
@@ -302,15 +306,13 @@ impl Lanes {
     }
 
     /// The frame on the display, or where that is unknown, the newest that was handed over.
-    fn display_lane<'a>(&self, pen: &mut Pen<'a>, frames: &'a [FrameRecord]) {
-        let ready = |frame: &FrameRecord| match frame.settings.present_mode {
+    fn display_lane<'a>(&self, pen: &mut Pen<'a>, frames: &'a [AnnotatedRecord]) {
+        let ready = |frame: &AnnotatedRecord| match frame.settings.present_mode {
             _ if frame.displayed_ms.is_some() => frame.displayed_ms,
             Some(_) => frame.presented_ms,
-            None => frame.image.map(|_| {
-                frame
-                    .compose()
-                    .map_or(frame.done_ms, |compose| compose.end_ms)
-            }),
+            None => frame
+                .image
+                .map(|_| frame.gpu_done_ms().unwrap_or(frame.done_ms)),
         };
         let shown: Vec<_> = frames
             .iter()
@@ -345,7 +347,7 @@ impl<'a> Pen<'a> {
         &mut self,
         lane: Rect,
         span: Span,
-        frame: &'a FrameRecord,
+        frame: &'a AnnotatedRecord,
         color: Color32,
         labels: &[String],
     ) -> Option<Rect> {
@@ -364,7 +366,7 @@ impl<'a> Pen<'a> {
         &mut self,
         lane: Rect,
         span: Span,
-        frame: Option<&'a FrameRecord>,
+        frame: Option<&'a AnnotatedRecord>,
         color: Color32,
         labels: &[String],
     ) {
@@ -382,7 +384,7 @@ impl<'a> Pen<'a> {
         }
     }
 
-    fn note(&mut self, frame: &'a FrameRecord, area: Rect) {
+    fn note(&mut self, frame: &'a AnnotatedRecord, area: Rect) {
         self.blocks.push((frame, area));
         if self
             .pointer
@@ -393,12 +395,12 @@ impl<'a> Pen<'a> {
     }
 }
 
-fn faded(frame: &FrameRecord) -> Color32 {
+fn faded(frame: &AnnotatedRecord) -> Color32 {
     frame_color(frame.frame).lerp_to_gamma(GROUND, 0.28)
 }
 
 /// A block's labels, from the longest to one that fits nearly anywhere.
-fn numbered(frame: &FrameRecord, span: Span) -> [String; 4] {
+fn numbered(frame: &AnnotatedRecord, span: Span) -> [String; 4] {
     let (id, time) = (frame.frame, ms(Some(span.ms())));
     [
         format!("frame {id} · {time}"),

@@ -3,29 +3,23 @@
 use crate::overlay::layout::take_top;
 use crate::overlay::theme::{self, ALARM, BODY, DIM, GROUND, TEXT, frame_color};
 use crate::timing::figures::ms;
-use crate::timing::{FrameRecord, Phase, Queue};
+use crate::timing::{AnnotatedRecord, Queue};
 use egui::{Align2, Id, LayerId, Order, Pos2, Rect, Stroke, StrokeKind, Ui, vec2};
 
 const WIDTH: f32 = 230.0;
 const ROW: f32 = 17.0;
 
 /// Stands on `foot`, above the lanes, so that it hides none of them.
-pub fn show(ui: &Ui, frame: &FrameRecord, foot: Pos2) {
-    let mut rows: Vec<_> = Phase::ALL
-        .into_iter()
-        .filter(|&phase| frame.phase_ms(phase) > 0.0)
-        .map(|phase| {
-            (
-                phase.label(frame.settings.mode),
-                Some(frame.phase_ms(phase)),
-            )
-        })
+pub fn show(ui: &Ui, frame: &AnnotatedRecord, foot: Pos2) {
+    let phases = frame.phases().iter().filter(|&&(_, ms)| ms > 0.0);
+    let mut rows: Vec<_> = phases
+        .map(|&(phase, ms)| (phase.label(&frame.config), Some(ms)))
         .collect();
-    rows.extend([("queued", frame.queued_ms()), ("GPU work", frame.gpu_ms)]);
-    let stages = Queue::ALL.into_iter().zip(frame.stages);
-    rows.extend(stages.filter_map(|(queue, stage)| Some((queue.name(), Some(stage?.ms)))));
+    rows.extend([("queued", frame.queued_ms()), ("GPU work", frame.gpu_ms())]);
+    let queues = Queue::ALL.into_iter().filter(|_| frame.is_staged());
+    rows.extend(queues.filter_map(|queue| Some((queue.name(), Some(frame.stage(queue)?.ms)))));
     rows.extend([
-        ("GPU compose", frame.compose_ms),
+        ("GPU compose", frame.compose_ms()),
         ("latency", frame.latency_ms()),
         ("input latency", frame.input_latency_ms()),
         ("display latency", frame.display_latency_ms()),

@@ -5,7 +5,7 @@ use crate::metrics::{self, Source, Unit};
 use crate::report::summary::{self, TIMES_HEAD, joined, times_cells};
 use crate::report::{Drawn, LoadFile, Origin, Outcome, Page, Run, Table};
 use crate::report::{printable, sections, shortened};
-use crate::timing::Summary;
+use crate::timing::AnnotatedSummary;
 use anyhow::Result;
 use ash::vk;
 use serde_json::{Value, json};
@@ -215,7 +215,7 @@ impl Entry {
 }
 
 /// What has to be known to read a log's figures rightly.
-fn caveats(log: &Log, summary: &Summary) -> Vec<String> {
+fn caveats(log: &Log, summary: &AnnotatedSummary) -> Vec<String> {
     let caveats = [
         log.sample_interval_ms.map(|interval_ms| {
             format!(

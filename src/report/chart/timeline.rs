@@ -3,7 +3,7 @@
 use super::axis::{Axis, Scale};
 use super::canvas::{AXIS_HEIGHT, CHARACTER, DIM, MARGINS, TEXT, color, font, plot, svg};
 use crate::metrics::Unit;
-use crate::timing::{Activity, FrameId, Lane, Sketch, Span};
+use crate::timing::{Activity, FrameId, FrameOutline, Lane, Span};
 use anyhow::Result;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
@@ -20,9 +20,9 @@ struct Block {
     span: Span,
 }
 
-fn blocks(frames: &[Sketch]) -> Vec<Block> {
+fn blocks(frames: &[FrameOutline]) -> Vec<Block> {
     let mut blocks = Vec::new();
-    for Sketch { frame, parts, .. } in frames {
+    for FrameOutline { frame, parts, .. } in frames {
         blocks.extend(parts.iter().filter_map(|part| {
             Some(Block {
                 lane: part.lane,
@@ -35,7 +35,7 @@ fn blocks(frames: &[Sketch]) -> Vec<Block> {
     }
     // A frame stays on the display until the next, and the last for as long as the one before.
     let shown: Vec<_> = (frames.iter())
-        .filter_map(|sketch| Some((sketch.frame, sketch.displayed_ms?)))
+        .filter_map(|outline| Some((outline.frame, outline.displayed_ms?)))
         .collect();
     let mut stay_ms = 0.0;
     for (index, &(frame, begin_ms)) in shown.iter().enumerate() {
@@ -53,7 +53,7 @@ fn blocks(frames: &[Sketch]) -> Vec<Block> {
     blocks
 }
 
-pub fn timeline(frames: &[Sketch]) -> Result<Option<String>> {
+pub fn timeline(frames: &[FrameOutline]) -> Result<Option<String>> {
     let blocks = blocks(frames);
     let spans = blocks.iter().map(|block| block.span);
     let Some(whole) =

@@ -6,6 +6,7 @@ use inflight_core::timing::figures::{fps, percent};
 use inflight_core::timing::{
     AT_LIMIT, BUSY, Bottleneck, Distribution, Profiler, Samples, Summary, Timed, rate, share,
 };
+use inflight_scenario::AnnotatedSummary;
 
 /// A verdict needs this many frames.
 const FEWEST_FRAMES: u64 = 3;
@@ -150,7 +151,10 @@ impl Tally {
         }
         Series {
             subject: Subject::Swapchain(log),
-            summary,
+            summary: AnnotatedSummary {
+                times: summary,
+                ..Default::default()
+            },
             profile,
         }
     }

@@ -3,10 +3,10 @@
 use crate::columns::{COLUMNS, FORMULA_STARTS, Source};
 use crate::reader::MAX_SERIES;
 use crate::table::{self, Column, Head, Row, Watch};
-use crate::{LoadError, RunDetails};
-use inflight_core::timing::{
-    Aim, Forecast, FrameId, FrameRecord, Load, Mode, PacerKind, Phase, PresentMode, Settings, Stage,
-};
+use crate::{LoadError, RunDetails, intervals};
+use inflight_core::pacing::{Aim, Forecast, PacerKind};
+use inflight_core::timing::{FrameId, FrameRecord, GpuInterval, Phase, PresentMode, Queue};
+use inflight_scenario::{AnnotatedRecord, Load, Mode, Settings};
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
@@ -38,7 +38,7 @@ places! {
     gpu_begin_ms gpu_end_ms gpu_ms gpu_load_ms gpu_step_ms compose_begin_ms compose_ms clock_error_ms
     upload_begin_ms upload_ms compute_begin_ms compute_ms graphics_begin_ms graphics_ms
     download_begin_ms download_ms
-    forecast_gpu_done_ms pacer_aim budget_spent
+    phases gpu_intervals forecast_gpu_done_ms pacer_aim budget_spent
     mode frames_in_flight images present_mode workload steps asked_cpu_ms asked_gpu_ms
     jitter_percent pacer budget_percent fps_cap refresh_hz asked_frames_in_flight one_queue
     checksum load_file width height size
@@ -56,7 +56,7 @@ pub struct Parser {
 impl Parser {
     pub fn new(head: &Head) -> Result<Self, LoadError> {
         let steady = (COLUMNS.iter())
-            .filter(|(_, source)| !matches!(source, Source::Frame(_)))
+            .filter(|(_, source)| matches!(source, Source::Setting(_) | Source::Run(_)))
             .map(|(name, _)| head.column(name));
         Ok(Self {
             at: Places::find(head)?,
@@ -121,9 +121,13 @@ impl Parser {
         }
     }
 
-    /// The length of each phase, and when the first began.
-    fn phases(&self, row: &Row) -> ([f64; Phase::ALL.len()], f64) {
+    fn add_phases(&self, row: &Row, record: &mut FrameRecord) {
         let at = &self.at;
+        if !row.raw(at.phases).trim_ascii().is_empty() {
+            intervals::read_phases(&row.text(at.phases), record)
+                .or_else(|| row.refuse(at.phases, "names of phases, each with its length".into()));
+            return;
+        }
         let known = |column| row.known(column, Row::DURATION);
         let optional = |column| row.duration(column).unwrap_or(0.0);
         let (start, submit) = (
@@ -135,7 +139,6 @@ impl Parser {
         let (presenting, idle) = (known(at.present_wait_ms), optional(at.idle_wait_ms));
         let rest = |ms: f64| if ms > ROUNDING_MS { ms } else { 0.0 };
         let queue = rest(submit - start - work - latch).min(presenting);
-        let mut phases = [0.0; Phase::ALL.len()];
         for (phase, ms) in [
             (Phase::Reconfigure, optional(at.reconfigure_ms)),
             (Phase::SlotWait, known(at.slot_wait_ms)),
@@ -150,86 +153,91 @@ impl Parser {
             (Phase::Compose, optional(at.compose_cpu_ms)),
             (Phase::PresentWait, rest(presenting - idle - queue)),
         ] {
-            phases[phase as usize] = ms;
+            record.add_phase(phase, ms);
         }
-        (
-            phases,
-            start - phases[..Phase::Work as usize].iter().sum::<f64>(),
-        )
+    }
+
+    fn add_gpu(&self, row: &Row, record: &mut FrameRecord) {
+        let at = &self.at;
+        if !row.raw(at.gpu_intervals).trim_ascii().is_empty() {
+            let expected = || "names of queues, each with a begin and a length".into();
+            intervals::read_gpu(&row.text(at.gpu_intervals), record)
+                .or_else(|| row.refuse(at.gpu_intervals, expected()));
+            return;
+        }
+        for (queue, begin, length) in [
+            (Queue::Upload, at.upload_begin_ms, at.upload_ms),
+            (Queue::Compute, at.compute_begin_ms, at.compute_ms),
+            (Queue::Graphics, at.graphics_begin_ms, at.graphics_ms),
+            (Queue::Download, at.download_begin_ms, at.download_ms),
+        ] {
+            if let Some(ms) = row.duration(length) {
+                record.add_gpu(GpuInterval::new(queue, row.instant(begin), ms));
+            }
+        }
+        let (mut begin_ms, mut ms) = (row.instant(at.gpu_begin_ms), row.duration(at.gpu_ms));
+        if !(at.gpu_begin_ms.exists() && at.gpu_ms.exists())
+            && let Some(end_ms) = row.instant(at.gpu_end_ms)
+        {
+            // The end gives whichever of the two has lost its column.
+            begin_ms = begin_ms.or(ms.map(|ms| end_ms - ms));
+            ms = ms.or(begin_ms.map(|begin_ms| (end_ms - begin_ms).max(0.0)));
+        }
+        if let Some(ms) = ms.filter(|_| record.gpu().is_empty()) {
+            record.add_gpu(GpuInterval::new(Queue::Graphics, begin_ms, ms));
+        }
+        let begin_ms = row.instant(at.compose_begin_ms);
+        if let Some(ms) = row
+            .duration(at.compose_ms)
+            .filter(|&ms| ms > 0.0 || begin_ms.is_some())
+        {
+            record.add_gpu(GpuInterval::compose(begin_ms, ms));
+        }
     }
 }
 
 impl table::Parser for Parser {
-    type Item = (FrameRecord, RunDetails);
+    type Item = (AnnotatedRecord, RunDetails);
 
     fn parse(&mut self, row: &Row) -> Self::Item {
         if self.steady.sees_change(row) {
             (self.settings, self.details) = (self.settings(row), self.details(row));
         }
         let at = &self.at;
-        let (phases_ms, begin_ms) = self.phases(row);
+        let frame = FrameId(row.known(at.frame, Row::DURATION) as u64);
+        let mut times = FrameRecord::new(frame, self.settings.loop_config(), 0.0);
+        self.add_phases(row, &mut times);
+        times.begin_ms = row.known(at.start_ms, Row::INSTANT) - times.start_ms();
+        self.add_gpu(row, &mut times);
         let input_ms = row.known(at.input_ms, Row::INSTANT);
         let animation_ms = row.instant(at.animation_ms).unwrap_or(input_ms);
-        let stage = |begin, length| {
-            row.duration(length).map(|ms| Stage {
-                begin_ms: row.instant(begin),
-                ms,
-            })
-        };
-        let mut record = FrameRecord {
-            frame: FrameId(row.known(at.frame, Row::DURATION) as u64),
-            warmup: row.flag(at.warmup),
+        (times.input_ms, times.animation_ms) = (input_ms, animation_ms);
+        times.warmup = row.flag(at.warmup);
+        times.slot = row.count(at.slot).unwrap_or(0);
+        times.image = row.count(at.image);
+        times.forecast = row
+            .instant(at.forecast_gpu_done_ms)
+            .map(|gpu_done_ms| Forecast {
+                aim: row
+                    .one_of(at.pacer_aim, Aim::ALL, Aim::name)
+                    .unwrap_or(Aim::Gpu),
+                gpu_done_ms,
+                displayed_ms: Some(animation_ms).filter(|&ms| ms != input_ms),
+                spent: row.instant(at.budget_spent).unwrap_or(0.0),
+            });
+        times.clock_error_ms = row.duration(at.clock_error_ms);
+        times.done_ms = row.known(at.done_ms, Row::INSTANT);
+        times.presented_ms = row.instant(at.presented_ms);
+        times.displayed_ms = row.instant(at.displayed_ms);
+        let record = AnnotatedRecord {
+            times,
             settings: self.settings,
-            slot: row.count(at.slot).unwrap_or(0),
-            image: row.count(at.image),
-            begin_ms,
-            phases_ms,
-            input_ms,
-            animation_ms,
-            forecast: row
-                .instant(at.forecast_gpu_done_ms)
-                .map(|gpu_done_ms| Forecast {
-                    aim: row
-                        .one_of(at.pacer_aim, Aim::ALL, Aim::name)
-                        .unwrap_or(Aim::Gpu),
-                    gpu_done_ms,
-                    displayed_ms: Some(animation_ms).filter(|&ms| ms != input_ms),
-                    spent: row.instant(at.budget_spent).unwrap_or(0.0),
-                }),
-            gpu_begin_ms: row.instant(at.gpu_begin_ms),
-            gpu_ms: row.duration(at.gpu_ms),
             gpu_load_ms: row.duration(at.gpu_load_ms),
             gpu_step_ms: row.duration(at.gpu_step_ms),
-            stages: [
-                stage(at.upload_begin_ms, at.upload_ms),
-                stage(at.compute_begin_ms, at.compute_ms),
-                stage(at.graphics_begin_ms, at.graphics_ms),
-                stage(at.download_begin_ms, at.download_ms),
-            ],
-            compose_begin_ms: row.instant(at.compose_begin_ms),
-            compose_ms: row.duration(at.compose_ms),
-            clock_error_ms: row.duration(at.clock_error_ms),
-            done_ms: row.known(at.done_ms, Row::INSTANT),
-            presented_ms: row.instant(at.presented_ms),
-            displayed_ms: row.instant(at.displayed_ms),
-            overlay_cpu_ms: row.duration(at.overlay_cpu_ms).unwrap_or(0.0),
+            overlay_cpu_ms: row.duration(at.overlay_cpu_ms),
             stale_uniform: row.flag(at.stale_uniform),
         };
-        if !(at.gpu_begin_ms.exists() && at.gpu_ms.exists()) {
-            restore_scene(&mut record, row.instant(at.gpu_end_ms));
-        }
         (record, self.details)
-    }
-}
-
-/// Works out the scene's begin or its length, whichever lost its column.
-fn restore_scene(record: &mut FrameRecord, end_ms: Option<f64>) {
-    if record.is_staged() {
-        record.set_stages(record.stages);
-    } else if let Some(end_ms) = end_ms {
-        let (begin_ms, ms) = (record.gpu_begin_ms, record.gpu_ms);
-        record.gpu_begin_ms = begin_ms.or(ms.map(|ms| end_ms - ms));
-        record.gpu_ms = ms.or(begin_ms.map(|begin_ms| (end_ms - begin_ms).max(0.0)));
     }
 }
 

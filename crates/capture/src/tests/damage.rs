@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use std::io::Read as _;
 
-fn figures(text: impl AsRef<[u8]>) -> Vec<inflight_core::timing::Summary> {
+fn figures(text: impl AsRef<[u8]>) -> Vec<inflight_scenario::AnnotatedSummary> {
     read(text)
         .series
         .into_iter()
@@ -235,7 +235,7 @@ proptest! {
             bytes.splice(start..end, noise.bytes());
         }
         let (mut trace, mut presents) = (TraceWriter::new(Vec::new(), &[])?, PresentMonWriter::new(Vec::new(), 0)?);
-        let export = |record: &FrameRecord| trace.write(record).and(presents.write(record)).map_err(|error| error.to_string());
+        let export = |record: &AnnotatedRecord| trace.write(record).and(presents.write(record)).map_err(|error| error.to_string());
         let lines = bytes.iter().filter(|byte| b"\r\n".contains(byte)).count() as u64 + 1;
         match read_capture(&bytes[..], export) {
             Ok(capture) => {

@@ -1,24 +1,23 @@
 //! Traces, and PresentMon's columns.
 
 use super::*;
-use inflight_core::timing::fixtures::pipeline;
-use inflight_core::timing::{Phase, PresentMode, Stage};
+use inflight_core::timing::{GpuInterval, Phase, PresentMode, Queue};
+use inflight_scenario::fixtures::pipeline;
 use serde_json::Value;
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 
 /// Frames that pass through every queue and reach a display.
-fn staged() -> Vec<FrameRecord> {
+fn staged() -> Vec<AnnotatedRecord> {
     let mut records = paced(10);
     for record in &mut records {
         let scene = record.scene().expect("the model knows");
-        let quarter = |index: f64| {
-            Some(Stage {
-                begin_ms: Some(scene.begin_ms + index * scene.ms() / 4.0),
-                ms: scene.ms() / 4.0,
-            })
-        };
-        record.set_stages([0.0, 1.0, 2.0, 3.0].map(quarter));
+        let quarter_ms = scene.ms() / 4.0;
+        record.clear_gpu();
+        for (index, queue) in (0..).zip(Queue::ALL) {
+            let begin_ms = scene.begin_ms + f64::from(index) * quarter_ms;
+            record.add_gpu(GpuInterval::new(queue, Some(begin_ms), quarter_ms));
+        }
     }
     records
 }
@@ -103,8 +102,8 @@ fn presentmons_columns_have_presentmons_meanings() -> io::Result<()> {
         (record.presented_ms, record.displayed_ms) = (Some(record.end_ms()), Some(displayed_ms));
     }
     records[0].warmup = true;
-    records[2].phases_ms[Phase::PresentWait as usize] = 0.5;
-    (records[2].compose_begin_ms, records[2].compose_ms) = (Some(14.0), Some(1.0));
+    records[2].add_phase(Phase::PresentWait, 0.5);
+    records[2].add_gpu(GpuInterval::compose(Some(14.0), 1.0));
     let mut bytes = Vec::new();
     let mut writer = PresentMonWriter::new(&mut bytes, 7)?;
     records.iter().try_for_each(|record| writer.write(record))?;

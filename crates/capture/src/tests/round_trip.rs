@@ -1,8 +1,10 @@
 //! What is written is what is read.
 
 use super::*;
-use inflight_core::timing::fixtures::summarize;
-use inflight_core::timing::{Aim, Forecast, FrameId, PacerKind, PresentMode, Stage, Verdict};
+use inflight_core::pacing::{Aim, Forecast, PacerKind};
+use inflight_core::timing::{FrameId, FrameRecord, GpuInterval, Phase, PresentMode, Queue};
+use inflight_scenario::Verdict;
+use inflight_scenario::fixtures::summarize;
 use proptest::option::of;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -34,22 +36,45 @@ prop_compose! {
     fn record()(
         (settings, present_mode) in (settings(), of(select(&PresentMode::ALL[..]))),
         (frame, slot, image, warmup, stale_uniform) in (0..1u64 << 39, 0..8u32, of(0..8u32), any::<bool>(), any::<bool>()),
-        (begin_ms, input_ms, animation_ms, done_ms, overlay_cpu_ms) in (0.0..1e9, 0.0..1e9, 0.0..1e9, 0.0..1e9, 0.0..9.0),
-        phases_ms in prop::array::uniform12(prop_oneof![Just(0.0), 0.0..900.0]),
-        [gpu_begin_ms, gpu_ms, gpu_load_ms, gpu_step_ms, compose_begin_ms, compose_ms, clock_error_ms, presented_ms, displayed_ms]
-            in prop::array::uniform9(of(0.0..1e6)),
-        stages in prop::array::uniform4(of((of(0.0..1e6), 0.0..99.0))),
+        (begin_ms, input_ms, animation_ms, done_ms) in (0.0..1e9, 0.0..1e9, 0.0..1e9, 0.0..1e9),
+        [gpu_load_ms, gpu_step_ms, overlay_cpu_ms, clock_error_ms, presented_ms, displayed_ms] in prop::array::uniform6(of(0.0..1e6)),
+        (phases, gpu) in (phases(), gpu()),
         forecast in of((select(&Aim::ALL[..]), 0.0..1e6, 0.0..1.0)),
-    ) -> FrameRecord {
-        FrameRecord {
-            frame: FrameId(frame),
-            settings: Settings { present_mode, ..settings },
-            stages: stages.map(|stage| stage.map(|(begin_ms, ms)| Stage { begin_ms, ms })),
-            forecast: forecast.map(|(aim, gpu_done_ms, spent)| Forecast { aim, gpu_done_ms, displayed_ms: Some(animation_ms), spent }),
-            warmup, slot, image, begin_ms, phases_ms, input_ms, animation_ms, gpu_begin_ms, gpu_ms, gpu_load_ms, gpu_step_ms,
-            compose_begin_ms, compose_ms, clock_error_ms, done_ms, presented_ms, displayed_ms, overlay_cpu_ms, stale_uniform,
-        }
+    ) -> AnnotatedRecord {
+        let settings = Settings { present_mode, ..settings };
+        let mut times = FrameRecord::new(FrameId(frame), settings.loop_config(), begin_ms);
+        phases.into_iter().for_each(|(phase, ms)| times.add_phase(phase, ms));
+        gpu.into_iter().for_each(|interval| times.add_gpu(interval));
+        times.forecast = forecast.map(|(aim, gpu_done_ms, spent)| Forecast { aim, gpu_done_ms, displayed_ms: Some(animation_ms), spent });
+        (times.warmup, times.slot, times.image) = (warmup, slot, image);
+        (times.input_ms, times.animation_ms, times.done_ms) = (input_ms, animation_ms, done_ms);
+        (times.clock_error_ms, times.presented_ms, times.displayed_ms) = (clock_error_ms, presented_ms, displayed_ms);
+        AnnotatedRecord { times, settings, gpu_load_ms, gpu_step_ms, overlay_cpu_ms, stale_uniform }
     }
+}
+
+/// In the usual order, or in any.
+fn phases() -> impl Strategy<Value = Vec<(Phase, f64)>> {
+    let ms = || prop_oneof![Just(0.0), 0.001..900.0];
+    let usual = prop::array::uniform12(ms())
+        .prop_map(|lengths| Phase::ALL[1..].iter().copied().zip(lengths).collect());
+    let any = prop::collection::vec((select(&Phase::ALL[..]), ms()), 0..20)
+        .prop_map(|some| [&some[..], &[(Phase::Work, 1.0), (Phase::Submit, 0.0)]].concat());
+    prop_oneof![usual, any]
+}
+
+/// Up to two intervals on each queue, and perhaps a compose pass.
+fn gpu() -> impl Strategy<Value = Vec<GpuInterval>> {
+    let times = || (of(0.0..1e6), 0.001..99.0);
+    let queues = prop::array::uniform4(prop::collection::vec(times(), 0..=2));
+    (queues, of(times())).prop_map(|(queues, compose)| {
+        let scene = Queue::ALL.into_iter().zip(queues).flat_map(|(queue, all)| {
+            all.into_iter()
+                .map(move |(begin_ms, ms)| GpuInterval::new(queue, begin_ms, ms))
+        });
+        let compose = compose.map(|(begin_ms, ms)| GpuInterval::compose(begin_ms, ms));
+        scene.chain(compose).collect()
+    })
 }
 
 proptest! {
@@ -58,7 +83,7 @@ proptest! {
     #[test]
     fn every_field_of_a_record_comes_back(record in record()) {
         let mut found = Vec::new();
-        let keep = |record: &FrameRecord| {
+        let keep = |record: &AnnotatedRecord| {
             found.push(*record);
             Ok(())
         };
@@ -72,7 +97,7 @@ proptest! {
         let (mut own, mut found) = (summarize(&records), read(csv(&records)).series.remove(0).summary);
         // Of waits that are all but zero, any may be the longest.
         for summary in [&mut own, &mut found] {
-            summary.longest_wait.take_if(|(_, ms)| *ms < 1e-5);
+            summary.times.longest_wait.take_if(|(_, ms)| *ms < 1e-5);
         }
         assert_alike(own, found, |value| 1e-5 + value.abs() * 1e-3);
     }
@@ -96,7 +121,7 @@ fn each_setting_is_a_series_however_they_take_turns() {
         )
     };
     let (idle, fences) = (under(Mode::WaitIdle), under(Mode::Fences));
-    let rates = |records: &[FrameRecord]| -> Vec<_> {
+    let rates = |records: &[AnnotatedRecord]| -> Vec<_> {
         let series = read(csv(records))
             .series
             .into_iter()

@@ -10,6 +10,8 @@ const MOST_SAVED: f64 = 2.0;
 const MOST_OWED: f64 = 6.0;
 /// Between these debts, where margins have not been enough, waits are shortened to nothing.
 const HEAVY_DEBT: std::ops::Range<f64> = 1.5..3.0;
+/// The frames over which the frame time is averaged.
+const FRAME_TIME_FRAMES: f64 = 32.0;
 
 pub struct Budget {
     share: f64,
@@ -33,7 +35,11 @@ impl Budget {
     /// Books a frame that took `frame_ms`, of which pacing idled the GPU for `idle_ms`.
     pub fn book(&mut self, frame_ms: f64, idle_ms: f64) {
         self.frames = (self.frames + 1.0).min(HORIZON_FRAMES);
-        blend(&mut self.frame_ms, frame_ms, 1.0 / self.frames.min(32.0));
+        blend(
+            &mut self.frame_ms,
+            frame_ms,
+            1.0 / self.frames.min(FRAME_TIME_FRAMES),
+        );
         blend(&mut self.idle_ms, idle_ms, 1.0 / self.frames);
         let balance_ms = self.balance_ms + self.share * frame_ms - idle_ms;
         self.balance_ms = balance_ms

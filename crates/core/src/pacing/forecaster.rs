@@ -22,6 +22,19 @@ const PATTERN_HANDICAP: f64 = 1.15;
 const OUTLIER: f64 = 4.5;
 const SCORE_WEIGHT: f64 = 1.0 / 64.0;
 const NOISE_WEIGHT: f64 = 1.0 / 64.0;
+/// However steady a cost is, an outlier is off by this share of it and this much more.
+const OUTLIER_SHARE: f64 = 0.01;
+const OUTLIER_MS: f64 = 0.005;
+/// The noise that is assumed at first, as a share of the first value.
+const FIRST_NOISE: f64 = 0.05;
+/// The share of outliers that are assumed to be steps at first, and the weight of each new one.
+const FIRST_PERSISTENCE: f64 = 0.4;
+const PERSISTENCE_WEIGHT: f64 = 0.25;
+/// An outlier counts as a spike, which may recur, from this many times the limit.
+const SPIKE: f64 = 1.5;
+/// How fast a pattern's offsets and its level learn.
+const OFFSET_WEIGHT: f64 = 0.2;
+const LEVEL_WEIGHT: f64 = 0.1;
 
 #[derive(Clone, Copy, Default)]
 struct Smoother {
@@ -80,7 +93,7 @@ impl Forecaster {
             best: Model::Smoother(0),
             noise: 0.0,
             surprise: None,
-            persistence: 0.4,
+            persistence: FIRST_PERSISTENCE,
             spike: None,
         }
     }
@@ -108,20 +121,20 @@ impl Forecaster {
     pub fn observe(&mut self, value: f64) {
         if self.seen == 0 {
             self.shift(value);
-            self.noise = 0.05 * value;
+            self.noise = FIRST_NOISE * value;
         }
-        let limit = OUTLIER * self.noise + 0.01 * self.modelled(0).abs() + 0.005;
+        let limit = OUTLIER * self.noise + OUTLIER_SHARE * self.modelled(0).abs() + OUTLIER_MS;
         // Plain means at first, so that the first values count no more than later ones.
-        let young = 1.0 / (self.seen + 1) as f64;
+        let least_weight = 1.0 / (self.seen + 1) as f64;
         let error = (value - self.predict(0)).abs();
         blend(
             &mut self.noise,
             error.min(limit),
-            NOISE_WEIGHT.max(young / 2.0),
+            NOISE_WEIGHT.max(least_weight / 2.0),
         );
 
         self.judge_outlier(value, limit);
-        self.train(value, limit, young);
+        self.train(value, limit, least_weight);
         self.recent[self.seen as usize % LONGEST_PATTERN] = value;
         self.seen += 1;
     }
@@ -143,13 +156,13 @@ impl Forecaster {
         let error = value - usual;
         if let Some(surprise) = self.surprise.take() {
             let stayed = (error - surprise).abs() < surprise.abs() / 2.0;
-            blend(&mut self.persistence, f64::from(stayed), 0.25);
+            blend(&mut self.persistence, f64::from(stayed), PERSISTENCE_WEIGHT);
             if stayed {
                 // Noise mostly grows and shrinks with the cost.
                 self.noise *= (value / usual.max(1e-3)).clamp(0.25, 4.0);
                 return self.shift((error + surprise) / 2.0);
             }
-            if surprise > 1.5 * limit {
+            if surprise > SPIKE * limit {
                 let at = self.seen - 1;
                 let gap = self.spike.map_or(0, |last| at - last.at);
                 let regular = self.spike.is_some_and(|last| last.gap == gap);
@@ -173,16 +186,16 @@ impl Forecaster {
             .for_each(|pattern| pattern.level += by);
     }
 
-    fn train(&mut self, value: f64, limit: f64, young: f64) {
+    fn train(&mut self, value: f64, limit: f64, least_weight: f64) {
         let mut least = f64::INFINITY;
         for (index, (smoother, (level_weight, trend_weight))) in
             self.smoothers.iter_mut().zip(SMOOTHING).enumerate()
         {
             let error = value - smoother.level - smoother.trend;
             blend(&mut smoother.error, error.abs(), SCORE_WEIGHT);
-            let lesson = error.max(-limit).min(limit);
-            smoother.level += smoother.trend + level_weight.max(young) * lesson;
-            smoother.trend += trend_weight * lesson;
+            let correction = error.max(-limit).min(limit);
+            smoother.level += smoother.trend + level_weight.max(least_weight) * correction;
+            smoother.trend += trend_weight * correction;
             if smoother.error < least {
                 (least, self.best) = (smoother.error, Model::Smoother(index));
             }
@@ -198,9 +211,9 @@ impl Forecaster {
                 // The same outlier twice in this place is part of the pattern.
                 *offset += error;
             } else {
-                let lesson = error.max(-limit).min(limit);
-                *offset += 0.2 * lesson;
-                pattern.level += young.max(0.1) * lesson;
+                let correction = error.max(-limit).min(limit);
+                *offset += OFFSET_WEIGHT * correction;
+                pattern.level += least_weight.max(LEVEL_WEIGHT) * correction;
             }
             pattern.phase = if pattern.phase + 1 == period {
                 0

@@ -1,41 +1,24 @@
-//! When a frame should start: the pacer, its rivals, the frame cap, and models to test them on.
+//! When a frame should start: the tracker, the pacer and its rivals, and the frame cap.
 //!
-//! Nothing here reads a clock or calls Vulkan. The caller passes `now` and what has already
-//! happened, and gets a deadline. The engine and the simulator both do so through [`Schedule`].
-//!
-//! ```
-//! use inflight::pacing::simulate;
-//! use inflight::timing::{Length, Load, Mode, Script, Settings, Statistics};
-//!
-//! let latency = |mode| {
-//!     let load = Load { cpu_ms: 1.0, gpu_ms: 4.0, jitter_percent: 0.0 };
-//!     let (settings, mut statistics) = (Settings { mode, load, ..Settings::default() }, Statistics::default());
-//!     simulate(settings, &Script::new(Length::Frames(600)), |record| {
-//!         statistics.push(record);
-//!         std::ops::ControlFlow::Continue(())
-//!     });
-//!     statistics.summary().latency_ms.map(|latency| latency.mean.round())
-//! };
-//! assert_eq!((latency(Mode::Fences), latency(Mode::Paced)), (Some(8.0), Some(5.0)));
-//! ```
+//! Nothing here reads a clock or calls Vulkan. A front end tells a [`Tracker`] what has happened,
+//! and lends it a [`Clock`] to wait on.
 
 mod budget;
 mod cap;
-mod display;
+mod config;
+mod controller;
 mod forecaster;
-mod pacer;
-mod queue;
+mod just_in_time;
+mod queue_model;
 mod refresh;
 mod rivals;
-mod schedule;
-mod simulator;
+mod tracker;
+mod virtual_display;
 
-#[cfg(test)]
-mod tests;
-
-pub use display::VirtualDisplay;
-pub use schedule::{Plan, Schedule};
-pub use simulator::simulate;
+pub use config::{ConfigError, PacerConfig, PacerKind};
+pub use controller::{Aim, Forecast};
+pub use tracker::{Clock, GpuReport, Tracker};
+pub use virtual_display::VirtualDisplay;
 
 /// Moves a running mean toward `sample` by `weight`.
 fn blend(mean: &mut f64, sample: f64, weight: f64) {

@@ -1,12 +1,15 @@
 //! Records of an ideal CPU and GPU, for tests.
 
 use super::*;
+use crate::pacing::PacerConfig;
 
 /// Frames with these CPU and GPU costs, `depth` in flight, and no overhead.
 pub fn pipeline(depth: usize, costs: &[(f64, f64)]) -> Vec<FrameRecord> {
-    let settings = Settings {
-        frames_in_flight: depth as u32,
-        ..Settings::default()
+    let config = LoopConfig {
+        depth: depth as u32,
+        images: 3,
+        pacing: PacerConfig::UNPACED,
+        ..LoopConfig::default()
     };
     let mut frames: Vec<FrameRecord> = Vec::new();
     for (index, &(cpu, gpu)) in costs.iter().enumerate() {
@@ -18,18 +21,13 @@ pub fn pipeline(depth: usize, costs: &[(f64, f64)]) -> Vec<FrameRecord> {
             .map_or(0.0, |earlier| frames[earlier].done_ms);
         let start = begin.max(slot_free);
         let gpu_begin = gpu_free.max(start + cpu);
-        let mut frame = FrameRecord {
-            slot: (index % depth) as u32,
-            input_ms: start,
-            animation_ms: start,
-            gpu_begin_ms: Some(gpu_begin),
-            gpu_ms: Some(gpu),
-            compose_ms: Some(0.0),
-            done_ms: gpu_begin + gpu,
-            ..FrameRecord::new(FrameId(index as u64), settings, begin)
-        };
+        let mut frame = FrameRecord::new(FrameId(index as u64), config, begin);
+        (frame.slot, frame.done_ms) = ((index % depth) as u32, gpu_begin + gpu);
+        frame.sample_input(start);
+        frame.add_gpu(GpuInterval::new(Queue::Graphics, Some(gpu_begin), gpu));
         frame.end_phase(Phase::SlotWait, start);
         frame.end_phase(Phase::Work, start + cpu);
+        frame.add_phase(Phase::Submit, 0.0);
         frames.push(frame);
     }
     frames

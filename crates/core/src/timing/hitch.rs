@@ -106,20 +106,26 @@ impl<F: Timed> HitchDetector<F> {
     fn cause(&self, frame: &F, before: usize, excess_ms: f64) -> Option<Cause> {
         // A delay can surface as many frames later as there are in flight.
         let suspects = before.saturating_sub(frame.depth() as usize)..before;
-        let usual: Vec<_> = self.recent.iter().map(F::parts).collect();
-        let grown = frame
-            .parts()
-            .into_iter()
-            .enumerate()
-            .filter_map(|(index, part)| {
-                let lengths = |frames| <[Vec<Part>]>::iter(frames).map(|parts| parts[index].ms);
-                let usual_ms = median(lengths(&usual));
+        let (recent, own) = (
+            Vec::from_iter(self.recent.iter().map(F::parts)),
+            frame.parts(),
+        );
+        let candidates = recent[suspects.clone()].iter().flatten().chain(&own);
+        let grown = candidates
+            .filter(|part| part.activity != Activity::Extent)
+            .filter_map(|&part| {
+                let total_ms = |parts: &Vec<Part>| -> f64 {
+                    let is_alike = |own: &&Part| (own.lane, own.label) == (part.lane, part.label);
+                    parts.iter().filter(is_alike).map(|own| own.ms).sum()
+                };
+                let usual_ms = median(recent.iter().map(total_ms));
                 // Of several frames in which it grew, the one that fits the delay best.
                 let misfit = |ms: &f64| (ms - usual_ms - excess_ms).abs();
-                let ms = (lengths(&usual[suspects.clone()])
-                    .chain(frame.can_delay(&part).then_some(part.ms)))
-                .filter(|ms| ms - usual_ms >= excess_ms / 2.0 && part.activity != Activity::Extent)
-                .min_by(|a, b| misfit(a).total_cmp(&misfit(b)))?;
+                let ms = (recent[suspects.clone()].iter())
+                    .chain(frame.can_delay(&part).then_some(&own))
+                    .map(total_ms)
+                    .filter(|ms| ms - usual_ms >= excess_ms / 2.0)
+                    .min_by(|a, b| misfit(a).total_cmp(&misfit(b)))?;
                 Some((part, ms, misfit(&ms)))
             });
         // Work goes before waits: a wait mostly grows because some work did.
@@ -146,7 +152,7 @@ fn median(values: impl ExactSizeIterator<Item = f64>) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::timing::{Intervals, Phase, fixtures::pipeline};
+    use crate::timing::{GpuInterval, Intervals, Phase, Queue, fixtures::pipeline};
 
     fn hitches(frames: &[FrameRecord]) -> Vec<String> {
         let (mut intervals, mut detector) = (Intervals::default(), HitchDetector::default());
@@ -178,14 +184,16 @@ mod tests {
     #[test]
     fn a_wait_is_blamed_only_when_no_work_grew() {
         let mut frames = with_spike((1.0, 31.0));
-        frames
-            .iter_mut()
-            .for_each(|frame| frame.gpu_begin_ms = None);
-        frames[30].phases_ms[Phase::AcquireWait as usize] = 28.0;
-        assert_eq!(hitches(&frames), ["frame 30: 31 ms, 31 in GPU work"]);
-        frames[30].gpu_ms = Some(4.0);
-        assert_eq!(hitches(&frames), ["frame 30: 31 ms, 28 in acquire"]);
-        frames[30].phases_ms[Phase::AcquireWait as usize] = 0.0;
-        assert_eq!(hitches(&frames), ["frame 30: 31 ms, unexplained"]);
+        let mut blame = |gpu_ms, acquire_ms| {
+            let mut late = FrameRecord::new(FrameId(30), frames[30].config, 0.0);
+            late.done_ms = frames[30].done_ms;
+            late.add_gpu(GpuInterval::new(Queue::Graphics, None, gpu_ms));
+            late.add_phase(Phase::AcquireWait, acquire_ms);
+            frames[30] = late;
+            hitches(&frames)
+        };
+        assert_eq!(blame(31.0, 28.0), ["frame 30: 31 ms, 31 in GPU work"]);
+        assert_eq!(blame(4.0, 28.0), ["frame 30: 31 ms, 28 in acquire"]);
+        assert_eq!(blame(4.0, 0.0), ["frame 30: 31 ms, unexplained"]);
     }
 }

@@ -49,12 +49,12 @@ pub struct Interval {
 /// Turns successive records into frame times.
 #[derive(Clone, Debug, Default)]
 pub struct Intervals {
-    previous: Option<Marks>,
+    previous: Option<Instants>,
 }
 
 /// The instants of a frame that an interval can be measured from.
 #[derive(Clone, Copy, Debug)]
-struct Marks {
+struct Instants {
     presented_ms: Option<f64>,
     gpu_end_ms: Option<f64>,
     done_ms: f64,
@@ -65,7 +65,7 @@ struct Marks {
 impl Intervals {
     /// The interval that `record` ends. The first frame has none, nor has one that a window skipped.
     pub fn push(&mut self, record: &FrameRecord) -> Option<Interval> {
-        if record.settings.present_mode.is_some() && record.presented_ms.is_none() {
+        if record.config.present_mode.is_some() && record.presented_ms.is_none() {
             return None;
         }
         let FrameRecord {
@@ -75,18 +75,18 @@ impl Intervals {
             animation_ms,
             ..
         } = *record;
-        let marks = Marks {
+        let instants = Instants {
             presented_ms,
             gpu_end_ms: record.gpu_end_ms(),
             done_ms,
             displayed_ms,
             animation_ms,
         };
-        let previous = self.previous.replace(marks)?;
+        let previous = self.previous.replace(instants)?;
         let (clock, (end, begin)) =
             if let Some(pair) = record.presented_ms.zip(previous.presented_ms) {
                 (FrameClock::Present, pair)
-            } else if let Some(pair) = record.gpu_end_ms().zip(previous.gpu_end_ms) {
+            } else if let Some(pair) = instants.gpu_end_ms.zip(previous.gpu_end_ms) {
                 (FrameClock::GpuEnd, pair)
             } else {
                 (FrameClock::Done, (record.done_ms, previous.done_ms))
@@ -113,7 +113,7 @@ mod tests {
     fn a_skipped_present_lengthens_the_next_interval() {
         let mut frames = fixtures::pipeline(1, &[(1.0, 4.0); 3]);
         for (frame, presented) in frames.iter_mut().zip([Some(2.0), None, Some(13.0)]) {
-            frame.settings.present_mode = Some(PresentMode::Fifo);
+            frame.config.present_mode = Some(PresentMode::Fifo);
             frame.presented_ms = presented;
         }
         let mut intervals = Intervals::default();

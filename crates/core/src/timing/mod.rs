@@ -1,49 +1,41 @@
-//! What a frame's times mean: modes, records, statistics and the verdict.
+//! A frame's times, and what they come to: records, statistics and the verdict.
 //!
 //! Times are `f64` milliseconds on one clock. What is unknown is `None`.
 
+mod config;
 mod distribution;
+mod downsampled;
 pub mod figures;
+mod gpu;
 mod hitch;
+mod inline_vec;
 mod interval;
-mod mode;
+mod overlap;
 mod part;
 mod phase;
 mod profile;
 mod record;
-mod script;
-mod settings;
-mod stage;
+mod span;
 mod summary;
-mod thinned;
 mod verdict;
 
 #[cfg(any(test, feature = "fixtures"))]
 #[doc(hidden)]
 pub mod fixtures;
 
+pub use config::{Completion, LoopConfig, MAX_FRAMES_IN_FLIGHT, MAX_IMAGES, PresentMode};
 pub use distribution::{Distribution, Samples};
+pub use downsampled::{Bucket, Downsampled};
+pub use gpu::{GpuInterval, Queue};
 pub use hitch::{Cause, Hitch, HitchDetector};
 pub use interval::{FrameClock, Interval, Intervals};
-pub use mode::{Completion, Mode, Strategy};
 pub use part::{Activity, Lane, Part, Timed};
 pub use phase::Phase;
-pub use profile::{Analysis, Profile, Profiler, Sketch};
-pub use record::{Aim, Forecast, FrameId, FrameRecord, Span};
-pub use script::{Length, Script};
-pub use settings::{Load, PacerKind, PresentMode, Settings};
-pub use stage::{Queue, Stage};
-pub use summary::{Statistics, Summary};
-pub use thinned::{Bucket, Thinned};
-pub use verdict::{Bottleneck, Verdict};
-
-pub use {
-    summary::{rate, share},
-    verdict::{AT_LIMIT, BUSY},
-};
-
-/// The most frames that may be in flight, unless the swapchain's image count sets the depth.
-pub const MAX_FRAMES_IN_FLIGHT: u32 = 4;
+pub use profile::{FrameOutline, Profile, Profiler};
+pub use record::{FrameId, FrameRecord};
+pub use span::Span;
+pub use summary::{Statistics, Summary, rate, share};
+pub use verdict::{AT_LIMIT, BUSY, Bottleneck};
 
 /// A duration in the unit of this module.
 pub fn millis(duration: std::time::Duration) -> f64 {

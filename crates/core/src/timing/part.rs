@@ -82,7 +82,7 @@ pub trait Timed: Copy {
     fn is_like(&self, other: &Self) -> bool;
     /// How many frames may have been in flight.
     fn depth(&self) -> u32;
-    /// The same parts for every frame, those of each lane in their order.
+    /// Its parts, those of each lane in their order.
     fn parts(&self) -> Vec<Part>;
     /// Whether one of its own parts may have lengthened its frame time, and not only a later one's.
     fn can_delay(&self, _part: &Part) -> bool {
@@ -104,44 +104,39 @@ impl Timed for FrameRecord {
     }
 
     fn is_like(&self, other: &Self) -> bool {
-        self.settings == other.settings
+        self.config == other.config
     }
 
     fn depth(&self) -> u32 {
-        self.settings.depth()
+        self.config.depth
     }
 
     fn parts(&self) -> Vec<Part> {
-        let on_cpu = Phase::ALL.map(|phase| Part {
+        let phases = self.phase_spans().zip(self.phases());
+        let on_cpu = phases.map(|((phase, span), &(_, ms))| Part {
             lane: Lane::Cpu,
-            label: phase.label(self.settings.mode),
-            activity: match phase.is_wait() {
-                true => Activity::Wait,
-                false => Activity::Work,
+            label: phase.label(&self.config),
+            activity: match phase {
+                Phase::BetweenFrames => Activity::WorkOrWait,
+                _ if phase.is_wait() => Activity::Wait,
+                _ => Activity::Work,
             },
-            begin_ms: Some(self.span(phase).begin_ms),
-            ms: self.phase_ms(phase),
+            begin_ms: Some(span.begin_ms),
+            ms,
         });
-        let work = |queue, label, begin_ms, ms: Option<f64>| Part {
-            lane: Lane::Gpu(Some(queue)),
-            label,
-            activity: Activity::Work,
-            begin_ms,
-            ms: ms.unwrap_or(0.0),
-        };
-        let stages = Queue::ALL.map(|queue| {
-            let label = match queue {
+        let on_gpu = self.gpu().iter().map(|interval| Part {
+            lane: Lane::Gpu(Some(interval.queue)),
+            label: match interval.queue {
+                _ if interval.is_compose => "GPU compose",
                 Queue::Upload => "GPU upload",
                 Queue::Compute => "GPU compute",
                 Queue::Graphics => "GPU work",
                 Queue::Download => "GPU download",
-            };
-            let stage = self.stage(queue);
-            let begin_ms = stage.and_then(|stage| stage.begin_ms);
-            work(queue, label, begin_ms, stage.map(|stage| stage.ms))
+            },
+            activity: Activity::Work,
+            begin_ms: interval.begin_ms,
+            ms: interval.ms,
         });
-        let (begin_ms, ms) = (self.compose_begin_ms, self.compose_ms);
-        let compose = work(Queue::Graphics, "GPU compose", begin_ms, ms);
         // A present on a thread of its own is in none of the frame's phases.
         let presenting = Part {
             lane: Lane::Display,
@@ -151,7 +146,7 @@ impl Timed for FrameRecord {
             ms: (self.presented_ms.zip(self.gpu_done_ms()))
                 .map_or(0.0, |(end, begin)| (end - begin).max(0.0)),
         };
-        [&on_cpu[..], &stages, &[compose, presenting]].concat()
+        on_cpu.chain(on_gpu).chain([presenting]).collect()
     }
 
     fn displayed_ms(&self) -> Option<f64> {

@@ -1,40 +1,43 @@
-//! The named spans into which the frame thread's time is divided.
+//! The kinds of work and of waits into which the frame thread's time is divided.
 
-use super::{Completion, Mode};
+use super::{Completion, LoopConfig};
 
-/// What the frame thread is doing. A frame passes through every phase in this order, with no
-/// gaps, so its phases add up to its share of the wall time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What the frame thread is doing. A frame's phases follow each other without gaps, in any order
+/// and any number of times. They are listed here in the most usual order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
-    /// Applying a new setting or size, or taking a screenshot.
+    /// The program's own time between two frames. It may be work or a wait.
+    BetweenFrames,
+    /// Applying a new setting or size.
     Reconfigure,
     /// Waiting until the GPU has finished with the frame's slot.
     SlotWait,
-    /// Under `wait-idle` on a software driver, waiting for the previous present to end.
+    /// Waiting for the previous present to end, so that the queue can be idled.
     IdleWait,
     /// Reading finished frames' results and passing their records on.
     Collect,
     /// Held back by the pacer or the frame cap.
     PaceWait,
-    /// Sampling input, the added load, writing uniforms and recording the scene.
+    /// Reading input, updating and recording.
     Work,
-    /// On a software driver, waiting for the previous present to release the queue and an image.
+    /// Waiting for the previous present to release the queue.
     QueueWait,
-    /// Holding the recorded frame, before input is sampled again.
+    /// Holding the recorded frame, before input is read again.
     LatchWait,
-    /// Submitting the scene.
+    /// Inside a submit.
     Submit,
     /// Waiting for an image.
     AcquireWait,
-    /// Recording and submitting the compose pass.
+    /// Recording and submitting a [compose pass](super::GpuInterval::is_compose).
     Compose,
     /// Inside the present call.
     PresentWait,
 }
 
 impl Phase {
-    /// Every phase, in order.
-    pub const ALL: [Self; 12] = [
+    /// Every phase.
+    pub const ALL: [Self; 13] = [
+        Self::BetweenFrames,
         Self::Reconfigure,
         Self::SlotWait,
         Self::IdleWait,
@@ -49,11 +52,11 @@ impl Phase {
         Self::PresentWait,
     ];
 
-    /// Whether the thread is held up rather than working.
+    /// Whether the thread is known to be held up.
     pub fn is_wait(self) -> bool {
         !matches!(
             self,
-            Self::Collect | Self::Work | Self::Submit | Self::Compose
+            Self::BetweenFrames | Self::Collect | Self::Work | Self::Submit | Self::Compose
         )
     }
 
@@ -65,25 +68,36 @@ impl Phase {
         )
     }
 
-    /// The name on screen. The slot wait is named for what `mode` waits on.
-    pub fn label(self, mode: Mode) -> &'static str {
+    /// The name in captures.
+    pub fn name(self) -> &'static str {
+        self.names().0
+    }
+
+    /// The name on screen. A wait for the slot or the pacer is named for what the loop waits on.
+    pub fn label(self, config: &LoopConfig) -> &'static str {
         match self {
-            Self::Reconfigure => "reconfigure",
-            Self::SlotWait if mode.strategy().idle_device => "wait idle",
-            Self::SlotWait => match mode.strategy().completion {
-                Completion::Fences => "fence wait",
-                Completion::Timeline => "timeline wait",
-            },
-            Self::Collect => "bookkeeping",
-            Self::PaceWait if mode.strategy().paced => "pace wait",
-            Self::PaceWait => "cap wait",
-            Self::LatchWait => "latch wait",
-            Self::Work => "CPU work",
-            Self::IdleWait | Self::QueueWait => "last present",
-            Self::PresentWait => "present",
-            Self::Submit => "submit",
-            Self::AcquireWait => "acquire",
-            Self::Compose => "compose submit",
+            Self::SlotWait if config.waits_idle => "wait idle",
+            Self::SlotWait if config.completion == Completion::Timeline => "timeline wait",
+            Self::PaceWait if config.pacing.rule.is_none() => "cap wait",
+            _ => self.names().1,
+        }
+    }
+
+    fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::BetweenFrames => ("between", "between frames"),
+            Self::Reconfigure => ("reconfigure", "reconfigure"),
+            Self::SlotWait => ("slot", "fence wait"),
+            Self::IdleWait => ("idle", "last present"),
+            Self::Collect => ("collect", "bookkeeping"),
+            Self::PaceWait => ("pace", "pace wait"),
+            Self::Work => ("work", "CPU work"),
+            Self::QueueWait => ("queue", "last present"),
+            Self::LatchWait => ("latch", "latch wait"),
+            Self::Submit => ("submit", "submit"),
+            Self::AcquireWait => ("acquire", "acquire"),
+            Self::Compose => ("compose", "compose submit"),
+            Self::PresentWait => ("present", "present"),
         }
     }
 }

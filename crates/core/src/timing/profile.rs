@@ -1,10 +1,8 @@
-//! The course of a run: what a report shows beyond the summary. Its memory is bounded.
+//! How a run went over time, which a report shows beside the summary. Its memory is bounded.
 
 use super::hitch::WINDOW;
 use super::summary::rate;
-use super::{
-    FrameId, FrameRecord, Hitch, HitchDetector, Part, Samples, Statistics, Summary, Thinned, Timed,
-};
+use super::{Downsampled, FrameId, Hitch, HitchDetector, Part, Samples, Timed};
 
 const HITCHES_KEPT: usize = 10;
 /// The frames of an excerpt, and how many of them come after a hitch.
@@ -13,7 +11,7 @@ const AFTER_HITCH: usize = 3;
 
 /// A frame, as a timeline needs it.
 #[derive(Clone, Debug)]
-pub struct Sketch {
+pub struct FrameOutline {
     /// Its number.
     pub frame: FrameId,
     /// Its parts.
@@ -26,9 +24,9 @@ pub struct Sketch {
 #[derive(Clone, Debug, Default)]
 pub struct Profile {
     /// Frame times.
-    pub frame_ms: Thinned,
+    pub frame_ms: Downsampled,
     /// Latencies to the end of GPU work, and to the display.
-    pub latencies_ms: [Thinned; 2],
+    pub latencies_ms: [Downsampled; 2],
     /// The worst hitches, worst first, each with when it ended.
     pub hitches: Vec<(f64, Hitch)>,
     /// The number of all hitches.
@@ -36,9 +34,9 @@ pub struct Profile {
     /// Whether it was made from samples and not from every frame. Lows and hitches are then unknown.
     pub sampled: bool,
     /// Some frames from the second half of the run.
-    pub excerpt: Vec<Sketch>,
+    pub excerpt: Vec<FrameOutline>,
     /// The frames around the worst hitch.
-    pub hitch_excerpt: Vec<Sketch>,
+    pub hitch_excerpt: Vec<FrameOutline>,
     frame_times: Samples,
 }
 
@@ -118,8 +116,8 @@ impl<F: Timed> Profiler<F> {
             self.now_ms += interval_ms;
             self.profile.frame_ms.push(self.now_ms, interval_ms);
             let latencies = self.profile.latencies_ms.iter_mut();
-            for (course, ms) in latencies.zip(frame.latencies_ms()) {
-                ms.inspect(|&ms| course.push(self.now_ms, ms));
+            for (series, ms) in latencies.zip(frame.latencies_ms()) {
+                ms.inspect(|&ms| series.push(self.now_ms, ms));
             }
         }
         if let Some(at_ms) = self.opening_ms.get_mut(self.seen) {
@@ -135,10 +133,10 @@ impl<F: Timed> Profiler<F> {
             self.judge_opening();
         }
         if self.hitch_excerpt_due == Some(self.seen) {
-            self.profile.hitch_excerpt = self.sketch(WINDOW);
+            self.profile.hitch_excerpt = self.outline(WINDOW);
         }
         if self.measured.is_power_of_two() && !frame.is_warmup() {
-            self.profile.excerpt = self.sketch(WINDOW);
+            self.profile.excerpt = self.outline(WINDOW);
         }
     }
 
@@ -146,10 +144,10 @@ impl<F: Timed> Profiler<F> {
     pub fn finish(mut self, frame_times: Samples) -> Profile {
         if self.seen < WINDOW {
             self.judge_opening();
-            self.profile.excerpt = self.sketch(WINDOW);
+            self.profile.excerpt = self.outline(WINDOW);
         }
         if self.hitch_excerpt_due > Some(self.seen) {
-            self.profile.hitch_excerpt = self.sketch(WINDOW);
+            self.profile.hitch_excerpt = self.outline(WINDOW);
         }
         Profile {
             frame_times,
@@ -160,7 +158,7 @@ impl<F: Timed> Profiler<F> {
     fn judge_opening(&mut self) {
         for (place, hitch) in self.detector.opening().collect::<Vec<_>>() {
             if self.note(self.opening_ms[place], hitch) {
-                self.profile.hitch_excerpt = self.sketch((place + 1 + AFTER_HITCH).max(EXCERPT));
+                self.profile.hitch_excerpt = self.outline((place + 1 + AFTER_HITCH).max(EXCERPT));
             }
         }
     }
@@ -176,59 +174,32 @@ impl<F: Timed> Profiler<F> {
     }
 
     /// The last few of the first `end` recent frames.
-    fn sketch(&self, end: usize) -> Vec<Sketch> {
+    fn outline(&self, end: usize) -> Vec<FrameOutline> {
         let frames = self.detector.recent().iter().take(end);
-        let sketch = |frame: &F| Sketch {
+        let outline = |frame: &F| FrameOutline {
             frame: frame.id(),
             parts: frame.parts(),
             displayed_ms: frame.displayed_ms(),
         };
-        frames.rev().take(EXCERPT).rev().map(sketch).collect()
-    }
-}
-
-/// Folds records, in frame order, into a [`Summary`] and a [`Profile`].
-#[derive(Clone, Debug, Default)]
-pub struct Analysis {
-    statistics: Statistics,
-    profiler: Profiler<FrameRecord>,
-}
-
-impl Analysis {
-    /// Adds the next frame.
-    pub fn push(&mut self, record: &FrameRecord) {
-        if let Some(interval_ms) = self.statistics.measure(record) {
-            self.profiler.push(record, interval_ms);
-        }
-    }
-
-    /// Says that the next frame does not follow on from the last, and so has no frame time.
-    pub fn interrupt(&mut self) {
-        self.statistics.interrupt();
-    }
-
-    /// What the frames come to.
-    pub fn finish(self) -> (Summary, Profile) {
-        let frame_times = self.statistics.frame_times().clone();
-        (self.statistics.summary(), self.profiler.finish(frame_times))
+        frames.rev().take(EXCERPT).rev().map(outline).collect()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::timing::fixtures::pipeline;
+    use crate::timing::{Statistics, fixtures::pipeline};
 
     #[test]
     fn a_hitch_is_found_and_drawn_wherever_it_falls() {
         for (frames, late) in [(8, 2), (40, 1), (40, 15), (40, 16), (40, 30), (40, 39)] {
             let mut costs = vec![(1.0, 4.0); frames];
             costs[late].1 = 50.0;
-            let mut analysis = Analysis::default();
-            pipeline(2, &costs)
-                .iter()
-                .for_each(|frame| analysis.push(frame));
-            let (_, profile) = analysis.finish();
+            let (mut statistics, mut profiler) = (Statistics::default(), Profiler::default());
+            for frame in pipeline(2, &costs) {
+                (statistics.measure(&frame)).inspect(|&ms| profiler.push(&frame, ms));
+            }
+            let profile = profiler.finish(statistics.frame_times().clone());
             let (at_ms, hitch) = profile.hitches[0];
             assert_eq!(profile.hitch_count, 1);
             assert_eq!(
@@ -240,7 +211,7 @@ mod tests {
                 profile
                     .hitch_excerpt
                     .iter()
-                    .any(|sketch| sketch.frame == hitch.frame)
+                    .any(|outline| outline.frame == hitch.frame)
             );
             assert_eq!(profile.excerpt.len(), EXCERPT);
         }

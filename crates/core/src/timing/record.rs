@@ -1,7 +1,14 @@
-//! Everything that is known about one frame.
+//! One frame's times.
 
-use super::{Phase, Queue, Settings, Stage};
+use super::inline_vec::InlineVec;
+use super::{GpuInterval, LoopConfig, Phase, Queue, Span};
+use crate::pacing::Forecast;
 use std::fmt;
+
+/// Enough for a frame of eight submits. Further intervals lengthen earlier ones of their kind, so
+/// the totals stay right.
+const MAX_PHASES: usize = 28;
+const MAX_GPU_INTERVALS: usize = 12;
 
 /// A frame's number. It rises by one with each frame and is never reused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -13,162 +20,96 @@ impl fmt::Display for FrameId {
     }
 }
 
-/// A stretch of time.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Span {
-    /// When it began.
-    pub begin_ms: f64,
-    /// When it ended.
-    pub end_ms: f64,
-}
-
-impl Span {
-    /// The span from `begin_ms` to `end_ms`.
-    pub fn new(begin_ms: f64, end_ms: f64) -> Self {
-        Self { begin_ms, end_ms }
-    }
-
-    /// Its length.
-    pub fn ms(self) -> f64 {
-        self.end_ms - self.begin_ms
-    }
-
-    /// The time that lies in both spans, if any.
-    pub fn intersection(self, other: Self) -> Option<Self> {
-        let both = Self::new(
-            self.begin_ms.max(other.begin_ms),
-            self.end_ms.min(other.end_ms),
-        );
-        (both.ms() > 0.0).then_some(both)
-    }
-}
-
-/// What a pacer times a frame against.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Aim {
-    /// The moment that the GPU runs out of work.
-    Gpu,
-    /// A refresh, known from display times.
-    Refresh,
-    /// A rate just under the display's, because there are no display times.
-    UnderRefresh,
-}
-
-impl Aim {
-    /// Every aim.
-    pub const ALL: [Self; 3] = [Self::Gpu, Self::Refresh, Self::UnderRefresh];
-
-    /// The name in captures.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Gpu => "gpu",
-            Self::Refresh => "refresh",
-            Self::UnderRefresh => "under-refresh",
-        }
-    }
-}
-
-/// What the pacer expected of a frame when it let it start.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Forecast {
-    /// What it timed the frame against.
-    pub aim: Aim,
-    /// When the GPU would finish with the frame, compose pass included.
-    pub gpu_done_ms: f64,
-    /// When the frame would reach the display.
-    pub displayed_ms: Option<f64>,
-    /// The share of the GPU's time, or of refreshes, that pacing has cost of late.
-    pub spent: f64,
-}
-
-/// One frame's settings and times.
+/// One frame's times: named intervals on the frame thread and on the GPU's queues, the present and
+/// the display, all on one clock.
+///
+/// The frame's *scene* is all its GPU work but a [compose pass](GpuInterval::is_compose).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FrameRecord {
     /// The frame's number.
     pub frame: FrameId,
     /// Whether statistics leave the frame out.
     pub warmup: bool,
-    /// The settings that were in force.
-    pub settings: Settings,
+    /// How the loop was set up.
+    pub config: LoopConfig,
     /// The ring slot that it used.
     pub slot: u32,
-    /// The image that it was composed into.
+    /// The image that it was drawn to.
     pub image: Option<u32>,
     /// When its first phase began.
     pub begin_ms: f64,
-    /// The length of each [`Phase`], in their order.
-    pub phases_ms: [f64; Phase::ALL.len()],
-    /// When the input that reached its uniform buffer was sampled.
+    /// When the input that it shows was read.
     pub input_ms: f64,
     /// The instant that it was animated to.
     pub animation_ms: f64,
     /// Set by our pacer, once it has seen enough frames.
     pub forecast: Option<Forecast>,
-    /// When the GPU began the scene. Needs calibrated timestamps.
-    pub gpu_begin_ms: Option<f64>,
-    /// The GPU time of the scene, added load included.
-    pub gpu_ms: Option<f64>,
-    /// The part of `gpu_ms` that the added load took.
-    pub gpu_load_ms: Option<f64>,
-    /// The part of `gpu_ms` that the workload's steps took.
-    pub gpu_step_ms: Option<f64>,
-    /// The scene's work on each [`Queue`], in their order. All are `None` if it ran on the graphics
-    /// queue alone. See [`Self::set_stages`].
-    pub stages: [Option<Stage>; Queue::ALL.len()],
-    /// When the GPU began the compose pass.
-    pub compose_begin_ms: Option<f64>,
-    /// The GPU time of the compose pass.
-    pub compose_ms: Option<f64>,
     /// How far the GPU's instants may be off.
     pub clock_error_ms: Option<f64>,
     /// When the CPU saw that the GPU had finished.
     pub done_ms: f64,
-    /// When the present call returned.
+    /// When the present call returned, on whichever thread.
     pub presented_ms: Option<f64>,
     /// When the image reached the display.
     pub displayed_ms: Option<f64>,
-    /// The frame thread's time in the overlay's code, spread over `Work` and `Compose`.
-    pub overlay_cpu_ms: f64,
-    /// Whether the GPU read another frame's uniforms.
-    pub stale_uniform: bool,
+    phases: InlineVec<(Phase, f64), MAX_PHASES>,
+    gpu: InlineVec<GpuInterval, MAX_GPU_INTERVALS>,
 }
 
 impl FrameRecord {
     /// A frame that begins at `begin_ms`, of which nothing else is known yet.
-    pub fn new(frame: FrameId, settings: Settings, begin_ms: f64) -> Self {
+    pub fn new(frame: FrameId, config: LoopConfig, begin_ms: f64) -> Self {
         Self {
             frame,
             warmup: false,
-            settings,
+            config,
             slot: 0,
             image: None,
             begin_ms,
-            phases_ms: Default::default(),
             input_ms: begin_ms,
             animation_ms: begin_ms,
             forecast: None,
-            gpu_begin_ms: None,
-            gpu_ms: None,
-            gpu_load_ms: None,
-            gpu_step_ms: None,
-            stages: Default::default(),
-            compose_begin_ms: None,
-            compose_ms: None,
             clock_error_ms: None,
             done_ms: begin_ms,
             presented_ms: None,
             displayed_ms: None,
-            overlay_cpu_ms: 0.0,
-            stale_uniform: false,
+            phases: InlineVec::new((Phase::Work, 0.0)),
+            gpu: InlineVec::new(GpuInterval::new(Queue::Graphics, None, 0.0)),
         }
     }
 
-    /// Ends `phase` at `now_ms`. It began where the earlier phases end.
+    /// Names the time from the end of the phases so far until `now_ms`.
     pub fn end_phase(&mut self, phase: Phase, now_ms: f64) {
-        self.phases_ms[phase as usize] = (now_ms - self.span(phase).begin_ms).max(0.0);
+        self.add_phase(phase, (now_ms - self.end_ms()).max(0.0));
     }
 
-    /// Notes that input is sampled at `now_ms`. The frame is animated to when it should be seen, if
+    /// Appends a phase of this length.
+    pub fn add_phase(&mut self, phase: Phase, ms: f64) {
+        // Even with no length, these two say when the frame started and when it was submitted.
+        if ms == 0.0 && !matches!(phase, Phase::Work | Phase::Submit) {
+            return;
+        }
+        let continues = self.phases.last().is_some_and(|&(last, _)| last == phase);
+        if continues || !self.phases.try_push((phase, ms)) {
+            let alike = self.phases.iter().rposition(|&(own, _)| own == phase);
+            self.phases[alike.unwrap_or(MAX_PHASES - 1)].1 += ms;
+        }
+    }
+
+    /// Adds GPU work. Each queue's has to come in order.
+    pub fn add_gpu(&mut self, interval: GpuInterval) {
+        if !self.gpu.try_push(interval) {
+            let alike = self.gpu.iter().rposition(|own| own.queue == interval.queue);
+            self.gpu[alike.unwrap_or(MAX_GPU_INTERVALS - 1)].ms += interval.ms;
+        }
+    }
+
+    /// Makes all its GPU times unknown.
+    pub fn clear_gpu(&mut self) {
+        self.gpu.clear();
+    }
+
+    /// Notes that input is read at `now_ms`. The frame is animated to when it should be seen, if
     /// that is known, and else to now.
     pub fn sample_input(&mut self, now_ms: f64) {
         self.input_ms = now_ms;
@@ -178,109 +119,112 @@ impl FrameRecord {
             .unwrap_or(now_ms);
     }
 
-    /// The length of `phase`.
+    /// Each phase in turn, with its length.
+    pub fn phases(&self) -> &[(Phase, f64)] {
+        &self.phases
+    }
+
+    /// Each phase in turn, with when it ran.
+    pub fn phase_spans(&self) -> impl Iterator<Item = (Phase, Span)> {
+        self.phases.iter().scan(0.0, |elapsed_ms, &(phase, ms)| {
+            let begin_ms = self.begin_ms + *elapsed_ms;
+            *elapsed_ms += ms;
+            Some((phase, Span::new(begin_ms, begin_ms + ms)))
+        })
+    }
+
+    /// Each span in which the frame thread was in `phase`.
+    pub fn spans(&self, phase: Phase) -> impl Iterator<Item = Span> {
+        (self.phase_spans()).filter_map(move |(own, span)| (own == phase).then_some(span))
+    }
+
+    /// All its time in `phase`.
     pub fn phase_ms(&self, phase: Phase) -> f64 {
-        self.phases_ms[phase as usize]
+        total_ms(&self.phases, phase)
     }
 
-    /// When `phase` ran.
-    pub fn span(&self, phase: Phase) -> Span {
-        let begin_ms = self.begin_ms + self.phases_ms[..phase as usize].iter().sum::<f64>();
-        Span::new(begin_ms, begin_ms + self.phase_ms(phase))
-    }
-
-    /// When its last phase ended.
-    pub fn end_ms(&self) -> f64 {
-        self.span(Phase::PresentWait).end_ms
+    /// Its time in `phase` before its first submit.
+    pub fn before_submit_ms(&self, phase: Phase) -> f64 {
+        total_ms(self.before(Phase::Submit), phase)
     }
 
     /// When CPU work began.
     pub fn start_ms(&self) -> f64 {
-        self.span(Phase::Work).begin_ms
+        self.end_of(self.before(Phase::Work))
     }
 
     /// The instant just before the first submit.
     pub fn submit_ms(&self) -> f64 {
-        self.span(Phase::Submit).begin_ms
+        self.end_of(self.before(Phase::Submit))
     }
 
-    /// CPU work up to the first submit.
+    /// When its last phase ended.
+    pub fn end_ms(&self) -> f64 {
+        self.end_of(&self.phases)
+    }
+
+    /// Its CPU work.
     pub fn cpu_ms(&self) -> f64 {
         self.phase_ms(Phase::Work)
     }
 
-    /// Sets `stages`, and with them `gpu_begin_ms` and `gpu_ms`: the first one's begin, and the sum
-    /// of them all, which leaves out the waits between them.
-    pub fn set_stages(&mut self, stages: [Option<Stage>; Queue::ALL.len()]) {
-        let used = || stages.into_iter().flatten();
-        let placed = used().all(|stage| stage.begin_ms.is_some());
-        self.gpu_begin_ms = used()
-            .next()
-            .filter(|_| placed)
-            .and_then(|first| first.begin_ms);
-        self.gpu_ms = used().map(|stage| stage.ms).reduce(|sum, ms| sum + ms);
-        self.stages = if used().count() > 1 {
-            stages
-        } else {
-            Default::default()
-        };
+    fn before(&self, phase: Phase) -> &[(Phase, f64)] {
+        let first = self.phases.iter().position(|&(own, _)| own == phase);
+        &self.phases[..first.unwrap_or(self.phases.len())]
+    }
+
+    fn end_of(&self, phases: &[(Phase, f64)]) -> f64 {
+        self.begin_ms + phases.iter().map(|&(_, ms)| ms).sum::<f64>()
+    }
+
+    /// All its GPU work. Intervals on different queues may overlap.
+    pub fn gpu(&self) -> &[GpuInterval] {
+        &self.gpu
+    }
+
+    /// Every span in which the GPU is known to have worked on the frame.
+    pub fn gpu_spans(&self) -> impl Iterator<Item = Span> {
+        self.gpu.iter().filter_map(GpuInterval::span)
+    }
+
+    /// The work of `queue`, in order.
+    pub fn on(&self, queue: Queue) -> impl Iterator<Item = &GpuInterval> + Clone {
+        self.gpu.iter().filter(move |own| own.queue == queue)
+    }
+
+    /// The scene's work on `queue` as one interval: its first begin, and the sum of its lengths.
+    pub fn stage(&self, queue: Queue) -> Option<GpuInterval> {
+        joined(self.on(queue).filter(|own| !own.is_compose))
+    }
+
+    /// The compose pass as one interval.
+    pub fn compose(&self) -> Option<GpuInterval> {
+        joined(self.gpu.iter().filter(|own| own.is_compose))
     }
 
     /// Whether the scene was spread over several queues.
     pub fn is_staged(&self) -> bool {
-        self.stages.iter().any(Option::is_some)
+        self.gpu.iter().any(|own| own.queue != Queue::Graphics)
     }
 
-    /// The scene's work on `queue`.
-    pub fn stage(&self, queue: Queue) -> Option<Stage> {
-        if queue == Queue::Graphics && !self.is_staged() {
-            return Some(Stage {
-                begin_ms: self.gpu_begin_ms,
-                ms: self.gpu_ms?,
-            });
-        }
-        self.stages[queue as usize]
+    /// The GPU time of the scene, summed over its queues and without the gaps.
+    pub fn gpu_ms(&self) -> Option<f64> {
+        Some(joined(self.gpu.iter().filter(|own| !own.is_compose))?.ms)
+    }
+
+    /// The GPU time of the compose pass. It is 0 for a frame with GPU times and no such pass.
+    pub fn compose_ms(&self) -> Option<f64> {
+        (!self.gpu.is_empty()).then(|| self.compose().map_or(0.0, |compose| compose.ms))
     }
 
     /// From the scene's first GPU work to its last.
     pub fn scene(&self) -> Option<Span> {
-        let begin_ms = self.gpu_begin_ms?;
-        let end_ms = match self.stages.iter().rev().flatten().next() {
-            Some(last) => last.span()?.end_ms,
-            None => begin_ms + self.gpu_ms?,
-        };
-        Some(Span::new(begin_ms, end_ms))
+        hull(self.gpu.iter().filter(|own| !own.is_compose))
     }
 
-    /// When the GPU ran the compose pass.
-    pub fn compose(&self) -> Option<Span> {
-        Some(Span::new(
-            self.compose_begin_ms?,
-            self.compose_begin_ms? + self.compose_ms?,
-        ))
-    }
-
-    /// Every span in which `queue` worked on the frame.
-    pub fn spans_on(&self, queue: Queue) -> impl Iterator<Item = Span> + use<> {
-        let compose = self.compose().filter(|_| queue == Queue::Graphics);
-        self.stage(queue)
-            .and_then(Stage::span)
-            .into_iter()
-            .chain(compose)
-    }
-
-    /// Every span in which the GPU worked on the frame. Those of different queues may overlap.
-    pub fn gpu_spans(&self) -> impl Iterator<Item = Span> + use<> {
-        let on = |queue| self.stage(queue).and_then(Stage::span);
-        [
-            on(Queue::Upload),
-            on(Queue::Compute),
-            on(Queue::Graphics),
-            self.compose(),
-            on(Queue::Download),
-        ]
-        .into_iter()
-        .flatten()
+    /// From the first to the last work on `queue`, a compose pass included.
+    pub fn span_on(&self, queue: Queue) -> Option<Span> {
+        hull(self.on(queue))
     }
 
     /// When the GPU finished the scene.
@@ -288,9 +232,9 @@ impl FrameRecord {
         Some(self.scene()?.end_ms)
     }
 
-    /// When the graphics queue finished with the frame, compose pass included.
+    /// When the graphics queue finished with the frame, a compose pass included.
     pub fn gpu_done_ms(&self) -> Option<f64> {
-        Some(self.spans_on(Queue::Graphics).last()?.end_ms)
+        Some(self.span_on(Queue::Graphics)?.end_ms)
     }
 
     /// From the start of CPU work to the end of the scene.
@@ -310,6 +254,51 @@ impl FrameRecord {
 
     /// The part of the latency in which nobody worked on the frame.
     pub fn queued_ms(&self) -> Option<f64> {
-        Some(self.latency_ms()? - self.cpu_ms() - self.gpu_ms?)
+        Some(self.latency_ms()? - self.before_submit_ms(Phase::Work) - self.gpu_ms()?)
+    }
+}
+
+fn total_ms(phases: &[(Phase, f64)], phase: Phase) -> f64 {
+    let own = phases.iter().filter(|&&(own, _)| own == phase);
+    own.fold(0.0, |total_ms, &(_, ms)| total_ms + ms)
+}
+
+fn joined<'a>(intervals: impl Iterator<Item = &'a GpuInterval>) -> Option<GpuInterval> {
+    intervals.copied().reduce(|all, next| GpuInterval {
+        ms: all.ms + next.ms,
+        ..all
+    })
+}
+
+/// `None` unless there are intervals and all have a known begin.
+fn hull<'a>(mut intervals: impl Iterator<Item = &'a GpuInterval>) -> Option<Span> {
+    let first = intervals.next()?.span()?;
+    intervals.try_fold(first, |all, next| Some(all.hull(next.span()?)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_frame_may_acquire_first_and_submit_many_times() {
+        let mut record = FrameRecord::new(FrameId(0), LoopConfig::default(), 100.0);
+        record.end_phase(Phase::Work, 101.0);
+        record.end_phase(Phase::AcquireWait, 110.0);
+        for _ in 0..40 {
+            record.add_phase(Phase::Work, 1.0);
+            record.add_phase(Phase::Submit, 0.5);
+            record.add_gpu(GpuInterval::new(
+                Queue::Graphics,
+                Some(record.end_ms()),
+                0.25,
+            ));
+        }
+        assert_eq!(
+            (record.start_ms(), record.submit_ms(), record.end_ms()),
+            (100.0, 111.0, 170.0)
+        );
+        assert_eq!((record.cpu_ms(), record.gpu_ms()), (41.0, Some(10.0)));
+        assert_eq!(record.before_submit_ms(Phase::Work), 2.0);
     }
 }

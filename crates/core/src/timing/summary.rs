@@ -1,20 +1,16 @@
 //! Statistics over a stream of frame records.
 
+use super::overlap::Overlap;
 use super::{
-    Bottleneck, Distribution, Forecast, FrameClock, FrameRecord, Intervals, Phase, Queue, Samples,
-    Settings, Span,
+    Bottleneck, Distribution, FrameClock, FrameRecord, Intervals, LoopConfig, Phase, Queue, Samples,
 };
-use std::collections::VecDeque;
+use crate::pacing::{Forecast, PacerConfig};
 
-/// What a run of frames comes to. Warm-up frames count only in `warmup_frames` and as stale reads.
+/// What a run of frames comes to. Warm-up frames count only in `warmup_frames`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {
-    /// The last frame's settings.
-    pub settings: Option<Settings>,
-    /// Whether any setting changed between measured frames.
-    pub settings_changed: bool,
-    /// Whether the mode changed between measured frames.
-    pub mode_changed: bool,
+    /// How the loop was set up for the last frame.
+    pub config: Option<LoopConfig>,
     /// The number of measured frames.
     pub frames: u64,
     /// The number of frames left out.
@@ -33,16 +29,10 @@ pub struct Summary {
     pub cpu_ms: Option<Distribution>,
     /// GPU work on the scene.
     pub gpu_ms: Option<Distribution>,
-    /// The part of `gpu_ms` that the added load took.
-    pub gpu_load_ms: Option<Distribution>,
-    /// The part of `gpu_ms` that the workload's steps took.
-    pub gpu_step_ms: Option<Distribution>,
     /// The part of `gpu_ms` on each [`Queue`], in their order, of scenes that used several.
     pub stages_ms: [Option<Distribution>; Queue::ALL.len()],
     /// GPU work on the compose pass.
     pub compose_ms: Option<Distribution>,
-    /// The frame thread's time in the overlay's code.
-    pub overlay_cpu_ms: Option<Distribution>,
     /// Latency less CPU and GPU work.
     pub queued_ms: Option<Distribution>,
     /// From the start of CPU work to the end of the scene.
@@ -69,24 +59,20 @@ pub struct Summary {
     pub gpu_idle: Option<f64>,
     /// The time in which both worked, over the smaller side's working time.
     pub overlap: Option<f64>,
+    /// The share of the time that passed between frames, which counts as busy.
+    pub between_frames: Option<f64>,
     /// The wait that took most time, and its mean.
     pub longest_wait: Option<(Phase, f64)>,
     /// The largest error of the GPU clock's calibration.
     pub clock_error_ms: Option<f64>,
     /// What limits the frame rate.
     pub bottleneck: Option<Bottleneck>,
-    /// Frames that read another frame's uniforms.
-    pub stale_uniform_reads: u64,
-    /// Those of them under a mode that should have prevented it.
-    pub unexpected_stale_reads: u64,
 }
 
 /// Folds records, in frame order, into a [`Summary`]. Its memory is bounded.
 #[derive(Clone, Debug, Default)]
 pub struct Statistics {
-    settings: Option<Settings>,
-    settings_changed: bool,
-    mode_changed: bool,
+    config: Option<LoopConfig>,
     frames: u64,
     warmup_frames: u64,
     intervals: Intervals,
@@ -94,11 +80,8 @@ pub struct Statistics {
     frame: Samples,
     cpu: Samples,
     gpu: Samples,
-    gpu_load: Samples,
-    gpu_step: Samples,
     stages: [Samples; Queue::ALL.len()],
     compose: Samples,
-    overlay_cpu: Samples,
     queued: Samples,
     latency: Samples,
     input_latency: Samples,
@@ -109,8 +92,6 @@ pub struct Statistics {
     phases_ms: [f64; Phase::ALL.len()],
     overlap: Overlap,
     clock_error_ms: Option<f64>,
-    stale: u64,
-    unexpected_stale: u64,
 }
 
 impl Statistics {
@@ -120,31 +101,25 @@ impl Statistics {
     }
 
     /// Says that the next frame does not follow on from the last.
-    pub(super) fn interrupt(&mut self) {
+    pub fn interrupt(&mut self) {
         self.intervals = Intervals::default();
-        self.overlap.open.clear();
+        self.overlap.interrupt();
     }
 
-    pub(super) fn frame_times(&self) -> &Samples {
+    /// The frame times of the measured frames.
+    pub fn frame_times(&self) -> &Samples {
         &self.frame
     }
 
     /// Adds the next frame, and returns its frame time.
-    pub(super) fn measure(&mut self, record: &FrameRecord) -> Option<f64> {
+    pub fn measure(&mut self, record: &FrameRecord) -> Option<f64> {
         let interval = self.intervals.push(record);
         let interval_ms = interval.map(|interval| interval.ms);
         self.overlap.push(record);
-        self.stale += u64::from(record.stale_uniform);
-        self.unexpected_stale +=
-            u64::from(record.stale_uniform && record.settings.mode.is_correct());
-        let previous = self.settings.replace(record.settings);
+        self.config = Some(record.config);
         if record.warmup {
             self.warmup_frames += 1;
             return interval_ms;
-        }
-        if let Some(previous) = previous.filter(|_| self.frames > 0) {
-            self.settings_changed |= previous != record.settings;
-            self.mode_changed |= previous.mode != record.settings.mode;
         }
         self.frames += 1;
         self.frame.extend(interval_ms);
@@ -152,14 +127,13 @@ impl Statistics {
             .frame_clock
             .max(interval.map(|interval| interval.clock));
         self.cpu.push(record.cpu_ms());
-        self.gpu.extend(record.gpu_ms);
-        self.gpu_load.extend(record.gpu_load_ms);
-        self.gpu_step.extend(record.gpu_step_ms);
-        for (samples, stage) in self.stages.iter_mut().zip(record.stages) {
-            samples.extend(stage.map(|stage| stage.ms));
+        self.gpu.extend(record.gpu_ms());
+        if record.is_staged() {
+            for (samples, queue) in self.stages.iter_mut().zip(Queue::ALL) {
+                samples.extend(record.stage(queue).map(|stage| stage.ms));
+            }
         }
-        self.compose.extend(record.compose_ms);
-        self.overlay_cpu.push(record.overlay_cpu_ms);
+        self.compose.extend(record.compose_ms());
         self.queued.extend(record.queued_ms());
         self.latency.extend(record.latency_ms());
         self.input_latency.extend(record.input_latency_ms());
@@ -169,11 +143,11 @@ impl Statistics {
         self.forecast_error
             .extend(done.map(|(forecast, done_ms)| (done_ms - forecast.gpu_done_ms).abs()));
         self.refreshes.push(
-            &record.settings,
+            &record.config.pacing,
             interval.and_then(|interval| interval.shown_ms),
         );
-        for (total, ms) in self.phases_ms.iter_mut().zip(record.phases_ms) {
-            *total += ms;
+        for &(phase, ms) in record.phases() {
+            self.phases_ms[phase as usize] += ms;
         }
         if record.clock_error_ms > self.clock_error_ms {
             self.clock_error_ms = record.clock_error_ms;
@@ -201,17 +175,15 @@ impl Statistics {
             let doubled_ms = self.overlap.doubled_ms()? / self.frames as f64;
             share(per_frame - doubled_ms, frame_ms?.mean)
         });
-        let limits = self.settings.map_or((None, None), |settings| {
-            (settings.fps_cap, settings.refresh_hz)
+        let limits = self.config.map_or((None, None), |config| {
+            (config.pacing.fps_cap, config.pacing.refresh_hz)
         });
         let mean_ms = |phase: Phase| {
             (self.frames > 0).then(|| self.phases_ms[phase as usize] / self.frames as f64)
         };
 
         Summary {
-            settings: self.settings,
-            settings_changed: self.settings_changed,
-            mode_changed: self.mode_changed,
+            config: self.config,
             frames: self.frames,
             warmup_frames: self.warmup_frames,
             wall_ms,
@@ -221,11 +193,8 @@ impl Statistics {
             frame_clock: self.frame_clock,
             cpu_ms: self.cpu.distribution(),
             gpu_ms,
-            gpu_load_ms: self.gpu_load.distribution(),
-            gpu_step_ms: self.gpu_step.distribution(),
             stages_ms: self.stages.each_ref().map(Samples::distribution),
             compose_ms,
-            overlay_cpu_ms: self.overlay_cpu.distribution(),
             queued_ms: self.queued.distribution(),
             latency_ms: self.latency.distribution(),
             input_latency_ms: self.input_latency.distribution(),
@@ -239,14 +208,13 @@ impl Statistics {
             cpu_busy,
             gpu_idle: gpu_busy.map(|busy| 1.0 - busy),
             overlap: self.overlap.share(),
+            between_frames: share(self.phases_ms[Phase::BetweenFrames as usize], wall_ms),
             longest_wait: waits()
                 .filter(|&(_, ms)| ms > 0.0)
                 .max_by(|a, b| a.1.total_cmp(&b.1))
                 .map(|(phase, ms)| (phase, ms / self.frames as f64)),
             clock_error_ms: self.clock_error_ms,
             bottleneck: fps.and_then(|fps| Bottleneck::find(fps, limits, gpu_busy, cpu_busy)),
-            stale_uniform_reads: self.stale,
-            unexpected_stale_reads: self.unexpected_stale,
         }
     }
 }
@@ -279,84 +247,20 @@ struct Refreshes {
 }
 
 impl Refreshes {
-    fn push(&mut self, settings: &Settings, shown_ms: Option<f64>) {
-        if let Some((hz, shown_ms)) = settings.refresh_hz.zip(shown_ms) {
+    fn push(&mut self, pacing: &PacerConfig, shown_ms: Option<f64>) {
+        if let Some((hz, shown_ms)) = pacing.refresh_hz.zip(shown_ms) {
             let refreshes = (shown_ms * hz / 1e3).round();
             self.all += refreshes;
             // Under a cap a frame is due only every so many refreshes, on average.
-            self.missed += refreshes - settings.fps_cap.map_or(1.0, |cap| (hz / cap).max(1.0));
+            self.missed += refreshes - pacing.fps_cap.map_or(1.0, |cap| (hz / cap).max(1.0));
         }
-    }
-}
-
-/// Sums the time in which CPU work and GPU work coincide.
-#[derive(Clone, Debug, Default)]
-struct Overlap {
-    /// The GPU's busy stretches that a later frame may still meet. None overlaps another.
-    open: VecDeque<Span>,
-    both_ms: f64,
-    cpu_ms: f64,
-    gpu_ms: f64,
-    /// GPU work that ran beside another queue's.
-    doubled_ms: f64,
-    /// Frames on several queues whose work could not be placed, and all frames with GPU times.
-    unplaced: (u64, u64),
-}
-
-impl Overlap {
-    fn push(&mut self, record: &FrameRecord) {
-        let work = record.span(Phase::Work);
-        self.open.retain(|span| span.end_ms > work.begin_ms);
-        if !record.warmup && record.scene().is_some() {
-            let shared = self.open.iter().filter_map(|span| span.intersection(work));
-            self.both_ms += shared.fold(0.0, |sum, span| sum + span.ms());
-            self.cpu_ms += work.ms();
-            self.gpu_ms += record.gpu_spans().map(Span::ms).sum::<f64>();
-        }
-        let doubled_ms: f64 = record.gpu_spans().map(|span| self.cover(span)).sum();
-        if record.is_staged() && !record.warmup {
-            self.doubled_ms += doubled_ms;
-            self.unplaced.0 += u64::from(record.scene().is_none());
-        }
-        self.unplaced.1 += u64::from(!record.warmup);
-    }
-
-    /// Adds `span` to the busy stretches. Returns how much of it they held already.
-    fn cover(&mut self, span: Span) -> f64 {
-        let (mut union, mut held_ms) = (span, 0.0);
-        self.open.retain(|&stretch| {
-            let shared = stretch.intersection(span);
-            if let Some(shared) = shared {
-                held_ms += shared.ms();
-                union = Span::new(
-                    union.begin_ms.min(stretch.begin_ms),
-                    union.end_ms.max(stretch.end_ms),
-                );
-            }
-            shared.is_none()
-        });
-        self.open.push_back(union);
-        // No ring is this deep, but a capture with a wrong clock must not make them pile up.
-        if self.open.len() > 256 {
-            self.open.pop_front();
-        }
-        held_ms
-    }
-
-    /// Unknown if more than a stray frame's queues may have overlapped unseen.
-    fn doubled_ms(&self) -> Option<f64> {
-        (self.unplaced.0 * 100 <= self.unplaced.1).then_some(self.doubled_ms)
-    }
-
-    fn share(&self) -> Option<f64> {
-        share(self.both_ms, self.cpu_ms.min(self.gpu_ms - self.doubled_ms))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::timing::Mode;
+    use crate::timing::GpuInterval;
     use crate::timing::fixtures::{pipeline, steady, summarize};
 
     fn mean(distribution: Option<Distribution>) -> Option<f64> {
@@ -419,7 +323,7 @@ mod tests {
     fn the_compose_pass_keeps_the_gpu_busy_but_is_not_scene_time() {
         let mut frames = steady(2, 4.0, 2.0);
         for frame in &mut frames {
-            (frame.compose_begin_ms, frame.compose_ms) = (frame.gpu_end_ms(), Some(1.0));
+            frame.add_gpu(GpuInterval::compose(frame.gpu_end_ms(), 1.0));
         }
         let summary = summarize(&frames);
         assert_eq!(
@@ -431,9 +335,10 @@ mod tests {
     #[test]
     fn without_calibration_only_durations_are_known() {
         let mut frames = steady(2, 1.0, 4.0);
-        frames
-            .iter_mut()
-            .for_each(|frame| frame.gpu_begin_ms = None);
+        for frame in &mut frames {
+            frame.clear_gpu();
+            frame.add_gpu(GpuInterval::new(Queue::Graphics, None, 4.0));
+        }
         let summary = summarize(&frames);
         assert_eq!(
             (summary.fps, summary.frame_clock),
@@ -451,27 +356,11 @@ mod tests {
         for (fps_cap, expected) in [(None, 6.0 / 10.0), (Some(50.0), 2.0 / 10.0)] {
             let mut frames = pipeline(2, &[(1.0, 1.0); 5]);
             for (frame, displayed) in frames.iter_mut().zip([10.0, 30.0, 50.0, 90.0, 110.0]) {
-                frame.settings = Settings {
-                    refresh_hz: Some(100.0),
-                    fps_cap,
-                    ..frame.settings
-                };
+                frame.config.pacing.refresh_hz = Some(100.0);
+                frame.config.pacing.fps_cap = fps_cap;
                 frame.displayed_ms = Some(displayed);
             }
             assert_eq!(summarize(&frames).missed_refreshes, Some(expected));
         }
-    }
-
-    #[test]
-    fn stale_reads_are_expected_only_of_shared_uniform() {
-        let mut frames = steady(2, 1.0, 4.0);
-        (frames[3].stale_uniform, frames[50].stale_uniform) = (true, true);
-        frames[50].settings.mode = Mode::SharedUniform;
-        let summary = summarize(&frames);
-        assert_eq!(
-            (summary.stale_uniform_reads, summary.unexpected_stale_reads),
-            (2, 1)
-        );
-        assert!(summary.mode_changed && summary.settings_changed);
     }
 }

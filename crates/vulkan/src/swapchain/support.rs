@@ -8,6 +8,7 @@ use std::ops::RangeInclusive;
 
 /// What a surface allows.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct SurfaceSupport {
     /// The image counts that can be asked for.
     pub images: RangeInclusive<u32>,
@@ -15,6 +16,8 @@ pub struct SurfaceSupport {
     pub present_modes: Vec<PresentMode>,
     /// The formats.
     pub formats: Vec<vk::SurfaceFormatKHR>,
+    /// What the images may be used for.
+    pub usage: vk::ImageUsageFlags,
     pub(super) capabilities: vk::SurfaceCapabilitiesKHR,
 }
 
@@ -46,8 +49,51 @@ impl SurfaceSupport {
                 .filter(|&mode| modes.contains(&raw_mode(mode)))
                 .collect(),
             formats: formats.during("vkGetPhysicalDeviceSurfaceFormatsKHR")?,
+            usage: capabilities.supported_usage_flags,
             capabilities,
         })
+    }
+
+    /// The first of the `wanted` formats, each with its colour space, that the surface has.
+    pub fn choose_format(&self, wanted: &[vk::SurfaceFormatKHR]) -> Option<vk::SurfaceFormatKHR> {
+        wanted
+            .iter()
+            .copied()
+            .find(|format| self.formats.contains(format))
+    }
+
+    /// Whether images of `format` can have this usage. Many sRGB formats cannot be storage images.
+    pub(super) fn allows(
+        &self,
+        context: &Context,
+        format: vk::Format,
+        usage: vk::ImageUsageFlags,
+    ) -> bool {
+        let (kind, tiling) = (vk::ImageType::TYPE_2D, vk::ImageTiling::OPTIMAL);
+        // SAFETY: the physical device is the instance's.
+        let properties = unsafe {
+            context
+                .instance()
+                .get_physical_device_image_format_properties(
+                    context.physical_device(),
+                    format,
+                    kind,
+                    tiling,
+                    usage,
+                    Default::default(),
+                )
+        };
+        self.usage.contains(usage) && properties.is_ok()
+    }
+
+    /// An 8-bit sRGB format if there is one, and else the surface's first.
+    pub fn default_format(&self) -> Option<vk::SurfaceFormatKHR> {
+        let srgb = [vk::Format::B8G8R8A8_SRGB, vk::Format::R8G8B8A8_SRGB].map(|format| {
+            vk::SurfaceFormatKHR::default()
+                .format(format)
+                .color_space(vk::ColorSpaceKHR::SRGB_NONLINEAR)
+        });
+        self.choose_format(&srgb).or(self.formats.first().copied())
     }
 }
 

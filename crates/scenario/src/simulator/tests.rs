@@ -1,14 +1,12 @@
 //! The pacer, the cap and the display together, on the simulator's virtual clock.
 
-use super::simulator::Simulator;
 use super::*;
-use crate::timing::fixtures::summarize;
-use crate::timing::{
-    Aim, FrameRecord, Length, Load, Mode, PacerKind, Phase, Script, Settings, Summary,
-};
+use crate::fixtures::summarize;
+use crate::{Length, Load, Mode};
+use inflight_core::pacing::{Aim, PacerKind};
+use inflight_core::timing::{Distribution, LoopConfig, Summary};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use std::ops::ControlFlow;
 
 fn settings(mode: Mode) -> Settings {
     Settings {
@@ -17,17 +15,18 @@ fn settings(mode: Mode) -> Settings {
     }
 }
 
-fn frames(settings: Settings, costs: &[(f64, f64)]) -> Vec<FrameRecord> {
+fn frames(settings: Settings, costs: &[(f64, f64)]) -> Vec<AnnotatedRecord> {
     let mut records = Vec::new();
     simulate(
         settings,
         &Script::with_costs(costs.into(), None),
         keep(&mut records),
-    );
+    )
+    .expect("valid settings");
     records
 }
 
-fn keep(records: &mut Vec<FrameRecord>) -> impl FnMut(&FrameRecord) -> ControlFlow<()> {
+fn keep(records: &mut Vec<AnnotatedRecord>) -> impl FnMut(&AnnotatedRecord) -> ControlFlow<()> {
     |record| {
         records.push(*record);
         ControlFlow::Continue(())
@@ -51,7 +50,7 @@ fn fps(summary: &Summary) -> f64 {
     summary.fps.expect("frames ran")
 }
 
-fn mean(times: Option<crate::timing::Distribution>) -> f64 {
+fn mean(times: Option<Distribution>) -> f64 {
     times.expect("the model knows every time").mean
 }
 
@@ -75,7 +74,7 @@ fn unpaced_the_simulator_is_the_ideal_pipeline() {
         );
         for (simulated, ideal) in simulated
             .iter()
-            .zip(crate::timing::fixtures::pipeline(depth as usize, &costs))
+            .zip(crate::fixtures::pipeline(depth as usize, &costs))
         {
             assert!((simulated.start_ms() - ideal.start_ms()).abs() < 1e-6);
             assert!(
@@ -228,7 +227,9 @@ fn a_compositors_lead_is_learnt() {
     for lead_ms in [2.0, 7.0, 20.0] {
         let mut records = Vec::new();
         let script = Script::with_costs(jittery(2.0, 4.0, 10.0, 3000).into(), None);
-        Simulator::new(on_display(Mode::Paced, 60.0), lead_ms, keep(&mut records)).run(&script);
+        Simulator::new(on_display(Mode::Paced, 60.0), lead_ms, true)
+            .expect("valid settings")
+            .run(&script, keep(&mut records));
         let summary = summarize(&records);
         assert!(
             summary.missed_refreshes < Some(0.01),
@@ -245,9 +246,9 @@ fn a_compositors_lead_is_learnt() {
 fn without_display_times_it_runs_just_under_the_refresh_rate() {
     let mut records = Vec::new();
     let script = Script::with_costs(jittery(2.0, 4.0, 10.0, 3000).into(), None);
-    Simulator::new(on_display(Mode::Paced, 60.0), 0.0, keep(&mut records))
-        .without_display_times()
-        .run(&script);
+    Simulator::new(on_display(Mode::Paced, 60.0), 0.0, false)
+        .expect("valid settings")
+        .run(&script, keep(&mut records));
     let summary = summarize(&records[500..]);
     assert_eq!(
         summary.forecast.map(|forecast| forecast.aim),
@@ -337,27 +338,78 @@ fn a_bottleneck_that_keeps_swapping_stays_within_the_budget() {
 }
 
 #[test]
-fn long_gaps_that_have_ended_are_forgotten() {
-    // A GPU that pauses 2 ms between its first 50 frames, and never after.
-    let settings = settings(Mode::Paced);
-    let (mut schedule, mut ends_ms, mut now_ms) = (Schedule::new(&settings, false), vec![0.0], 0.0);
-    let mut in_flight: Option<FrameRecord> = None;
-    for frame in 0..2000 {
-        let mut record = FrameRecord::new(crate::timing::FrameId(frame), settings, now_ms);
-        record.end_phase(Phase::PaceWait, schedule.plan(now_ms).start_ms);
-        record.end_phase(Phase::Work, record.start_ms() + 1.0);
-        schedule.submitted(&record);
-        let begin_ms = record
-            .submit_ms()
-            .max(ends_ms[frame as usize] + if frame < 50 { 2.0 } else { 0.0 });
-        (record.gpu_begin_ms, record.gpu_ms) = (Some(begin_ms), Some(4.0));
-        now_ms = record.submit_ms().max(ends_ms[frame as usize]);
-        ends_ms.push(begin_ms + 4.0);
-        in_flight
-            .replace(record)
-            .inspect(|earlier| schedule.finished(earlier));
+fn long_gaps_that_have_ended_are_forgotten() -> Result<(), Box<dyn std::error::Error>> {
+    // The default configuration, on a GPU that pauses 2 ms between its first 50 frames.
+    let (mut tracker, mut machine) = (
+        Tracker::new(LoopConfig::default(), false)?,
+        Machine::default(),
+    );
+    let (mut ends_ms, mut latency_ms) = (Vec::new(), None);
+    for frame in (0..2000).map(FrameId) {
+        tracker.begin(frame, machine.now_ms);
+        machine.wait_until_in_flight(1, &mut tracker);
+        tracker.end_phase(Phase::SlotWait, machine.now_ms);
+        tracker.wait_to_start(&mut machine)?;
+        machine.now_ms += 1.0;
+        tracker.end_phase(Phase::Work, machine.now_ms);
+        tracker.submitted(Queue::Graphics);
+        let gap_ms = if frame.0 < 50 { 2.0 } else { 0.0 };
+        let begin_ms = machine.now_ms.max(machine.gpu_free_ms + gap_ms);
+        machine.gpu_free_ms = *ends_ms.push_mut(begin_ms + 4.0);
+        machine.in_flight.push_back(InFlight {
+            frame,
+            work: [0.0, 2.0].map(|ms| GpuInterval::new(Queue::Graphics, Some(begin_ms + ms), 2.0)),
+            end_ms: machine.gpu_free_ms,
+            displayed_ms: None,
+        });
+        latency_ms = tracker
+            .pop()
+            .map_or(latency_ms, |record| record.latency_ms());
     }
-    assert!((ends_ms[2000] - ends_ms[1500]) / 500.0 < 4.04);
+    assert!((ends_ms[1999] - ends_ms[1499]) / 500.0 < 4.04);
+    assert!(
+        latency_ms.is_some_and(|ms| ms < 5.1),
+        "unpaced it is 8: {latency_ms:?}"
+    );
+    Ok(())
+}
+
+#[test]
+fn values_out_of_range_are_refused_by_name() {
+    let valid = settings(Mode::Paced);
+    for (field, settings) in [
+        (
+            "fps_cap",
+            Settings {
+                fps_cap: Some(0.0),
+                ..valid
+            },
+        ),
+        (
+            "refresh_hz",
+            Settings {
+                refresh_hz: Some(f64::NAN),
+                ..valid
+            },
+        ),
+        (
+            "budget_percent",
+            Settings {
+                budget_percent: -1.0,
+                ..valid
+            },
+        ),
+        (
+            "depth",
+            Settings {
+                frames_in_flight: 0,
+                ..valid
+            },
+        ),
+    ] {
+        let refused = Tracker::new(settings.loop_config(), false).err();
+        assert_eq!(refused.map(|error| error.field), Some(field));
+    }
 }
 
 fn any_cost() -> impl Strategy<Value = f64> {
@@ -402,7 +454,7 @@ proptest! {
         prop_assert_eq!(records.len(), costs.len());
         for record in &records {
             // No wait has a reason to outlast a queue full of the dearest frames.
-            prop_assert!(record.phases_ms.iter().all(|ms| (0.0..5000.0).contains(ms)), "{record:?}");
+            prop_assert!(record.phases().iter().all(|(_, ms)| (0.0..5000.0).contains(ms)), "{record:?}");
             prop_assert!(record.animation_ms.is_finite() && record.done_ms.is_finite());
             prop_assert!(record.forecast.is_none_or(|forecast| (forecast.gpu_done_ms + forecast.spent).is_finite()));
         }
@@ -438,6 +490,7 @@ fn a_timed_run_ends_even_under_no_load() {
         settings(Mode::Paced),
         &Script::new(Length::Seconds(0.001)),
         keep(&mut records),
-    );
+    )
+    .expect("valid settings");
     assert!((1000..1100).contains(&records.len()));
 }

@@ -7,16 +7,16 @@ const FREE_TRIES: u32 = 3;
 /// The shortest life of a swapchain from then on.
 const PAUSE: Duration = Duration::from_millis(20);
 
-pub(super) struct Fit {
+pub(super) struct Staleness {
     /// It can show nothing more.
     pub out_of_date: bool,
     pub suboptimal: bool,
     built: Instant,
-    /// The swapchains made since a frame was last shown without complaint.
+    /// The swapchains made since the last present that was neither suboptimal nor out of date.
     tries: u32,
 }
 
-impl Fit {
+impl Staleness {
     /// Before there is a swapchain.
     pub fn new() -> Self {
         Self {

@@ -1,8 +1,8 @@
-//! A slot's timestamp queries, and the way that they get to the CPU.
+//! Timestamp queries, and the way that they get to the CPU.
 
-use super::Context;
 use super::error::{During, Error};
 use super::owned::Owned;
+use super::{Context, HostBuffer};
 use ash::vk;
 
 /// The most timed spans in a frame. Each submit is one, and each [`super::Frame::split_span`] adds one.
@@ -13,21 +13,28 @@ const QUERIES: u32 = 16 * MAX_SPANS as u32;
 
 type Results = [[u64; 2]; MAX_SPANS];
 
-pub(super) struct Stamps {
+/// The timestamp queries of one frame in flight. It serves one frame after another.
+///
+/// For each frame, record a reset, two stamps around each span of work, and the copy. Once the frame
+/// has finished, [take](Self::take) the stamps and give them to a [`GpuClock`](crate::GpuClock).
+pub struct Timestamps {
     queries: Owned<vk::QueryPool>,
     /// No query from here on has been written since the last reset.
     unused: u32,
     /// A queue that only transfers cannot reset queries.
     reset_on_host: bool,
-    copy: Option<Readback>,
+    copy: Option<HostBuffer>,
 }
 
-impl Stamps {
-    pub fn new(context: &Context) -> Result<Self, Error> {
+impl Timestamps {
+    /// # Safety
+    /// [`GpuClock::new`](crate::GpuClock::new) gives a clock for this context. The value is not
+    /// dropped while the GPU uses it.
+    pub unsafe fn new(context: &Context) -> Result<Self, Error> {
         let info = vk::QueryPoolCreateInfo::default()
             .query_type(vk::QueryType::TIMESTAMP)
             .query_count(QUERIES);
-        // SAFETY: the create info is complete, and the ring waits before it drops a slot.
+        // SAFETY: the create info is complete, and the caller waits before the drop.
         let queries = unsafe {
             let queries = context.device().create_query_pool(&info, None);
             Owned::new(context, queries.during("vkCreateQueryPool")?)
@@ -38,12 +45,12 @@ impl Stamps {
             unused: QUERIES,
             reset_on_host: only_transfers,
             copy: (context.is_software() && !only_transfers)
-                .then(|| Readback::new(context))
+                .then(|| readback_buffer(context))
                 .transpose()?,
         })
     }
 
-    /// The first query of the slot's frame.
+    /// The first query of the frame.
     fn first(&self) -> u32 {
         let has_room = self.unused + 2 * MAX_SPANS as u32 <= QUERIES;
         if has_room { self.unused } else { 0 }
@@ -55,7 +62,7 @@ impl Stamps {
     /// `commands` is recording, outside a render pass. So for the other `record_` functions.
     pub unsafe fn record_reset(&self, commands: vk::CommandBuffer) {
         let device = self.queries.device();
-        // SAFETY: the slot's previous frame has finished, and without the feature for a reset on
+        // SAFETY: the previous frame has finished, and without the feature for a reset on
         // the host, a transfer queue gets no stamps.
         unsafe {
             match (self.first(), self.reset_on_host) {
@@ -66,6 +73,8 @@ impl Stamps {
         }
     }
 
+    /// Span `n` begins at stamp `2 * n` and ends at the next.
+    ///
     /// # Safety
     /// Also, `stamp` is below `2 * MAX_SPANS` and this frame has not written it.
     pub unsafe fn record_stamp(&self, commands: vk::CommandBuffer, stamp: usize) {
@@ -81,7 +90,7 @@ impl Stamps {
         }
     }
 
-    /// Returns whether it recorded a write that has to be made visible to the host.
+    /// Ends the frame. Returns whether it recorded a write that has to be made visible to the host.
     ///
     /// # Safety
     /// Also, both stamps of the first `spans` spans are written before this runs.
@@ -117,7 +126,7 @@ impl Stamps {
         self.unused = first + 2 * spans as u32;
         if let Some(copy) = &self.copy {
             // SAFETY: mapped memory is aligned to at least 64 bytes, and this is coherent.
-            return unsafe { copy.mapped.read_volatile() };
+            return unsafe { copy.bytes.cast::<Results>().read_volatile() };
         }
         let mut results = Results::default();
         let (stamps, flags) = (
@@ -137,69 +146,10 @@ impl Stamps {
 
 /// Mapped memory that a software driver copies the stamps to. On lavapipe `vkGetQueryPoolResults`
 /// waits for the whole device, which would remove the overlap that is being measured.
-struct Readback {
-    buffer: Owned<vk::Buffer>,
-    _memory: Owned<vk::DeviceMemory>,
-    mapped: *const Results,
-}
-
-// SAFETY: the pointer is into memory that this value owns, and is only read.
-unsafe impl Send for Readback {}
-
-impl Readback {
-    fn new(context: &Context) -> Result<Self, Error> {
-        let device = context.device();
-        let buffer_info = vk::BufferCreateInfo::default()
-            .size(size_of::<Results>() as u64)
-            .usage(vk::BufferUsageFlags::TRANSFER_DST);
-        // SAFETY: the create infos are complete, the memory fits the buffer's requirements, and
-        // the ring waits for a slot's frame before it drops the slot.
-        unsafe {
-            let buffer = device
-                .create_buffer(&buffer_info, None)
-                .during("vkCreateBuffer")?;
-            let buffer = Owned::new(context, buffer);
-            let needs = device.get_buffer_memory_requirements(*buffer);
-            let info = vk::MemoryAllocateInfo::default()
-                .allocation_size(needs.size)
-                .memory_type_index(readable_memory_type(context, needs.memory_type_bits)?);
-            let memory = Owned::new(
-                context,
-                device
-                    .allocate_memory(&info, None)
-                    .during("vkAllocateMemory")?,
-            );
-            device
-                .bind_buffer_memory(*buffer, *memory, 0)
-                .during("vkBindBufferMemory")?;
-            let mapped = device.map_memory(*memory, 0, vk::WHOLE_SIZE, Default::default());
-            Ok(Self {
-                buffer,
-                _memory: memory,
-                mapped: mapped.during("vkMapMemory")?.cast(),
-            })
-        }
-    }
-}
-
-/// Coherent host memory, cached if there is any, since the CPU reads it each frame.
-fn readable_memory_type(context: &Context, allowed: u32) -> Result<u32, Error> {
-    use vk::MemoryPropertyFlags as Flags;
-    // SAFETY: the physical device is the instance's.
-    let memory = unsafe {
-        context
-            .instance()
-            .get_physical_device_memory_properties(context.physical_device())
-    };
-    (0..)
-        .zip(memory.memory_types_as_slice())
-        .filter(|(index, kind)| {
-            allowed & (1 << index) != 0
-                && kind
-                    .property_flags
-                    .contains(Flags::HOST_VISIBLE | Flags::HOST_COHERENT)
-        })
-        .min_by_key(|(_, kind)| !kind.property_flags.contains(Flags::HOST_CACHED))
-        .map(|(index, _)| index)
-        .ok_or(Error::Unavailable("coherent host-visible memory"))
+fn readback_buffer(context: &Context) -> Result<HostBuffer, Error> {
+    let info = vk::BufferCreateInfo::default()
+        .size(size_of::<Results>() as u64)
+        .usage(vk::BufferUsageFlags::TRANSFER_DST);
+    // SAFETY: the create info is complete, and `Timestamps::new` demands that the GPU is waited for.
+    unsafe { HostBuffer::new(context, &info, None) }
 }

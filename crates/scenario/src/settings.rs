@@ -1,89 +1,9 @@
 //! Everything that can change while frames run.
 
-use super::Mode;
+use crate::Mode;
+use inflight_core::pacing::{PacerConfig, PacerKind};
+use inflight_core::timing::{Completion, LoopConfig, PresentMode};
 use std::{fmt, ops::RangeInclusive};
-
-/// How finished images reach the display.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PresentMode {
-    /// One image a refresh, in order.
-    Fifo,
-    /// As `Fifo`, but a late image is shown at once and may tear.
-    FifoRelaxed,
-    /// The newest image at each refresh.
-    Mailbox,
-    /// At once; may tear.
-    Immediate,
-}
-
-impl PresentMode {
-    /// Every present mode.
-    pub const ALL: [Self; 4] = [
-        Self::Fifo,
-        Self::Mailbox,
-        Self::Immediate,
-        Self::FifoRelaxed,
-    ];
-
-    /// The name on the command line and in captures.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Fifo => "fifo",
-            Self::FifoRelaxed => "fifo-relaxed",
-            Self::Mailbox => "mailbox",
-            Self::Immediate => "immediate",
-        }
-    }
-
-    /// Whether the refresh rate limits the frame rate.
-    pub fn waits_for_refresh(self) -> bool {
-        matches!(self, Self::Fifo | Self::FifoRelaxed)
-    }
-}
-
-/// Whose rule decides when a paced frame starts. All but the first are re-implementations of
-/// published rules, simplified to one thread and one queue.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum PacerKind {
-    /// Ours.
-    #[default]
-    Inflight,
-    /// DXVK's latency sleep.
-    Dxvk,
-    /// The low-latency fork of DXVK.
-    DxvkLowLatency,
-    /// LatencyFleX 2.
-    LatencyFlex2,
-    /// Mesa's anti-lag layer.
-    MesaAntiLag,
-}
-
-impl PacerKind {
-    /// Every pacer.
-    pub const ALL: [Self; 5] = [
-        Self::Inflight,
-        Self::Dxvk,
-        Self::DxvkLowLatency,
-        Self::LatencyFlex2,
-        Self::MesaAntiLag,
-    ];
-
-    /// The name on the command line and in captures.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Inflight => "inflight",
-            Self::Dxvk => "dxvk",
-            Self::DxvkLowLatency => "dxvk-low-latency",
-            Self::LatencyFlex2 => "latencyflex2",
-            Self::MesaAntiLag => "mesa-anti-lag",
-        }
-    }
-
-    /// What has to be said wherever the name is shown.
-    pub fn caveat(self) -> Option<&'static str> {
-        (self != Self::Inflight).then_some("a re-implementation of a published rule")
-    }
-}
 
 /// Work added to each frame, on top of the workload's own.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -145,7 +65,7 @@ pub struct Settings {
     pub images: u32,
     /// `None` without a window.
     pub present_mode: Option<PresentMode>,
-    /// The workload's name.
+    /// The workload's name. It is empty for a program of the user's own.
     pub workload: &'static str,
     /// How many steps the workload takes in each frame.
     pub steps: u32,
@@ -174,7 +94,7 @@ impl Default for Settings {
             steps: 1,
             load: Load::default(),
             pacer: PacerKind::default(),
-            budget_percent: 1.0,
+            budget_percent: PacerConfig::UNPACED.budget_percent,
             fps_cap: None,
             refresh_hz: None,
             one_queue: false,
@@ -189,11 +109,11 @@ impl Settings {
     /// The valid values of `steps`.
     pub const STEPS: RangeInclusive<u32> = 1..=1000;
     /// The valid values of `budget_percent`.
-    pub const BUDGET_PERCENT: RangeInclusive<f64> = 0.0..=50.0;
+    pub const BUDGET_PERCENT: RangeInclusive<f64> = PacerConfig::BUDGET_PERCENT;
     /// The valid values of `fps_cap`.
-    pub const FPS_CAP: RangeInclusive<f64> = 0.1..=1e6;
+    pub const FPS_CAP: RangeInclusive<f64> = PacerConfig::FPS_CAP;
     /// The valid values of `refresh_hz`.
-    pub const REFRESH_HZ: RangeInclusive<f64> = 1.0..=10_000.0;
+    pub const REFRESH_HZ: RangeInclusive<f64> = PacerConfig::REFRESH_HZ;
 
     /// The pacer that is at work, if the mode has one.
     pub fn active_pacer(&self) -> Option<PacerKind> {
@@ -216,9 +136,51 @@ impl Settings {
         }
     }
 
-    /// The rate of the virtual display, if there is one.
-    pub fn virtual_refresh_hz(&self) -> Option<f64> {
-        self.refresh_hz.filter(|_| self.present_mode.is_none())
+    /// What they ask of the frame loop.
+    pub fn loop_config(&self) -> LoopConfig {
+        let strategy = self.mode.strategy();
+        LoopConfig {
+            depth: self.depth(),
+            completion: strategy.completion,
+            waits_idle: strategy.idle_device,
+            images: self.images,
+            present_mode: self.present_mode,
+            pacing: PacerConfig {
+                rule: self.active_pacer(),
+                budget_percent: self.budget_percent,
+                late_latch: strategy.late_latch,
+                fps_cap: self.fps_cap,
+                refresh_hz: self.refresh_hz,
+            },
+        }
+    }
+
+    /// The settings that describe a user's own loop, under the name of the mode that is most like it.
+    pub fn of_loop(config: &LoopConfig) -> Self {
+        let pacing = config.pacing;
+        Self {
+            mode: match (pacing.rule, config.completion) {
+                (Some(_), _) if pacing.late_latch => Mode::LateLatch,
+                (Some(_), _) => Mode::Paced,
+                (None, _) if config.waits_idle => Mode::WaitIdle,
+                (None, Completion::Fences) => Mode::Fences,
+                (None, Completion::Timeline) => Mode::Timeline,
+            },
+            frames_in_flight: config.depth,
+            images: config.images,
+            present_mode: config.present_mode,
+            workload: "",
+            pacer: pacing.rule.unwrap_or_default(),
+            budget_percent: pacing.budget_percent,
+            fps_cap: pacing.fps_cap,
+            refresh_hz: pacing.refresh_hz,
+            ..Self::default()
+        }
+    }
+
+    /// Whether they are [those of a user's own loop](Self::of_loop), whose work is unknown.
+    pub fn is_users_loop(&self) -> bool {
+        self.workload.is_empty()
     }
 
     /// How many frames can really be in flight.
@@ -228,7 +190,7 @@ impl Settings {
             1
         } else if strategy.slot_per_image {
             self.images
-        } else if self.active_pacer() == Some(PacerKind::LatencyFlex2) {
+        } else if self.active_pacer() == Some(PacerKind::LatencyFlex2) && !self.is_users_loop() {
             // Its rule is published for three.
             3
         } else {

@@ -1,6 +1,6 @@
 //! How long a run lasts, and what each of its frames costs.
 
-use super::Load;
+use crate::Load;
 use std::sync::Arc;
 
 /// The frames at the start of each run that statistics leave out.

@@ -34,12 +34,12 @@ impl Bucket {
 
 /// Any number of values, as at most 1,024 [`Bucket`]s of equally many.
 #[derive(Clone, Debug, Default)]
-pub struct Thinned {
+pub struct Downsampled {
     buckets: Vec<Bucket>,
     halvings: u32,
 }
 
-impl Thinned {
+impl Downsampled {
     /// Adds the next value.
     pub fn push(&mut self, at_ms: f64, value: f64) {
         let one = Bucket {
@@ -96,12 +96,12 @@ mod tests {
 
     #[test]
     fn one_spike_in_a_million_keeps_its_height_and_its_time() {
-        let mut thinned = Thinned::default();
+        let mut series = Downsampled::default();
         for index in 0..1_000_000 {
             let value = if index == 777_777 { 90.0 } else { 4.0 };
-            thinned.push(f64::from(index), value);
+            series.push(f64::from(index), value);
         }
-        let buckets = thinned.buckets();
+        let buckets = series.buckets();
         assert!((512..=1024).contains(&buckets.len()));
         assert_eq!(
             buckets.iter().map(|bucket| bucket.count).sum::<u64>(),

@@ -1,17 +1,17 @@
 //! Our pacer: start each frame so that it is ready just as the GPU, or the display, needs it.
 
-use super::Plan;
 use super::budget::Budget;
 use super::cap::Cap;
+use super::controller::{Aim, Controller, Execution, Forecast, Plan, Submission};
 use super::forecaster::Forecaster;
-use super::queue::Queue;
+use super::queue_model::QueueModel;
 use super::refresh::Refresh;
-use crate::timing::{Aim, Forecast, FrameId, FrameRecord, Phase, Settings};
+use crate::timing::{FrameId, LoopConfig};
 use std::collections::VecDeque;
 
 /// Frames run unpaced until this many have finished. They show what a busy queue's gaps are.
 const FRAMES_TO_LEARN: u64 = 8;
-/// Under `late-latch`, the part of the budget for the start. The latch, which decides how old
+/// With a late latch, the part of the budget for the start. The latch, which decides how old
 /// the input is, gets the rest.
 const START_PART_WHEN_LATCHING: f64 = 0.25;
 
@@ -22,10 +22,10 @@ enum Display {
     Untimed(Cap),
 }
 
-pub struct Pacer {
+pub struct JustInTime {
     cpu: Forecaster,
     gpu: Forecaster,
-    queue: Queue,
+    queue: QueueModel,
     budget: Budget,
     share: f64,
     display: Display,
@@ -41,39 +41,57 @@ pub struct Pacer {
     lag_ms: f64,
 }
 
-impl Pacer {
-    pub fn new(settings: &Settings, display_times: bool) -> Self {
-        let share = settings.budget_percent / 100.0;
+impl JustInTime {
+    pub fn new(config: &LoopConfig, display_times: bool) -> Self {
+        let pacing = config.pacing;
+        let share = pacing.budget_percent / 100.0;
         Self {
             cpu: Forecaster::new(),
             gpu: Forecaster::new(),
-            queue: Queue::new(),
+            queue: QueueModel::new(),
             budget: Budget::new(share),
             share,
-            display: match settings.refresh_hz {
+            display: match pacing.refresh_hz {
                 None => Display::None,
                 Some(hz) if display_times => {
-                    Display::Timed(Refresh::new(1e3 / hz, settings.fps_cap, share))
+                    Display::Timed(Refresh::new(1e3 / hz, pacing.fps_cap, share))
                 }
                 Some(hz) => Display::Untimed(Cap::new(1e3 / hz / (1.0 - share))),
             },
-            late_latch: settings.mode.strategy().late_latch,
-            serial: settings.depth() == 1,
+            late_latch: pacing.late_latch,
+            serial: config.depth == 1,
             planned: (0.0, Aim::Gpu),
-            waits_ms: VecDeque::with_capacity(settings.depth() as usize + 1),
-            slots_free_ms: vec![f64::NEG_INFINITY; settings.depth() as usize].into(),
+            waits_ms: VecDeque::with_capacity(config.depth as usize + 1),
+            slots_free_ms: vec![f64::NEG_INFINITY; config.depth as usize].into(),
             lag_ms: 0.0,
         }
     }
 
-    pub fn plan(&mut self, now_ms: f64, capped_ms: Option<f64>) -> Plan {
+    fn has_learnt(&self) -> bool {
+        self.gpu.seen() >= FRAMES_TO_LEARN && self.queue.last_end_ms().is_some()
+    }
+
+    /// When the GPU can take another frame, if any is in flight.
+    fn gpu_free(&self) -> Option<f64> {
+        let end_ms = self
+            .queue
+            .expected_ends_ms(|index| self.gpu.predict(index))
+            .last()?;
+        Some(self.queue.free_after(end_ms))
+    }
+
+    /// Pulls a deadline back toward where it would be unpaced, as far as the budget demands.
+    fn afford(&self, unpaced_ms: f64, deadline_ms: f64) -> f64 {
+        unpaced_ms + self.budget.affordable() * (deadline_ms - unpaced_ms).max(0.0)
+    }
+}
+
+impl Controller for JustInTime {
+    fn plan(&mut self, now_ms: f64, capped_ms: Option<f64>) -> Plan {
         let mut floor_ms = capped_ms.unwrap_or(f64::NEG_INFINITY);
         self.planned = (floor_ms, Aim::Gpu);
         if !self.has_learnt() {
-            return Plan {
-                start_ms: now_ms.max(floor_ms),
-                forecast: None,
-            };
+            return Plan::unforecast(now_ms, capped_ms);
         }
         let (cpu_ms, gpu_ms) = (
             self.cpu.predict(0) + self.queue.launch_ms(),
@@ -137,7 +155,7 @@ impl Pacer {
         }
     }
 
-    pub fn latch_ms(&self, recorded_ms: f64) -> f64 {
+    fn latch_ms(&self, recorded_ms: f64) -> f64 {
         let (launch_ms, noise_ms) = (self.queue.launch_ms(), self.gpu.noise());
         let latch_ms =
             if let (Display::Timed(refresh), Aim::Refresh) = (&self.display, self.planned.1) {
@@ -159,37 +177,34 @@ impl Pacer {
         latch_ms.map_or(recorded_ms, |latch_ms| latch_ms.max(recorded_ms))
     }
 
-    pub fn submitted(&mut self, record: &FrameRecord) {
-        let (pace, (floor_ms, aim)) = (record.span(Phase::PaceWait), self.planned);
+    fn submitted(&mut self, frame: &Submission) {
+        let (pace, (floor_ms, aim)) = (frame.pace_wait, self.planned);
         // Idle time is no loss while the display sets the rate.
         let own_ms = match aim {
-            Aim::Gpu => {
-                (pace.end_ms - pace.begin_ms.max(floor_ms)).max(0.0)
-                    + record.phase_ms(Phase::LatchWait)
-            }
+            Aim::Gpu => (pace.end_ms - pace.begin_ms.max(floor_ms)).max(0.0) + frame.latch_wait_ms,
             _ => 0.0,
         };
         // Unpaced, it could not have started before its slot was free.
         let since_free_ms = pace.end_ms - self.slots_free_ms.pop_front().unwrap_or(pace.begin_ms);
         self.waits_ms
-            .push_back((own_ms, since_free_ms + record.phase_ms(Phase::LatchWait)));
-        self.cpu.observe(record.cpu_ms());
-        self.queue.submitted(record);
+            .push_back((own_ms, since_free_ms + frame.latch_wait_ms));
+        self.cpu.observe(frame.cpu_ms);
+        self.queue.submitted(frame);
         match &mut self.display {
             Display::None => {}
-            Display::Timed(refresh) => refresh.submitted(record.frame, aim == Aim::Refresh),
+            Display::Timed(refresh) => refresh.submitted(frame.frame, aim == Aim::Refresh),
             Display::Untimed(cap) => cap.pass(pace),
         }
     }
 
-    pub fn finished(&mut self, record: &FrameRecord) {
-        let passage = self.queue.finished(record);
+    fn finished(&mut self, frame: &Execution) {
+        let passage = self.queue.finished(frame);
         let end_ms = passage
             .as_ref()
-            .map_or(record.done_ms, |passage| passage.on_gpu.end_ms);
+            .map_or(frame.done_ms, |passage| passage.on_gpu.end_ms);
         self.slots_free_ms.push_back(end_ms);
         if let Display::Timed(refresh) = &mut self.display {
-            refresh.finished(record.frame, end_ms);
+            refresh.finished(frame.frame, end_ms);
         }
         let Some(((own_ms, most_lag_ms), passage)) = self.waits_ms.pop_front().zip(passage) else {
             return;
@@ -203,31 +218,13 @@ impl Pacer {
         self.budget.book(passage.period_ms, caused_ms);
     }
 
-    pub fn set_lead(&mut self, ms: f64) {
+    fn set_lead(&mut self, ms: f64) {
         self.queue.lead_ms = ms;
     }
 
-    pub fn displayed(&mut self, frame: FrameId, displayed_ms: f64) {
+    fn displayed(&mut self, frame: FrameId, displayed_ms: f64) {
         if let Display::Timed(refresh) = &mut self.display {
             refresh.displayed(frame, displayed_ms);
         }
-    }
-
-    fn has_learnt(&self) -> bool {
-        self.gpu.seen() >= FRAMES_TO_LEARN && self.queue.last_end_ms().is_some()
-    }
-
-    /// When the GPU can take another frame, if any is in flight.
-    fn gpu_free(&self) -> Option<f64> {
-        let end_ms = self
-            .queue
-            .expected_ends_ms(|index| self.gpu.predict(index))
-            .last()?;
-        Some(self.queue.free_after(end_ms))
-    }
-
-    /// Pulls a deadline back toward where it would be unpaced, as far as the budget demands.
-    fn afford(&self, unpaced_ms: f64, deadline_ms: f64) -> f64 {
-        unpaced_ms + self.budget.affordable() * (deadline_ms - unpaced_ms).max(0.0)
     }
 }

@@ -1,0 +1,323 @@
+//! Turns what a ring and its swapchain have done into the tracker's events.
+
+use crate::finished::Call;
+use crate::swapchain::{Output, PresentCall};
+use crate::{DisplayTimes, FinishedFrame, FrameRing, MAX_SPANS, lock};
+use inflight_core::pacing::{GpuReport, PacerConfig, Tracker, VirtualDisplay};
+use inflight_core::timing::{FrameId, GpuInterval, LoopConfig, Phase, Queue, millis};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// Less time than this between two calls is their own overhead, and counts toward the second.
+const NEGLIGIBLE_MS: f64 = 0.01;
+
+/// Time zero of the records.
+#[derive(Clone, Copy)]
+pub(super) struct Epoch(Instant);
+
+impl Epoch {
+    pub fn ms(self, instant: Instant) -> f64 {
+        millis(instant.saturating_duration_since(self.0))
+    }
+
+    pub fn instant(self, ms: f64) -> Instant {
+        self.0 + Duration::try_from_secs_f64(ms / 1e3).unwrap_or_default()
+    }
+}
+
+/// The swapchain that frames go to, and how far its journals have been read.
+struct Window {
+    output: Arc<Output>,
+    presents_read: u64,
+    display_times: Option<DisplayTimes>,
+}
+
+pub(super) struct Observer {
+    pub pacing: PacerConfig,
+    pub offscreen_images: u32,
+    pub epoch: Epoch,
+    /// The ring that is followed, and how far its journal has been read.
+    ring: Option<u64>,
+    calls_read: u64,
+    window: Option<Window>,
+    /// With the first frame that it was given.
+    virtual_display: Option<(VirtualDisplay, FrameId)>,
+    needs_restart: bool,
+    /// What the program is doing whenever it is in no call of ours.
+    own_phase: Phase,
+    /// Where the last frame's phases ended, and so the next one's begin.
+    last_end_ms: Option<f64>,
+    /// Whether the current frame has had its last submit.
+    is_closed: bool,
+}
+
+impl Observer {
+    pub fn new(pacing: PacerConfig) -> Self {
+        Self {
+            pacing,
+            offscreen_images: 0,
+            epoch: Epoch(Instant::now()),
+            ring: None,
+            calls_read: 0,
+            window: None,
+            virtual_display: None,
+            needs_restart: true,
+            own_phase: Phase::BetweenFrames,
+            last_end_ms: None,
+            is_closed: false,
+        }
+    }
+
+    pub fn restart(&mut self, tracker: &mut Tracker) {
+        tracker.end();
+        (self.needs_restart, self.last_end_ms) = (true, None);
+    }
+
+    /// Opens the record of the ring's next frame. Returns `false` if that was open already.
+    pub fn open_frame<T>(&mut self, tracker: &mut Tracker, ring: &FrameRing<T>) -> bool {
+        self.catch_up(tracker, ring);
+        let next = ring.next_id();
+        if self.ring != Some(ring.serial) {
+            self.follow(tracker, ring);
+        } else if tracker.current().is_some_and(|record| record.frame == next) {
+            return false;
+        }
+        self.end_frame(tracker);
+        self.configure(tracker, ring, next);
+        let now_ms = || self.epoch.ms(Instant::now());
+        tracker.begin(next, self.last_end_ms.unwrap_or_else(now_ms));
+        (self.own_phase, self.is_closed) = (Phase::BetweenFrames, false);
+        true
+    }
+
+    pub fn started(&mut self) {
+        self.own_phase = Phase::Work;
+    }
+
+    pub fn submit_to(&mut self, tracker: &mut Tracker, queue: Queue) {
+        tracker.submitted(queue);
+        self.own_phase = Phase::Submit;
+    }
+
+    /// Ends the current frame if nothing more can happen to it on the frame thread.
+    pub fn end_frame_if_done(&mut self, tracker: &mut Tracker) {
+        if self.is_closed && !tracker.is_presenting() {
+            self.end_frame(tracker);
+        }
+    }
+
+    /// Names the program's own time up to `until`.
+    pub fn end_own_time(&self, tracker: &mut Tracker, until: Instant) {
+        let until_ms = self.epoch.ms(until);
+        if let Some(record) = tracker.current() {
+            let continues =
+                (record.phases().last()).is_some_and(|&(last, _)| last == self.own_phase);
+            if continues || until_ms - record.end_ms() >= NEGLIGIBLE_MS {
+                record.end_phase(self.own_phase, until_ms);
+            }
+        }
+    }
+
+    /// Returns the time.
+    pub fn catch_up_and_end_own_time<T>(
+        &mut self,
+        tracker: &mut Tracker,
+        ring: &FrameRing<T>,
+    ) -> f64 {
+        self.catch_up(tracker, ring);
+        let now = Instant::now();
+        self.end_own_time(tracker, now);
+        self.epoch.ms(now)
+    }
+
+    /// Tells the tracker of all that has been acquired, submitted, finished, presented or displayed.
+    pub fn catch_up<T>(&mut self, tracker: &mut Tracker, ring: &FrameRing<T>) {
+        if self.ring != Some(ring.serial) {
+            return;
+        }
+        while let Some(&(frame, call)) = ring.next_call(&mut self.calls_read) {
+            if tracker
+                .current()
+                .is_some_and(|record| record.frame == frame)
+            {
+                self.report_call(tracker, ring, (frame, call));
+            }
+        }
+        while let Some(frame) = tracker.oldest_on(Queue::Graphics)
+            && frame.0 < ring.finished_count()
+        {
+            self.report_finished(tracker, Queue::Graphics, ring.finished(frame));
+        }
+        self.report_presents(tracker);
+    }
+
+    /// `finished` is `None` if the ring has forgotten the frame.
+    pub fn report_finished(
+        &mut self,
+        tracker: &mut Tracker,
+        queue: Queue,
+        finished: Option<&FinishedFrame>,
+    ) {
+        let (mut intervals, mut count) = ([GpuInterval::new(queue, None, 0.0); MAX_SPANS], 0);
+        let place = |instant| self.epoch.ms(instant);
+        for interval in finished
+            .iter()
+            .flat_map(|frame| frame.intervals(queue, place))
+        {
+            intervals[count] = interval;
+            count += 1;
+        }
+        let report = GpuReport {
+            intervals: &intervals[..count],
+            done_ms: place(finished.map_or_else(Instant::now, |frame| frame.done)),
+            clock_error_ms: finished.and_then(|frame| frame.clock_error).map(millis),
+        };
+        if let Some(record) = tracker.finished(queue, report)
+            && let Some((display, first)) = &mut self.virtual_display
+            && queue == Queue::Graphics
+            && record.frame >= *first
+        {
+            let (frame, ready_ms) = (record.frame, record.gpu_done_ms().unwrap_or(record.done_ms));
+            tracker.displayed(frame, Some(display.present(ready_ms)));
+        }
+    }
+
+    /// When the virtual display has an image for `frame`. `None` until enough frames have finished.
+    pub fn virtual_image_free_ms(&self, frame: FrameId) -> Option<f64> {
+        let (display, first) = self.virtual_display.as_ref()?;
+        display.image_free_ms(frame.0.checked_sub(first.0)?)
+    }
+
+    /// Takes up a ring. The frames that an earlier one had in flight get no GPU times.
+    fn follow<T>(&mut self, tracker: &mut Tracker, ring: &FrameRing<T>) {
+        if self.ring.replace(ring.serial).is_none() {
+            self.epoch = Epoch(Instant::now());
+        }
+        self.restart(tracker);
+        tracker.stop_awaiting();
+        while tracker.oldest_on(Queue::Graphics).is_some() {
+            self.report_finished(tracker, Queue::Graphics, None);
+        }
+        self.calls_read = 0;
+    }
+
+    fn end_frame(&mut self, tracker: &mut Tracker) {
+        if let Some(record) = tracker.current() {
+            self.last_end_ms = Some(record.end_ms());
+            tracker.end();
+        }
+    }
+
+    /// Restarts the tracker at frame `next` if the loop's setup has changed.
+    fn configure<T>(&mut self, tracker: &mut Tracker, ring: &FrameRing<T>, next: FrameId) {
+        let output = self.window.as_ref().map(|window| &window.output);
+        let has_vsync = output.map_or(self.offscreen_images > 0, |output| {
+            output.present_mode.waits_for_refresh()
+        });
+        let config = LoopConfig {
+            depth: ring.depth(),
+            completion: ring.signals.completion(),
+            waits_idle: false,
+            images: output.map_or(self.offscreen_images, |output| output.images),
+            present_mode: output.map(|output| output.present_mode),
+            pacing: PacerConfig {
+                refresh_hz: self.pacing.refresh_hz.filter(|_| has_vsync),
+                ..self.pacing
+            },
+        };
+        if std::mem::take(&mut self.needs_restart) || config != *tracker.config() {
+            self.virtual_display = (config.virtual_refresh_hz())
+                .map(|hz| (VirtualDisplay::new(hz, config.images), next));
+            let has_times = output.is_none_or(|output| output.display_times.is_some());
+            // It cannot fail: the pacer has validated its part, and the ring its depth.
+            let _ = tracker.restart(config, has_times);
+        }
+    }
+
+    fn report_call<T>(
+        &mut self,
+        tracker: &mut Tracker,
+        ring: &FrameRing<T>,
+        (frame, call): (FrameId, Call),
+    ) {
+        match call {
+            Call::Acquire {
+                began,
+                ended,
+                image,
+            } => {
+                // Between two tries at an image, the program is waiting too.
+                let is_retry = (tracker.current().and_then(|record| record.phases().last()))
+                    .is_some_and(|&(last, _)| last == Phase::AcquireWait);
+                if !is_retry {
+                    self.end_own_time(tracker, began);
+                }
+                tracker.end_phase(Phase::AcquireWait, self.epoch.ms(ended));
+                if let Some(record) = tracker.current() {
+                    record.image = image.map(|image| image.get() as u32);
+                }
+                self.follow_output(tracker, ring, frame);
+            }
+            Call::Submit { began, ended } => {
+                self.end_own_time(tracker, began);
+                tracker.submitted(Queue::Graphics);
+                if self.own_phase == Phase::Compose {
+                    tracker.end_phase(Phase::Compose, self.epoch.ms(ended));
+                } else {
+                    tracker.end_phase(Phase::Submit, self.epoch.ms(ended));
+                    self.own_phase = Phase::Work;
+                }
+            }
+            Call::BeginCompose => self.own_phase = Phase::Compose,
+            Call::Close { presents } => {
+                self.is_closed = true;
+                if let Some(window) = self.window.as_ref().filter(|_| presents) {
+                    tracker.expect_present(window.display_times.is_some());
+                }
+            }
+        }
+    }
+
+    /// Takes up the swapchain that `frame` has acquired from, if it is new or has been rebuilt.
+    fn follow_output<T>(&mut self, tracker: &mut Tracker, ring: &FrameRing<T>, frame: FrameId) {
+        let is_known =
+            |output| (self.window.iter()).any(|window| Arc::ptr_eq(&window.output, output));
+        if let Some(output) = ring.output.as_ref().filter(|output| !is_known(output)) {
+            self.report_presents(tracker);
+            tracker.stop_awaiting();
+            self.window = Some(Window {
+                output: output.clone(),
+                presents_read: 0,
+                display_times: output.display_times.clone(),
+            });
+            self.needs_restart = true;
+            self.configure(tracker, ring, frame);
+        }
+    }
+
+    fn report_presents(&mut self, tracker: &mut Tracker) {
+        while let Some(call) = self.next_present() {
+            let ended_ms = self.epoch.ms(call.ended);
+            if call.thread == std::thread::current().id()
+                && tracker
+                    .current()
+                    .is_some_and(|record| record.frame == call.frame)
+            {
+                self.end_own_time(tracker, call.began);
+                tracker.end_phase(Phase::PresentWait, ended_ms);
+            }
+            tracker.presented(call.frame, call.accepted.then_some(ended_ms));
+        }
+        let times = (self.window.as_ref()).and_then(|window| window.display_times.as_ref());
+        while let Some((frame, at)) = times.and_then(DisplayTimes::pop) {
+            tracker.displayed(frame, at.map(|at| self.epoch.ms(at)));
+        }
+    }
+
+    fn next_present(&mut self) -> Option<PresentCall> {
+        let window = self.window.as_mut()?;
+        lock(&window.output.presents)
+            .read(&mut window.presents_read)
+            .copied()
+    }
+}
