@@ -1,11 +1,11 @@
 //! A mouse control for each setting, labelled with its key.
 
-use super::layout::{take_left, take_right, take_top};
 use super::snapshot::Snapshot;
-use super::theme::{self, BODY, DIM, SMALL, TEXT};
 use super::{Action, Step};
 use crate::timing::figures::mean_ms;
 use egui::{Align2, Rect, Ui, vec2};
+use inflight_hud::area::{take_left, take_right, take_top};
+use inflight_hud::theme::{self, BODY, DIM, SMALL, TEXT};
 
 pub fn show(ui: &mut Ui, area: Rect, snapshot: &Snapshot, actions: &mut Vec<Action>) {
     let (settings, summary) = (snapshot.setup.settings, &snapshot.summary);

@@ -1,11 +1,12 @@
 //! The modes, what the present one does, the verdict, and the footer.
 
 use super::Action;
-use super::layout::{Layout, Size, take_left, take_right};
+use super::layout::{Layout, Size};
 use super::snapshot::Snapshot;
-use super::theme::{self, ALARM, BODY, DIM, SKY, SMALL, TEXT, YELLOW};
 use crate::timing::Mode;
 use egui::{Align2, Rect, Ui};
+use inflight_hud::area::{take_left, take_right};
+use inflight_hud::theme::{self, ALARM, BODY, DIM, SKY, SMALL, TEXT, YELLOW};
 
 pub fn show(
     ui: &mut Ui,

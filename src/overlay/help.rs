@@ -1,9 +1,9 @@
 //! The list of keys.
 
-use super::layout::{take_left, take_top};
-use super::theme::{self, BODY, TEXT, YELLOW};
 use crate::timing::Mode;
 use egui::{Align2, Painter, Rect};
+use inflight_hud::area::{take_left, take_top};
+use inflight_hud::theme::{self, BODY, TEXT, YELLOW};
 
 const COLUMNS: [(&str, &[(&str, &str)]); 3] = [
     (

@@ -1,24 +1,11 @@
 //! The recent past, from which the overlay draws. Its memory is bounded.
 
 use crate::engine::ports::Setup;
-use crate::timing::{
-    AnnotatedRecord, AnnotatedStatistics, Hitch, HitchDetector, Interval, Intervals, Settings,
-};
-use std::collections::VecDeque;
+use crate::timing::{AnnotatedRecord, AnnotatedStatistics, Settings};
+use inflight_hud::recent::Recent;
 use std::time::Instant;
 
-const FRAMES_KEPT: usize = 4096;
-const HITCHES_KEPT: usize = 6;
 const SCORES_KEPT: usize = 6;
-
-#[derive(Clone, Copy)]
-pub(super) struct Entry {
-    /// Its `warmup` is the overlay's own: set on the few frames that a change disturbs.
-    pub record: AnnotatedRecord,
-    pub interval: Option<Interval>,
-    /// Whether its settings differ from the previous frame's.
-    pub changed: bool,
-}
 
 /// One mode at one depth, under the present load.
 pub(super) struct Score {
@@ -28,10 +15,7 @@ pub(super) struct Score {
 
 #[derive(Default)]
 pub struct History {
-    pub(super) entries: VecDeque<Entry>,
-    /// The worst first.
-    pub(super) hitches: Vec<Hitch>,
-    pub(super) latest_hitch: Option<Hitch>,
+    pub(super) recent: Recent,
     /// The one in use last.
     pub(super) scores: Vec<Score>,
     pub(super) notice: Option<(Instant, String)>,
@@ -42,10 +26,6 @@ pub struct History {
     /// Whether the R key's capture is being written.
     pub capturing: bool,
     setup: Option<Setup>,
-    intervals: Intervals,
-    detector: HitchDetector<AnnotatedRecord>,
-    /// Frames since the pipeline was last emptied or its settings changed.
-    settled_frames: u32,
 }
 
 impl History {
@@ -60,7 +40,7 @@ impl History {
             .is_some_and(|old| old.extent != setup.extent)
         {
             self.scores.clear();
-            self.settled_frames = 0;
+            self.recent.disturb();
         }
         self.setup = Some(setup);
         self.revision += 1;
@@ -72,40 +52,13 @@ impl History {
     }
 
     pub fn push(&mut self, record: &AnnotatedRecord) {
-        let settings = record.settings;
-        let previous = self.entries.back().map(|entry| entry.record.settings);
-        let changed = previous.is_some_and(|previous| previous != settings);
-        if previous.is_some_and(|previous| !same_work(&previous, &settings)) {
+        let (previous, hitch) = (self.recent.settings(), self.recent.latest_hitch);
+        if previous.is_some_and(|previous| !same_work(&previous, &record.settings)) {
             self.scores.clear();
         }
-        self.settled_frames = if changed {
-            0
-        } else {
-            self.settled_frames.saturating_add(1)
-        };
-        let mut record = *record;
-        record.warmup = self.settled_frames <= settings.depth() + 2;
-
-        let interval = self.intervals.push(&record);
-        if let Some(hitch) = interval.and_then(|interval| self.detector.push(&record, interval.ms))
-        {
-            self.latest_hitch = Some(hitch);
-            self.hitches.insert(
-                self.hitches.partition_point(|worse| worse.ms >= hitch.ms),
-                hitch,
-            );
-            self.hitches.truncate(HITCHES_KEPT);
-            self.revision += 1;
-        }
+        let record = self.recent.push(record);
+        self.revision += u64::from(self.recent.latest_hitch != hitch);
         self.score(&record);
-        if self.entries.len() == FRAMES_KEPT {
-            self.entries.pop_front();
-        }
-        self.entries.push_back(Entry {
-            record,
-            interval,
-            changed,
-        });
     }
 
     fn score(&mut self, record: &AnnotatedRecord) {
@@ -190,26 +143,5 @@ pub(super) mod tests {
         heavier.settings.load.gpu_ms = 8.0;
         history.push(&heavier);
         assert_eq!(history.scores.len(), 1);
-    }
-
-    #[test]
-    fn only_the_latest_frames_and_the_worst_hitches_are_kept() {
-        let cost = |frame: u32| {
-            (
-                1.0,
-                if frame % 500 == 499 {
-                    f64::from(frame)
-                } else {
-                    4.0
-                },
-            )
-        };
-        let mut history = History::default();
-        fixtures::pipeline(2, &(0..5000).map(cost).collect::<Vec<_>>())
-            .iter()
-            .for_each(|frame| history.push(frame));
-        assert_eq!(history.entries.len(), FRAMES_KEPT);
-        let worst: Vec<_> = history.hitches.iter().map(|hitch| hitch.frame.0).collect();
-        assert_eq!(worst, [4999, 4499, 3999, 3499, 2999, 2499]);
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::engine::Region;
 use egui::{Rect, Vec2, vec2};
+use inflight_hud::area::{take_bottom, take_top};
 
 /// The overlay is designed for this many points, and scaled to fill the window.
 const DESIGN: Vec2 = vec2(1280.0, 720.0);
@@ -108,28 +109,4 @@ impl Layout {
             footer,
         }
     }
-}
-
-pub(super) fn take_top(rest: &mut Rect, height: f32) -> Rect {
-    let top;
-    (top, *rest) = rest.split_top_bottom_at_y(rest.top() + height);
-    top
-}
-
-pub(super) fn take_bottom(rest: &mut Rect, height: f32) -> Rect {
-    let bottom;
-    (*rest, bottom) = rest.split_top_bottom_at_y(rest.bottom() - height);
-    bottom
-}
-
-pub(super) fn take_left(rest: &mut Rect, width: f32) -> Rect {
-    let left;
-    (left, *rest) = rest.split_left_right_at_x(rest.left() + width);
-    left
-}
-
-pub(super) fn take_right(rest: &mut Rect, width: f32) -> Rect {
-    let right;
-    (*rest, right) = rest.split_left_right_at_x(rest.right() - width);
-    right
 }

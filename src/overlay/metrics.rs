@@ -1,9 +1,9 @@
 //! The row of headline figures, each with the clock that it comes from.
 
 use super::snapshot::Snapshot;
-use super::theme::{self, DIM, RULE, TEXT};
 use crate::metrics::{self, Latency};
 use egui::{Align2, Painter, Rect, vec2};
+use inflight_hud::theme::{self, DIM, RULE, TEXT};
 
 /// A shorter compose pass would show as "0.0", so it is left out.
 const LEAST_COMPOSE_MS: f64 = 0.05;

@@ -2,7 +2,6 @@
 
 mod action;
 mod controls;
-mod graphs;
 mod header;
 mod help;
 mod history;
@@ -14,8 +13,6 @@ mod scene;
 mod slots;
 mod snapshot;
 mod tables;
-mod theme;
-mod timeline;
 
 pub use action::{Action, Step};
 pub use history::History;
@@ -24,10 +21,11 @@ pub use painter::{Mailbox, Painter};
 
 use crate::engine::Region;
 use crate::engine::vulkan::Adapter;
+use inflight_hud::timeline::Timeline;
+use inflight_hud::{graphs, theme};
 use layout::Layout;
 use snapshot::Snapshot;
 use std::time::{Duration, Instant};
-use timeline::Timeline;
 
 /// How often the figures change. Any faster and they could not be read.
 const REFRESH: Duration = Duration::from_millis(250);
@@ -101,7 +99,7 @@ impl Overlay {
         if force || self.is_due(history) {
             self.snapshot = Snapshot::of(history).map(|snapshot| (Instant::now(), snapshot));
             if let Some((_, snapshot)) = &self.snapshot {
-                self.timeline.update(history, snapshot);
+                self.timeline.update(&history.recent, &snapshot.summary);
             }
         }
     }
@@ -173,17 +171,17 @@ impl Overlay {
             ],
         ) = layout.details
         {
-            let painter = ui.painter();
-            graphs::over_time(painter, frame_time, "Frame time", snapshot, |point| {
+            let (painter, points) = (ui.painter(), &snapshot.points);
+            graphs::over_time(painter, frame_time, "Frame time", points, |point| {
                 point.frame_ms
             });
-            graphs::over_time(painter, latency, "Latency to GPU end", snapshot, |point| {
+            graphs::over_time(painter, latency, "Latency to GPU end", points, |point| {
                 point.latency_ms
             });
-            graphs::over_time(painter, animation, "Animation error", snapshot, |point| {
+            graphs::over_time(painter, animation, "Animation error", points, |point| {
                 point.animation_error_ms
             });
-            graphs::histogram(painter, histogram, snapshot);
+            graphs::histogram(painter, histogram, points);
             tables::hitches(painter, hitches, snapshot);
             tables::scoreboard(painter, scoreboard, snapshot);
             slots::show(painter, slots, &snapshot.setup, &self.timeline);

@@ -1,13 +1,13 @@
 //! What the pacer is doing: its wait, its forecast against what happened, and its budget.
 
-use super::layout::{take_left, take_right};
 use super::snapshot::Snapshot;
-use super::theme::{self, BODY, DIM, NOTE, SKY, TEXT};
-use super::timeline::LABEL_WIDTH;
 use super::{Action, Step};
 use crate::metrics::{BUDGET_SPENT, FORECAST_ERROR, LATCH_WAIT, PACE_WAIT};
 use crate::timing::Aim;
 use egui::{Rect, Ui};
+use inflight_hud::area::{take_left, take_right};
+use inflight_hud::theme::{self, BODY, DIM, NOTE, SKY, TEXT};
+use inflight_hud::timeline::LABEL_WIDTH;
 
 pub fn show(ui: &mut Ui, mut area: Rect, snapshot: &Snapshot, actions: &mut Vec<Action>) {
     let (settings, summary) = (snapshot.setup.settings, &snapshot.summary);

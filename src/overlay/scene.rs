@@ -2,8 +2,8 @@
 
 use super::Action;
 use super::snapshot::Snapshot;
-use super::theme::{self, ALARM, BODY, DIM, SMALL};
 use egui::{Align2, Color32, FontId, Pos2, Rect, Sense, Ui, vec2};
+use inflight_hud::theme::{self, ALARM, BODY, DIM, SMALL};
 
 pub fn show(ui: &mut Ui, area: Rect, snapshot: &Snapshot, actions: &mut Vec<Action>) {
     let drag = ui.allocate_rect(area, Sense::drag()).drag_delta();

@@ -1,11 +1,11 @@
 //! The ring's slots against the target's images, over the timeline's stretch of time.
 
-use super::layout::{take_bottom, take_left, take_top};
-use super::theme::{self, DIM, GREEN, ORANGE, RULE, SKY, SMALL};
-use super::timeline::Timeline;
 use crate::engine::ports::Setup;
 use crate::timing::{AnnotatedRecord, Phase, Span};
 use egui::{Color32, Painter, Rect, vec2};
+use inflight_hud::area::{take_bottom, take_left, take_top};
+use inflight_hud::theme::{self, DIM, GREEN, ORANGE, RULE, SKY, SMALL};
+use inflight_hud::timeline::Timeline;
 
 const RECORDING: Color32 = SKY;
 const QUEUED: Color32 = ORANGE;

@@ -1,10 +1,10 @@
 //! The worst hitches, and the scoreboard of modes.
 
-use super::layout::take_top;
 use super::snapshot::Snapshot;
-use super::theme::{self, ALARM, DIM, SKY, SMALL, TEXT};
 use crate::metrics::{FPS, Latency, OVERLAP};
 use egui::{Align2, Painter, Rect, pos2};
+use inflight_hud::area::take_top;
+use inflight_hud::theme::{self, ALARM, DIM, SKY, SMALL, TEXT};
 
 const ROW: f32 = 15.5;
 

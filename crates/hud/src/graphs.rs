@@ -1,10 +1,10 @@
 //! Graphs over time, and the histogram of frame times.
 
-use super::layout::{take_bottom, take_left};
-use super::snapshot::{Point, Snapshot};
-use super::theme::{self, DIM, RULE, SKY, YELLOW, round_step, tick_label};
-use crate::timing::figures::UNKNOWN;
+use crate::area::{take_bottom, take_left};
+use crate::recent::Point;
+use crate::theme::{self, DIM, RULE, SKY, YELLOW, round_step, tick_label};
 use egui::{Align2, Painter, Pos2, Rangef, Rect, pos2, remap, vec2};
+use inflight_core::timing::figures::UNKNOWN;
 
 const BINS: u8 = 40;
 /// The room for labels to the left of a graph.
@@ -21,13 +21,12 @@ pub fn over_time(
     painter: &Painter,
     area: Rect,
     title: &str,
-    snapshot: &Snapshot,
+    points: &[Point],
     read: fn(&Point) -> Option<f64>,
 ) {
-    let points = &snapshot.points;
     let values = (points.iter()).filter_map(|point| Some((point.at_ms, read(point)?)));
     let values: Vec<_> = values.collect();
-    let ([first, .., last], 2..) = (&points[..], values.len()) else {
+    let ([first, .., last], 2..) = (points, values.len()) else {
         theme::panel(painter, area, title, UNKNOWN);
         return;
     };
@@ -72,8 +71,8 @@ pub fn over_time(
 }
 
 /// Counts frames by frame time, under the present settings.
-pub fn histogram(painter: &Painter, area: Rect, snapshot: &Snapshot) {
-    let current = snapshot.points.iter().filter(|point| point.current);
+pub fn histogram(painter: &Painter, area: Rect, points: &[Point]) {
+    let current = points.iter().filter(|point| point.current);
     let times: Vec<f64> = current.filter_map(|point| point.frame_ms).collect();
     let Some(longest) = times.iter().copied().reduce(f64::max) else {
         theme::panel(painter, area, "Histogram", UNKNOWN);

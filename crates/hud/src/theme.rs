@@ -1,9 +1,9 @@
 //! Colours, type and the few shapes that every panel uses.
 
-use super::layout::take_top;
-use crate::timing::FrameId;
+use crate::area::take_top;
 use egui::text::{LayoutJob, TextFormat};
 use egui::{Align2, Color32, FontId, Mesh, Painter, Pos2, Rect, Ui, pos2};
+use inflight_core::timing::FrameId;
 
 pub const TEXT: Color32 = Color32::from_rgb(240, 243, 248);
 pub const DIM: Color32 = Color32::from_rgb(170, 179, 194);

@@ -5,12 +5,12 @@ mod tooltip;
 
 pub use lanes::LABEL_WIDTH;
 
-use super::history::History;
-use super::layout::{take_right, take_top};
-use super::snapshot::Snapshot;
-use super::theme::{self, BODY, DIM, SMALL, TEXT, YELLOW};
-use crate::timing::{AnnotatedRecord, Distribution, FrameId, Hitch, Span};
+use crate::area::{take_right, take_top};
+use crate::recent::Recent;
+use crate::theme::{self, BODY, DIM, SMALL, TEXT, YELLOW};
 use egui::{Align2, Rect, Sense, Ui};
+use inflight_core::timing::{Distribution, FrameId, Hitch, Span};
+use inflight_scenario::{AnnotatedRecord, AnnotatedSummary};
 
 /// How far back a drag or a zoom can reach.
 const FRAMES_KEPT: usize = 240;
@@ -59,14 +59,13 @@ impl Timeline {
         };
     }
 
-    pub fn update(&mut self, history: &History, snapshot: &Snapshot) {
-        let hitch = history
+    pub fn update(&mut self, recent: &Recent, summary: &AnnotatedSummary) {
+        let hitch = recent
             .latest_hitch
             .filter(|hitch| self.seen_hitch.replace(hitch.frame) != Some(hitch.frame));
         if matches!(self.hold, Hold::Frozen(_)) {
             return;
         }
-        let summary = &snapshot.summary;
         let median = |times: Option<Distribution>| times.map_or(0.0, |times| times.p50);
         let work = median(summary.cpu_ms) + median(summary.gpu_ms) + median(summary.compose_ms);
         let fitting = WORK_SHOWN * work.max(median(summary.frame_ms));
@@ -75,7 +74,7 @@ impl Timeline {
         }
 
         let hitch = hitch.filter(|_| self.hold == Hold::Armed);
-        let entries = &history.entries;
+        let entries = &recent.entries;
         let end = hitch.map_or(entries.len(), |hitch| {
             entries.partition_point(|entry| {
                 entry.record.frame.0 <= hitch.frame.0 + FRAMES_KEPT as u64 / 4
@@ -133,6 +132,11 @@ impl Timeline {
         if let (Some(frame), Some(pointer)) = (lanes.draw(ui.painter(), self, pointer), pointer) {
             tooltip::show(ui, frame, egui::pos2(pointer.x, lanes.plot.top()));
         }
+    }
+
+    /// The lanes alone, with no controls. The HUD gives them less height than the overlay does.
+    pub fn show_lanes(&self, painter: &egui::Painter, area: Rect) {
+        lanes::Lanes::new(area, self.visible()).draw(painter, self, None);
     }
 
     /// The stretch of time on screen.
@@ -247,25 +251,24 @@ fn wheel_notches(event: &egui::Event) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::overlay::history::tests::setup;
-    use crate::timing::Settings;
     use inflight_scenario::fixtures;
 
     /// Shows a run to the timeline in pieces. Frame 100 has a spike.
     fn watch(hold: Hold) -> Timeline {
         let mut costs = [(1.0, 4.0); 400];
         costs[100].0 = 50.0;
-        let (mut history, mut timeline) = (
-            History::default(),
+        let (mut recent, mut timeline) = (
+            Recent::default(),
             Timeline {
                 hold,
                 ..Timeline::default()
             },
         );
-        history.configured(setup(Settings::default()));
         for frames in fixtures::pipeline(2, &costs).chunks(60) {
-            frames.iter().for_each(|frame| history.push(frame));
-            timeline.update(&history, &Snapshot::of(&history).expect("it is set up"));
+            for frame in frames {
+                recent.push(frame);
+            }
+            timeline.update(&recent, &recent.summary(&frames[0].settings));
         }
         timeline
     }

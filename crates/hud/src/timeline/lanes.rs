@@ -1,15 +1,18 @@
 //! The timeline's lanes and axis.
 
 use super::Timeline;
-use crate::overlay::layout::{take_bottom, take_left, take_top};
-use crate::overlay::theme::{
-    self, ALARM, BODY, DIM, GROUND, HATCH, INK, RULE, SMALL, TEXT, frame_color,
-};
-use crate::timing::figures::ms;
-use crate::timing::{AnnotatedRecord, GpuInterval, Phase, Queue, Span};
+use crate::area::{take_bottom, take_left, take_top};
+use crate::theme::{self, ALARM, BODY, DIM, GROUND, HATCH, INK, RULE, SMALL, TEXT, frame_color};
 use egui::{Align2, Color32, Painter, Pos2, Rect, Stroke, StrokeKind, pos2};
+use inflight_core::timing::figures::ms;
+use inflight_core::timing::{GpuInterval, Phase, Queue, Span};
+use inflight_scenario::AnnotatedRecord;
 
 pub const LABEL_WIDTH: f32 = 76.0;
+/// In less height than this, as in the HUD, all lanes shrink alike.
+const FULL_HEIGHT: f32 = 164.0;
+/// The least distance between two of the axis's labels.
+const TICK_SPACING: f32 = 84.0;
 /// Narrower waits would only be noise.
 const NARROWEST_WAIT: f32 = 3.0;
 
@@ -48,9 +51,10 @@ impl Lanes {
             3 => (22.0, 17.0, 3.0),
             _ => (18.0, 17.0, 2.5),
         };
-        let mut lane = |height| {
-            let lane = take_top(&mut rest, height);
-            take_top(&mut rest, gap);
+        let scale = (area.height() / FULL_HEIGHT).min(1.0);
+        let mut lane = |height: f32| {
+            let lane = take_top(&mut rest, height * scale);
+            take_top(&mut rest, gap * scale);
             lane
         };
         let (cpu, overlap) = (lane(work), lane(14.0));
@@ -136,7 +140,7 @@ impl Lanes {
     }
 
     fn axis(&self, painter: &Painter, window: Span) {
-        let step = theme::round_step(window.ms() / 14.0);
+        let step = theme::round_step(window.ms() * f64::from(TICK_SPACING / self.plot.width()));
         for tick in (0..)
             .map(|tick| f64::from(tick) * step)
             .take_while(|&ms| ms < window.ms() * 0.98)

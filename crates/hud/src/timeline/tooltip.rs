@@ -1,10 +1,11 @@
 //! A frame's numbers, shown while the pointer is on it.
 
-use crate::overlay::layout::take_top;
-use crate::overlay::theme::{self, ALARM, BODY, DIM, GROUND, TEXT, frame_color};
-use crate::timing::figures::ms;
-use crate::timing::{AnnotatedRecord, Queue};
+use crate::area::take_top;
+use crate::theme::{self, ALARM, BODY, DIM, GROUND, TEXT, frame_color};
 use egui::{Align2, Id, LayerId, Order, Pos2, Rect, Stroke, StrokeKind, Ui, vec2};
+use inflight_core::timing::Queue;
+use inflight_core::timing::figures::ms;
+use inflight_scenario::AnnotatedRecord;
 
 const WIDTH: f32 = 230.0;
 const ROW: f32 = 17.0;
