@@ -74,7 +74,7 @@ fn run(pacing: PacerConfig) -> Result<Summary, Box<dyn std::error::Error>> {
         pacing,
         ..LoopConfig::default()
     };
-    let (mut tracker, mut statistics) = (Tracker::new(config, false)?, Statistics::default());
+    let (mut tracker, mut statistics) = (Tracker::new(config)?, Statistics::default());
 
     for frame in 0..FRAMES {
         tracker.begin(FrameId(frame), now_ms());

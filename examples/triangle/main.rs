@@ -93,14 +93,10 @@ impl Renderer {
     }
 
     /// winit sends no event when the monitor or its rate changes, so this asks each frame.
-    fn follow_monitor(&mut self) -> Result<()> {
+    fn follow_monitor(&mut self) {
         let monitor = self.window.current_monitor();
         let millihertz = monitor.and_then(|monitor| monitor.refresh_rate_millihertz());
-        let refresh_hz = millihertz.map(|millihertz| f64::from(millihertz) / 1e3);
-        Ok(self.pacer.set_config(PacerConfig {
-            refresh_hz: refresh_hz.filter(|hz| PacerConfig::REFRESH_HZ.contains(hz)),
-            ..self.pacer.config()
-        })?)
+        (self.pacer).set_monitor_hz(millihertz.map(|millihertz| f64::from(millihertz) / 1e3));
     }
 
     fn draw(&mut self, events: &mut Events) -> Result<()> {
@@ -138,7 +134,7 @@ fn main() -> Result<()> {
             events.read(PATIENCE);
             continue;
         }
-        renderer.follow_monitor()?;
+        renderer.follow_monitor();
         renderer.draw(&mut events)?;
         while let Some(record) = renderer.pacer.pop_record(&renderer.ring) {
             statistics.push(&record);

@@ -85,9 +85,9 @@ impl DeviceOptions {
             ..options.settings(mode)
         };
         ensure!(
-            !windowed || settings.refresh_hz.is_none(),
+            !windowed || settings.virtual_display == Default::default(),
             BadInput(
-                "--refresh is a virtual display for headless runs; a window has a real one".into()
+                "--variable-refresh, --display-lead and --hiccups shape a virtual display; a window has a real one".into()
             )
         );
         let unused = [

@@ -6,6 +6,7 @@ use super::outputs::Outputs;
 use super::parse::{one_of, within};
 use crate::capture::{Replay, ReplayOptions, read_replay};
 use crate::engine::BadInput;
+use crate::pacing::VirtualBehavior;
 use crate::printable::shown;
 use crate::session::Files;
 use crate::timing::{Length, Load, MAX_FRAMES_IN_FLIGHT, Mode, PacerKind, Script, Settings};
@@ -34,10 +35,21 @@ pub struct Options {
     #[arg(long, help_heading = "Pacing", value_name = "HZ", allow_hyphen_values = true,
         value_parser = within(Settings::FPS_CAP))]
     fps_cap: Option<f64>,
-    /// Show frames on a virtual FIFO display of this rate. Not for windows
+    /// Show frames on a virtual FIFO display of this rate. In a window: the display's rate, for where it cannot be found
     #[arg(long, help_heading = "Pacing", value_name = "HZ", allow_hyphen_values = true,
         value_parser = within(Settings::REFRESH_HZ))]
     refresh: Option<f64>,
+    /// The virtual display shows each frame as soon as it is ready, up to its rate
+    #[arg(long, help_heading = "Pacing", requires = "refresh")]
+    variable_refresh: bool,
+    /// The virtual display needs each frame this long before its refresh, as a compositor does, 0 to 100
+    #[arg(long, help_heading = "Pacing", value_name = "MS", requires = "refresh", allow_hyphen_values = true,
+        value_parser = within(Settings::LEAD_MS))]
+    display_lead: Option<f64>,
+    /// The virtual display drops five refreshes this often, 0.5 to 3600
+    #[arg(long, help_heading = "Pacing", value_name = "SECONDS", requires = "refresh", allow_hyphen_values = true,
+        value_parser = within(Settings::HICCUP_SECONDS))]
+    hiccups: Option<f64>,
 
     /// CPU time added to each frame, 0 to 1000
     #[arg(long, help_heading = "Work", value_name = "MS", allow_hyphen_values = true,
@@ -128,6 +140,11 @@ impl Options {
             budget_percent: self.budget.unwrap_or(default.budget_percent),
             fps_cap: self.fps_cap,
             refresh_hz: self.refresh,
+            virtual_display: VirtualBehavior {
+                variable: self.variable_refresh,
+                lead_ms: self.display_lead.unwrap_or(0.0),
+                hiccup_seconds: self.hiccups,
+            },
             ..default
         }
     }

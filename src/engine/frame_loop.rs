@@ -185,6 +185,7 @@ impl Engine {
                 return Ok(true);
             }
             let request = controls.request();
+            self.pacer.set_monitor_hz(request.monitor_hz);
             if !self.is_configured_for(&request) {
                 reconfigured = true;
                 if !self.configure_live(&request, controls, sink)? {

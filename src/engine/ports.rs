@@ -21,6 +21,8 @@ pub trait OverlayPass: Send {
 pub struct Request {
     pub settings: Settings,
     pub extent: vk::Extent2D,
+    /// The nominal rate of the window's monitor.
+    pub monitor_hz: Option<f64>,
     pub spike: bool,
     pub screenshot: bool,
 }

@@ -113,7 +113,10 @@ impl Run {
             "pacer_caveat": settings.active_pacer().and_then(|pacer| pacer.caveat()),
             "budget_percent": fixed(json!(settings.active_budget_percent())),
             "fps_cap": fixed(json!(settings.fps_cap)),
-            "refresh_hz": fixed(json!(settings.refresh_hz)),
+            "refresh_hz": summary.refresh.map(|refresh| refresh.hz),
+            "refresh_source": summary.refresh.map(|refresh| refresh.source.name()),
+            "variable_refresh": summary.refresh.and_then(|refresh| refresh.variable),
+            "display_time_source": summary.display_time_source.map(|source| source.name()),
         })
     }
 
@@ -135,7 +138,7 @@ impl Run {
             images => format!("{} with {images} images", self.target()),
         });
         parts.extend(settings.present_mode.map(|mode| mode.name().into()));
-        parts.extend(settings.refresh_hz.map(|hz| format!("{hz} Hz")));
+        parts.extend(self.summary.refresh.map(|refresh| refresh.to_string()));
         parts.extend(settings.fps_cap.map(|cap| format!("capped at {cap} fps")));
         parts.join(", ")
     }
@@ -214,6 +217,9 @@ impl Run {
         let mut add = |name: String, times: Option<_>, clock| {
             let clock = match clock {
                 _ if self.origin.is_simulator() => "the model",
+                Clock::Display if self.settings.present_mode.is_some() => {
+                    (self.summary.display_time_source).map_or(UNKNOWN, |source| source.name())
+                }
                 Clock::Display => self.target(),
                 clock => clock.label(&self.summary),
             };

@@ -52,6 +52,7 @@ pub trait Bench {
 pub struct UserState {
     pub settings: Settings,
     pub extent: vk::Extent2D,
+    pub monitor_hz: Option<f64>,
     pub cursor: Option<Vec2>,
     orbit: Orbit,
     view: Region,
@@ -83,6 +84,7 @@ impl Session {
             user_state: Mutex::new(UserState {
                 settings,
                 extent,
+                monitor_hz: None,
                 cursor: None,
                 orbit: Orbit::default(),
                 view: Region::WHOLE,
@@ -162,12 +164,7 @@ impl Session {
     /// Sets the next run's settings, and takes them out of the user's hands.
     fn impose(&self, settings: Settings) {
         lock(&self.history).comparing = true;
-        let mut user_state = self.user_state();
-        // A window's refresh rate is the monitor's.
-        user_state.settings = Settings {
-            refresh_hz: user_state.settings.refresh_hz,
-            ..settings
-        };
+        self.user_state().settings = settings;
     }
 
     /// Tells the user, on screen and on standard error.
@@ -184,6 +181,7 @@ impl Controls for Session {
         Request {
             settings: user_state.settings,
             extent: user_state.extent,
+            monitor_hz: user_state.monitor_hz,
             spike: std::mem::take(&mut user_state.spike),
             screenshot: std::mem::take(&mut user_state.screenshot),
         }

@@ -91,6 +91,7 @@ impl Bench<'_> {
             request: Request {
                 settings,
                 extent: self.extent,
+                monitor_hz: None,
                 spike: false,
                 screenshot: false,
             },

@@ -5,7 +5,7 @@ use crate::engine::PresentWatch;
 use crate::engine::vulkan::Gpu;
 use crate::overlay::{self, Action};
 use crate::session::{self, Job, Launch, Runner};
-use crate::timing::{Mode, Settings};
+use crate::timing::Mode;
 use anyhow::{Context as _, Result, anyhow};
 use ash::vk;
 use std::sync::Arc;
@@ -21,6 +21,7 @@ use winit::window::{Fullscreen, Window, WindowId};
 const INPUT_REBUILD: Duration = Duration::from_millis(16);
 /// How often to look whether the overlay is due or the frame thread has ended.
 const POLL: Duration = Duration::from_millis(50);
+const MONITOR_POLL: Duration = Duration::from_millis(100);
 /// How long a call into the window system may hold up quitting. Where the frame thread can give
 /// such a call up, and so still report the run, it does that sooner.
 const STUCK_CALL: Duration = Duration::from_millis(1600);
@@ -39,6 +40,7 @@ struct Open<R> {
     window: Arc<Window>,
     modifiers: ModifiersState,
     titled: Option<Mode>,
+    last_poll: Option<Instant>,
     last_build: Instant,
     /// Whether input has come since then.
     touched: bool,
@@ -109,10 +111,13 @@ impl<R: Send + 'static> ApplicationHandler for App<R> {
         if session::quitting() {
             open.exit_if_stuck();
             open.touched = false;
-        } else if open.last_build.elapsed() >= INPUT_REBUILD
-            && (open.touched || open.job.session.overlay_is_due())
-        {
-            open.build_overlay();
+        } else {
+            open.poll_monitor();
+            if open.last_build.elapsed() >= INPUT_REBUILD
+                && (open.touched || open.job.session.overlay_is_due())
+            {
+                open.build_overlay();
+            }
         }
         let wake = if open.touched {
             open.last_build + INPUT_REBUILD
@@ -124,7 +129,7 @@ impl<R: Send + 'static> ApplicationHandler for App<R> {
 }
 
 impl<R: Send + 'static> Open<R> {
-    fn new(event_loop: &ActiveEventLoop, mut launch: Launch, work: Work<R>) -> Result<Self> {
+    fn new(event_loop: &ActiveEventLoop, launch: Launch, work: Work<R>) -> Result<Self> {
         let size: Size = match launch.resolution {
             Some(extent) => PhysicalSize::new(extent.width, extent.height).into(),
             None => LogicalSize::new(1280, 720).into(),
@@ -138,7 +143,6 @@ impl<R: Send + 'static> Open<R> {
                 .context("cannot open a window")?,
         );
         let (instance, surface) = open_surface(&window, launch.validate, &launch.disabled)?;
-        launch.settings.refresh_hz = refresh_hz(&window);
         let watch = PresentWatch::default();
         let job = Job::start(
             launch,
@@ -161,6 +165,7 @@ impl<R: Send + 'static> Open<R> {
             window,
             modifiers: ModifiersState::empty(),
             titled: None,
+            last_poll: None,
             last_build: Instant::now(),
             touched: true,
             watch,
@@ -196,11 +201,7 @@ impl<R: Send + 'static> Open<R> {
             }
             WindowEvent::ModifiersChanged(modifiers) => self.modifiers = modifiers.state(),
             WindowEvent::CloseRequested | WindowEvent::Destroyed => session.act(Action::Quit),
-            WindowEvent::Resized(size) => {
-                session.user_state().extent = extent(*size);
-                self.read_refresh_rate();
-            }
-            WindowEvent::Moved(_) => self.read_refresh_rate(),
+            WindowEvent::Resized(size) => session.user_state().extent = extent(*size),
             WindowEvent::CursorMoved { position, .. } => {
                 let mut user_state = session.user_state();
                 let size =
@@ -254,9 +255,17 @@ impl<R: Send + 'static> Open<R> {
             .for_each(|action| self.act(action));
     }
 
-    fn read_refresh_rate(&self) {
-        let refresh_hz = refresh_hz(&self.window);
-        self.job.session.user_state().settings.refresh_hz = refresh_hz;
+    /// winit sends no event when the monitor becomes known, or when its rate changes.
+    fn poll_monitor(&mut self) {
+        if self
+            .last_poll
+            .is_none_or(|last| last.elapsed() >= MONITOR_POLL)
+        {
+            self.last_poll = Some(Instant::now());
+            let monitor = self.window.current_monitor();
+            let millihertz = monitor.and_then(|monitor| monitor.refresh_rate_millihertz());
+            self.job.session.user_state().monitor_hz = millihertz.map(|own| f64::from(own) / 1e3);
+        }
     }
 
     /// Leaves at once: the event loop's own exit would wait for the same window system.
@@ -278,11 +287,6 @@ impl<R: Send + 'static> Open<R> {
             std::process::exit(1);
         }
     }
-}
-
-fn refresh_hz(window: &Window) -> Option<f64> {
-    let millihertz = window.current_monitor()?.refresh_rate_millihertz()?;
-    Some(f64::from(millihertz) / 1e3).filter(|hz| Settings::REFRESH_HZ.contains(hz))
 }
 
 fn extent(size: PhysicalSize<u32>) -> vk::Extent2D {

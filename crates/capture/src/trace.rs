@@ -19,6 +19,7 @@ struct Shown {
     frame: FrameId,
     flow: u64,
     since_ms: f64,
+    period_ms: f64,
 }
 
 /// Writes a track for the CPU, each GPU queue and the display, and a flow through each frame.
@@ -112,6 +113,7 @@ impl<W: Write> TraceWriter<W> {
                 frame: record.frame,
                 flow: if flow.is_empty() { 0 } else { self.frames },
                 since_ms,
+                period_ms: record.refresh.map_or(0.0, |refresh| refresh.period_ms()),
             });
         }
         self.out.write_all(&self.events)?;
@@ -138,10 +140,10 @@ impl<W: Write> TraceWriter<W> {
             frame,
             flow,
             since_ms,
+            period_ms,
         }) = self.shown.take()
         {
-            let refresh_hz = self.settings.and_then(|settings| settings.refresh_hz);
-            let end_ms = next_ms.unwrap_or(since_ms + refresh_hz.map_or(0.0, |hz| 1e3 / hz));
+            let end_ms = next_ms.unwrap_or(since_ms + period_ms);
             let slice = self.place(Lane::Display, Span::new(since_ms, end_ms))?;
             self.push_slice(slice, "on display", "display", frame);
             if flow > 0 {

@@ -1,7 +1,7 @@
 //! Everything that can change while frames run.
 
 use crate::Mode;
-use inflight_core::pacing::{PacerConfig, PacerKind};
+use inflight_core::pacing::{PacerConfig, PacerKind, VirtualBehavior};
 use inflight_core::timing::{Completion, LoopConfig, PresentMode};
 use std::{fmt, ops::RangeInclusive};
 
@@ -77,8 +77,10 @@ pub struct Settings {
     pub budget_percent: f64,
     /// The most frames a second, in any mode.
     pub fps_cap: Option<f64>,
-    /// The rate of a display that shows one image a refresh. Without a window it is virtual.
+    /// The display's rate, as the user gave it. Without a window the display is virtual.
     pub refresh_hz: Option<f64>,
+    /// How the virtual display behaves.
+    pub virtual_display: VirtualBehavior,
     /// Whether the device has no second queue for `async-compute`. The engine sets it.
     pub one_queue: bool,
 }
@@ -97,6 +99,7 @@ impl Default for Settings {
             budget_percent: PacerConfig::UNPACED.budget_percent,
             fps_cap: None,
             refresh_hz: None,
+            virtual_display: VirtualBehavior::default(),
             one_queue: false,
         }
     }
@@ -114,6 +117,10 @@ impl Settings {
     pub const FPS_CAP: RangeInclusive<f64> = PacerConfig::FPS_CAP;
     /// The valid values of `refresh_hz`.
     pub const REFRESH_HZ: RangeInclusive<f64> = PacerConfig::REFRESH_HZ;
+    /// The valid values of the virtual display's `lead_ms`.
+    pub const LEAD_MS: RangeInclusive<f64> = 0.0..=100.0;
+    /// The valid values of its `hiccup_seconds`.
+    pub const HICCUP_SECONDS: RangeInclusive<f64> = 0.5..=3600.0;
 
     /// The pacer that is at work, if the mode has one.
     pub fn active_pacer(&self) -> Option<PacerKind> {

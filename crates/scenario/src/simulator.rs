@@ -2,10 +2,12 @@
 
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod window_tests;
 
 use crate::{AnnotatedRecord, Script, Settings};
 use inflight_core::pacing::{Clock, ConfigError, GpuReport, Tracker, VirtualDisplay};
-use inflight_core::timing::{FrameId, GpuInterval, Phase, Queue};
+use inflight_core::timing::{DisplayTimeSource, FrameId, GpuInterval, Phase, Queue};
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::ops::ControlFlow;
@@ -36,7 +38,7 @@ pub fn simulate(
     script: &Script,
     emit: impl FnMut(&AnnotatedRecord) -> ControlFlow<()>,
 ) -> Result<(), ConfigError> {
-    Simulator::new(settings, 0.0, true)?.run(script, emit);
+    Simulator::new(settings)?.run(script, emit);
     Ok(())
 }
 
@@ -45,8 +47,6 @@ struct Simulator {
     tracker: Tracker,
     machine: Machine,
     display: Option<VirtualDisplay>,
-    /// How long before a refresh the display takes its image, as a compositor does.
-    lead_ms: f64,
     /// For each frame that has not been emitted: when its scene ends, and whether it reads stale uniforms.
     scenes: VecDeque<(f64, bool)>,
 }
@@ -68,17 +68,22 @@ struct InFlight {
 }
 
 impl Simulator {
-    /// Without `display_times`, the pacer is not told when frames are displayed.
-    fn new(settings: Settings, lead_ms: f64, display_times: bool) -> Result<Self, ConfigError> {
+    fn new(settings: Settings) -> Result<Self, ConfigError> {
+        let mut tracker = Tracker::new(settings.loop_config())?;
+        let display = (settings.refresh_hz)
+            .map(|hz| VirtualDisplay::new(hz, settings.images, settings.virtual_display));
+        if let Some(display) = &display {
+            tracker.set_display_time_source(Some(DisplayTimeSource::Virtual));
+            tracker.set_refresh_claim(display.claim());
+        }
         Ok(Self {
             settings: Settings {
                 one_queue: true,
                 ..settings
             },
-            tracker: Tracker::new(settings.loop_config(), display_times)?,
+            tracker,
             machine: Machine::default(),
-            display: (settings.refresh_hz).map(|hz| VirtualDisplay::new(hz, settings.images)),
-            lead_ms,
+            display,
             scenes: VecDeque::new(),
         })
     }
@@ -134,7 +139,7 @@ impl Simulator {
                 .max(display.image_free_ms(step).unwrap_or(0.0));
             tracker.end_phase(Phase::AcquireWait, machine.now_ms);
             machine.gpu_free_ms = machine.gpu_free_ms.max(machine.now_ms);
-            display.present(machine.gpu_free_ms + self.lead_ms)
+            display.present(machine.gpu_free_ms)
         });
         machine.in_flight.push_back(InFlight {
             frame,

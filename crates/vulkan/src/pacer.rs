@@ -3,7 +3,7 @@
 mod observer;
 
 use crate::{Error, FinishedFrame, Frame, FrameRing, Sleeper};
-use inflight_core::pacing::{Clock, PacerConfig, Tracker};
+use inflight_core::pacing::{Clock, PacerConfig, Tracker, VirtualBehavior};
 use inflight_core::timing::{FrameId, FrameRecord, LoopConfig, Phase, Queue};
 use observer::Observer;
 use std::time::Instant;
@@ -47,7 +47,7 @@ impl Pacer {
     pub fn new(config: PacerConfig) -> Result<Self, Error> {
         config.validate()?;
         Ok(Self {
-            tracker: Tracker::new(LoopConfig::default(), false)?,
+            tracker: Tracker::new(LoopConfig::default())?,
             observer: Observer::new(config),
             sleeper: Sleeper::default(),
         })
@@ -63,6 +63,12 @@ impl Pacer {
         config.validate()?;
         self.observer.pacing = config;
         Ok(())
+    }
+
+    /// Passes on the nominal rate of the window's monitor. Call it whenever that may have changed;
+    /// each frame is cheap. The pacer measures the real rate, and this is its first guess.
+    pub fn set_monitor_hz(&mut self, hz: Option<f64>) {
+        self.tracker.set_monitor_hz(hz);
     }
 
     /// Waits for the ring's next slot, and then until the frame should start.
@@ -164,6 +170,11 @@ impl Pacer {
     /// [`PacerConfig::refresh_hz`], a virtual FIFO display then shows them.
     pub fn set_offscreen_images(&mut self, images: u32) {
         self.observer.offscreen_images = images;
+    }
+
+    /// Says how that virtual display behaves.
+    pub fn set_virtual_behavior(&mut self, behavior: VirtualBehavior) {
+        self.observer.set_virtual_behavior(behavior);
     }
 
     /// Waits until the virtual display, if there is one, has an image for this frame.

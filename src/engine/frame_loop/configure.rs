@@ -144,6 +144,7 @@ impl Engine {
         self.pacer.set_config(config.pacing)?;
         if !self.target.is_window() {
             self.pacer.set_offscreen_images(config.images);
+            self.pacer.set_virtual_behavior(settings.virtual_display);
         }
         (self.asked, self.active) = (request.settings, settings);
         self.send_setup(sink);

@@ -4,8 +4,11 @@ use crate::columns::{COLUMNS, FORMULA_STARTS, Source};
 use crate::reader::MAX_SERIES;
 use crate::table::{self, Column, Head, Row, Watch};
 use crate::{LoadError, RunDetails, intervals};
-use inflight_core::pacing::{Aim, Forecast, PacerKind};
-use inflight_core::timing::{FrameId, FrameRecord, GpuInterval, Phase, PresentMode, Queue};
+use inflight_core::pacing::{Aim, Forecast, PacerKind, VirtualBehavior};
+use inflight_core::timing::{
+    DisplayTimeSource, FrameId, FrameRecord, GpuInterval, Phase, PresentMode, Queue, Refresh,
+    RefreshSource,
+};
 use inflight_scenario::{AnnotatedRecord, Load, Mode, Settings};
 use std::collections::BTreeSet;
 use std::sync::Mutex;
@@ -41,6 +44,8 @@ places! {
     phases gpu_intervals forecast_gpu_done_ms pacer_aim budget_spent
     mode frames_in_flight images present_mode workload steps asked_cpu_ms asked_gpu_ms
     jitter_percent pacer budget_percent fps_cap refresh_hz asked_frames_in_flight one_queue
+    asked_refresh_hz refresh_source variable_refresh display_time_source
+    asked_variable_refresh display_lead_ms hiccup_seconds
     checksum load_file width height size
 }
 
@@ -58,9 +63,15 @@ impl Parser {
         let steady = (COLUMNS.iter())
             .filter(|(_, source)| matches!(source, Source::Setting(_) | Source::Run(_)))
             .map(|(name, _)| head.column(name));
+        let mut at = Places::find(head)?;
+        if !at.asked_refresh_hz.exists() {
+            // A capture without it has a rate that was never measured, and so is a setting.
+            at.asked_refresh_hz = at.refresh_hz;
+        }
+        let steady = steady.chain([Ok(at.asked_refresh_hz)]);
         Ok(Self {
-            at: Places::find(head)?,
             steady: Watch::new(steady.collect::<Result<Vec<_>, _>>()?),
+            at,
             settings: Settings::default(),
             details: RunDetails::default(),
         })
@@ -98,7 +109,12 @@ impl Parser {
                 .number(at.budget_percent, 0.0..=100.0)
                 .unwrap_or(default.budget_percent),
             fps_cap: row.number(at.fps_cap, Settings::FPS_CAP),
-            refresh_hz: row.number(at.refresh_hz, Settings::REFRESH_HZ),
+            refresh_hz: row.number(at.asked_refresh_hz, Settings::REFRESH_HZ),
+            virtual_display: VirtualBehavior {
+                variable: row.flag(at.asked_variable_refresh),
+                lead_ms: amount(at.display_lead_ms),
+                hiccup_seconds: row.duration(at.hiccup_seconds),
+            },
             one_queue: row.flag(at.one_queue),
         }
     }
@@ -119,6 +135,26 @@ impl Parser {
                     .or_else(|| row.refuse(at.checksum, "0x and 16 hexadecimal digits".into()))
             }),
         }
+    }
+
+    fn add_display(&self, row: &Row, record: &mut FrameRecord) {
+        let (at, is_window) = (&self.at, record.config.present_mode.is_some());
+        record.displayed_ms = row.instant(at.displayed_ms);
+        // Captures that name no sources had only these.
+        let (rate_source, time_source) = match is_window {
+            true => (RefreshSource::Monitor, DisplayTimeSource::PresentWait),
+            false => (RefreshSource::Virtual, DisplayTimeSource::Virtual),
+        };
+        let (all, name) = (DisplayTimeSource::ALL, DisplayTimeSource::name);
+        record.display_time_source = (row.one_of(at.display_time_source, all, name))
+            .or(record.displayed_ms.map(|_| time_source));
+        let source = row.one_of(at.refresh_source, RefreshSource::ALL, RefreshSource::name);
+        let variable = (row.count(at.variable_refresh)).map(|flag| flag != 0);
+        record.refresh = (row.number(at.refresh_hz, Settings::REFRESH_HZ)).map(|hz| Refresh {
+            hz,
+            source: source.unwrap_or(rate_source),
+            variable: variable.or((!is_window).then_some(false)),
+        });
     }
 
     fn add_phases(&self, row: &Row, record: &mut FrameRecord) {
@@ -228,7 +264,7 @@ impl table::Parser for Parser {
         times.clock_error_ms = row.duration(at.clock_error_ms);
         times.done_ms = row.known(at.done_ms, Row::INSTANT);
         times.presented_ms = row.instant(at.presented_ms);
-        times.displayed_ms = row.instant(at.displayed_ms);
+        self.add_display(row, &mut times);
         let record = AnnotatedRecord {
             times,
             settings: self.settings,

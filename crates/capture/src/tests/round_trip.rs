@@ -1,8 +1,11 @@
 //! What is written is what is read.
 
 use super::*;
-use inflight_core::pacing::{Aim, Forecast, PacerKind};
-use inflight_core::timing::{FrameId, FrameRecord, GpuInterval, Phase, PresentMode, Queue};
+use inflight_core::pacing::{Aim, Forecast, PacerKind, VirtualBehavior};
+use inflight_core::timing::{
+    DisplayTimeSource, FrameId, FrameRecord, GpuInterval, Phase, PresentMode, Queue, Refresh,
+    RefreshSource,
+};
 use inflight_scenario::Verdict;
 use inflight_scenario::fixtures::summarize;
 use proptest::option::of;
@@ -18,10 +21,12 @@ prop_compose! {
         workload in select(&["none", "a,\"b\"\nc", "=1+1", "'quoted'", "-x", "größe;2"][..]),
         (cpu_ms, gpu_ms, jitter_percent, budget_percent) in (0.1..9.0, 0.1..9.0, 0.0..100.0, 0.0..50.0),
         (fps_cap, refresh_hz) in (of(30.0..500.0), of(30.0..500.0)),
+        (variable, lead_ms, hiccup_seconds) in (any::<bool>(), 0.0..9.0, of(0.5..9.0)),
     ) -> Settings {
         let load = Load { cpu_ms, gpu_ms, jitter_percent };
         let asked = Settings {
             mode, frames_in_flight, images, present_mode: None, workload, steps, load, pacer, budget_percent, fps_cap, refresh_hz, one_queue,
+            virtual_display: VirtualBehavior { variable, lead_ms, hiccup_seconds },
         };
         Settings {
             frames_in_flight: if mode == Mode::PerImage { frames_in_flight } else { asked.depth() },
@@ -40,6 +45,7 @@ prop_compose! {
         [gpu_load_ms, gpu_step_ms, overlay_cpu_ms, clock_error_ms, presented_ms, displayed_ms] in prop::array::uniform6(of(0.0..1e6)),
         (phases, gpu) in (phases(), gpu()),
         forecast in of((select(&Aim::ALL[..]), 0.0..1e6, 0.0..1.0)),
+        (source, refresh) in (select(&DisplayTimeSource::ALL[..]), of((30.0..500.0, select(&RefreshSource::ALL[..]), any::<bool>()))),
     ) -> AnnotatedRecord {
         let settings = Settings { present_mode, ..settings };
         let mut times = FrameRecord::new(FrameId(frame), settings.loop_config(), begin_ms);
@@ -49,6 +55,8 @@ prop_compose! {
         (times.warmup, times.slot, times.image) = (warmup, slot, image);
         (times.input_ms, times.animation_ms, times.done_ms) = (input_ms, animation_ms, done_ms);
         (times.clock_error_ms, times.presented_ms, times.displayed_ms) = (clock_error_ms, presented_ms, displayed_ms);
+        times.display_time_source = Some(source);
+        times.refresh = refresh.map(|(hz, source, variable)| Refresh { hz, source, variable: Some(variable) });
         AnnotatedRecord { times, settings, gpu_load_ms, gpu_step_ms, overlay_cpu_ms, stale_uniform }
     }
 }

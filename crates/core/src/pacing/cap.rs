@@ -11,7 +11,7 @@ const REPAID_MS: f64 = 0.001;
 
 /// Its deadlines are absolute, so the errors of sleeps do not add up.
 pub struct Cap {
-    period_ms: f64,
+    pub period_ms: f64,
     ideal_ms: Option<f64>,
     slip_ms: f64,
 }
@@ -23,10 +23,6 @@ impl Cap {
             ideal_ms: None,
             slip_ms: 0.0,
         }
-    }
-
-    pub fn period_ms(&self) -> f64 {
-        self.period_ms
     }
 
     /// The earliest start of the next frame.

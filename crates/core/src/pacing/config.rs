@@ -58,7 +58,8 @@ pub struct PacerConfig {
     pub late_latch: bool,
     /// The most frames a second.
     pub fps_cap: Option<f64>,
-    /// The display's refresh rate. It counts only while presents wait for the refresh.
+    /// The display's refresh rate, for where it cannot be found. It takes the place of what is
+    /// measured, and counts only while presents wait for the refresh.
     pub refresh_hz: Option<f64>,
 }
 

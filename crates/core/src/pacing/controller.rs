@@ -1,5 +1,6 @@
 //! What a pacing rule is told, and what it answers.
 
+use super::display::DisplayTiming;
 use crate::timing::{FrameId, Span};
 
 /// A rule that decides when frames start. Ours and the rivals' implement it.
@@ -11,6 +12,10 @@ pub(super) trait Controller: Send {
     fn submitted(&mut self, _frame: &Submission) {}
     fn finished(&mut self, _frame: &Execution) {}
     fn displayed(&mut self, _frame: FrameId, _displayed_ms: f64) {}
+    /// Says, before each plan, what is known of the display.
+    fn set_display(&mut self, _timing: Option<DisplayTiming>) {}
+    /// Says how long the display held up the latest frame whose record is whole.
+    fn blocked(&mut self, _ms: f64) {}
 
     /// When a frame that was recorded by `recorded_ms` should read input again and be submitted.
     fn latch_ms(&self, recorded_ms: f64) -> f64 {
@@ -78,7 +83,7 @@ pub enum Aim {
     Gpu,
     /// A refresh, known from display times.
     Refresh,
-    /// A rate just under the display's, because there are no display times.
+    /// A rate just under the display's, because that is variable or there are no display times.
     UnderRefresh,
 }
 

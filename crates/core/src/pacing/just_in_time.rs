@@ -1,11 +1,12 @@
 //! Our pacer: start each frame so that it is ready just as the GPU, or the display, needs it.
 
 use super::budget::Budget;
-use super::cap::Cap;
 use super::controller::{Aim, Controller, Execution, Forecast, Plan, Submission};
+use super::display::DisplayTiming;
 use super::forecaster::Forecaster;
 use super::queue_model::QueueModel;
 use super::refresh::Refresh;
+use super::under_refresh::UnderRefresh;
 use crate::timing::{FrameId, LoopConfig};
 use std::collections::VecDeque;
 
@@ -18,8 +19,7 @@ const START_PART_WHEN_LATCHING: f64 = 0.25;
 enum Display {
     None,
     Timed(Refresh),
-    /// A display that takes frames a little faster than they come never has a queue.
-    Untimed(Cap),
+    Untimed(UnderRefresh),
 }
 
 pub struct JustInTime {
@@ -29,6 +29,8 @@ pub struct JustInTime {
     budget: Budget,
     share: f64,
     display: Display,
+    fps_cap: Option<f64>,
+    images: u32,
     late_latch: bool,
     serial: bool,
     /// The start that the last plan would have had without regard to the GPU, and what it aimed at.
@@ -42,7 +44,7 @@ pub struct JustInTime {
 }
 
 impl JustInTime {
-    pub fn new(config: &LoopConfig, display_times: bool) -> Self {
+    pub fn new(config: &LoopConfig) -> Self {
         let pacing = config.pacing;
         let share = pacing.budget_percent / 100.0;
         Self {
@@ -51,13 +53,9 @@ impl JustInTime {
             queue: QueueModel::new(),
             budget: Budget::new(share),
             share,
-            display: match pacing.refresh_hz {
-                None => Display::None,
-                Some(hz) if display_times => {
-                    Display::Timed(Refresh::new(1e3 / hz, pacing.fps_cap, share))
-                }
-                Some(hz) => Display::Untimed(Cap::new(1e3 / hz / (1.0 - share))),
-            },
+            display: Display::None,
+            fps_cap: pacing.fps_cap,
+            images: config.images,
             late_latch: pacing.late_latch,
             serial: config.depth == 1,
             planned: (0.0, Aim::Gpu),
@@ -115,9 +113,9 @@ impl Controller for JustInTime {
                     floor_ms = target.start_ms;
                 }
             }
-            Display::Untimed(cap) if period_ms < cap.period_ms() => {
+            Display::Untimed(under) if under.is_kept_up_with(period_ms) => {
                 (aim, spent) = (Aim::UnderRefresh, self.share);
-                floor_ms = floor_ms.max(cap.due_ms().unwrap_or(floor_ms));
+                floor_ms = floor_ms.max(under.due_ms().unwrap_or(floor_ms));
             }
             _ => {}
         }
@@ -193,7 +191,7 @@ impl Controller for JustInTime {
         match &mut self.display {
             Display::None => {}
             Display::Timed(refresh) => refresh.submitted(frame.frame, aim == Aim::Refresh),
-            Display::Untimed(cap) => cap.pass(pace),
+            Display::Untimed(under) => under.pass(pace),
         }
     }
 
@@ -216,6 +214,27 @@ impl Controller for JustInTime {
         let caused_ms = passage.idle_ms.min(self.lag_ms);
         self.lag_ms -= caused_ms;
         self.budget.book(passage.period_ms, caused_ms);
+    }
+
+    fn set_display(&mut self, timing: Option<DisplayTiming>) {
+        use DisplayTiming::{Grid, Untimed, Variable};
+        match (timing, &mut self.display) {
+            (Some(Grid(period_ms)), Display::Timed(refresh)) => refresh.period_ms = period_ms,
+            (Some(Variable(ms) | Untimed(ms)), Display::Untimed(under)) => under.set_period(ms),
+            (Some(Grid(period_ms)), display) => {
+                *display = Display::Timed(Refresh::new(period_ms, self.fps_cap, self.share));
+            }
+            (Some(Variable(ms) | Untimed(ms)), display) => {
+                *display = Display::Untimed(UnderRefresh::new(ms, self.share, self.images));
+            }
+            (None, display) => *display = Display::None,
+        }
+    }
+
+    fn blocked(&mut self, ms: f64) {
+        if let Display::Untimed(under) = &mut self.display {
+            under.blocked(ms);
+        }
     }
 
     fn set_lead(&mut self, ms: f64) {

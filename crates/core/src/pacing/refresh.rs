@@ -5,6 +5,7 @@
 //! picks refreshes here, rather than starts: the two grids would otherwise beat against each other.
 
 use super::blend;
+use super::lead::Lead;
 use crate::timing::FrameId;
 use std::collections::VecDeque;
 
@@ -21,9 +22,6 @@ const AFTER_MISS: f64 = 1.3;
 const AIMED_PART: f64 = 0.5;
 /// No swapchain queues more refreshes than this, so a wider margin could gain nothing.
 const WIDEST_MARGIN_REFRESHES: f64 = 8.0;
-/// The step by which the compositor's lead is probed.
-const LEAD_STEP_MS: f64 = 0.25;
-
 /// The refresh that the next frame aims at, and the latest start that should make it.
 pub struct Target {
     pub refresh_ms: f64,
@@ -39,7 +37,7 @@ struct Unseen {
 }
 
 pub struct Refresh {
-    period_ms: f64,
+    pub period_ms: f64,
     share: f64,
     /// The latest refresh that showed a new frame.
     last_ms: Option<f64>,
@@ -50,10 +48,7 @@ pub struct Refresh {
     cap_due_ms: f64,
     margin: f64,
     noise_ms: f64,
-    /// How long before a refresh an image has to be ready: the time allowed, and the least that
-    /// is known to be needed. The first sinks toward the second.
-    lead_ms: f64,
-    least_lead_ms: f64,
+    lead: Lead,
     missed: f64,
 }
 
@@ -69,8 +64,7 @@ impl Refresh {
             cap_due_ms: f64::NEG_INFINITY,
             margin: FIRST_MARGIN,
             noise_ms: LEAST_NOISE_MS,
-            lead_ms: period_ms / 4.0,
-            least_lead_ms: 0.0,
+            lead: Lead::new(period_ms, share),
             missed: 0.0,
         }
     }
@@ -115,7 +109,7 @@ impl Refresh {
 
     /// The latest time at which `cost_ms` of work may remain for the refresh last aimed at.
     pub fn latest_ms(&self, cost_ms: f64, noise_ms: f64) -> Option<f64> {
-        Some(self.aimed_ms? - self.lead_ms - self.margin_ms(noise_ms) - cost_ms)
+        Some(self.aimed_ms? - self.lead.allowed_ms() - self.margin_ms(noise_ms) - cost_ms)
     }
 
     pub fn submitted(&mut self, frame: FrameId, aimed: bool) {
@@ -173,14 +167,9 @@ impl Refresh {
         let early_ms = due_ms - ready_ms;
         if !missed {
             self.margin = (self.margin / AFTER_MISS.powf(AIMED_PART * self.share)).max(1.0);
-            self.least_lead_ms = (self.least_lead_ms - LEAD_STEP_MS * self.share / 4.0)
-                .min(early_ms)
-                .max(0.0);
-            blend(&mut self.lead_ms, self.least_lead_ms, 0.1);
-        } else if early_ms > self.least_lead_ms {
-            // It was ready in time by all that was known, so the compositor takes images sooner.
-            self.least_lead_ms = early_ms + LEAD_STEP_MS;
-            self.lead_ms = self.least_lead_ms + half;
+            self.lead.on_time(displayed_ms, early_ms);
+        } else if early_ms > self.lead.least_ms() {
+            self.lead.missed(displayed_ms, early_ms);
         } else {
             self.margin = (self.margin * AFTER_MISS)
                 .min(WIDEST_MARGIN_REFRESHES * self.period_ms / self.noise_ms);
@@ -194,8 +183,7 @@ impl Refresh {
     /// The refresh that an image gets if it is ready at `ready_ms`, after one shown at `previous_ms`.
     fn refresh_for(&self, previous_ms: f64, ready_ms: f64) -> f64 {
         // In doubt, the earlier one: a wrong guess then queues a frame, but skips no refresh.
-        let lead_ms = (self.least_lead_ms - LEAD_STEP_MS).max(0.0);
-        self.refresh_from(previous_ms, ready_ms + lead_ms)
+        self.refresh_from(previous_ms, ready_ms + self.lead.certain_ms())
     }
 
     /// The first refresh after `previous_ms` that is not before `earliest_ms`.

@@ -6,11 +6,13 @@ pub use waits::Clock;
 
 use super::cap::Cap;
 use super::controller::{Controller, Execution, Submission, Unpaced};
+use super::display::DisplayModel;
 use super::just_in_time::JustInTime;
 use super::rivals::Rival;
-use super::{ConfigError, PacerKind};
+use super::{ConfigError, PacerConfig, PacerKind, RefreshClaim};
 use crate::timing::{
-    FrameId, FrameRecord, GpuInterval, LoopConfig, MAX_IMAGES, Phase, Queue, Span,
+    DisplayTimeSource, FrameId, FrameRecord, GpuInterval, LoopConfig, MAX_IMAGES, Phase, Queue,
+    Span,
 };
 use std::collections::VecDeque;
 
@@ -63,6 +65,7 @@ pub struct Tracker {
     config: LoopConfig,
     controller: Box<dyn Controller>,
     cap: Option<Cap>,
+    display: DisplayModel,
     /// Oldest first.
     frames: VecDeque<Tracked>,
     /// How many at the front are whole.
@@ -72,31 +75,33 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    /// `display_times` says whether [`Self::displayed`] will give times.
-    pub fn new(config: LoopConfig, display_times: bool) -> Result<Self, ConfigError> {
+    /// Fails for a value that is out of its range.
+    pub fn new(config: LoopConfig) -> Result<Self, ConfigError> {
         let mut tracker = Self {
             config,
             controller: Box::new(Unpaced),
             cap: None,
+            display: DisplayModel::new(),
             frames: VecDeque::with_capacity(CAPACITY),
             whole: 0,
             pending_displays: VecDeque::with_capacity(CAPACITY),
         };
-        tracker.restart(config, display_times)?;
+        tracker.restart(config)?;
         Ok(tracker)
     }
 
     /// Starts the pacer and the cap afresh under `config`. Frames in flight still get their records.
-    pub fn restart(&mut self, config: LoopConfig, display_times: bool) -> Result<(), ConfigError> {
+    pub fn restart(&mut self, config: LoopConfig) -> Result<(), ConfigError> {
         config.pacing.validate()?;
         ConfigError::check("depth", Some(config.depth.into()), 1.0..=MAX_IMAGES.into())?;
         self.config = config;
         self.controller = match config.pacing.rule {
             None => Box::new(Unpaced),
-            Some(PacerKind::Inflight) => Box::new(JustInTime::new(&config, display_times)),
+            Some(PacerKind::Inflight) => Box::new(JustInTime::new(&config)),
             Some(kind) => Box::new(Rival::new(kind)),
         };
         self.cap = config.pacing.fps_cap.map(|hz| Cap::new(1e3 / hz));
+        self.display.configure(&config);
         self.pending_displays.clear();
         for frame in &mut self.frames {
             frame.controlled = false;
@@ -110,6 +115,27 @@ impl Tracker {
     /// How the loop is set up.
     pub fn config(&self) -> &LoopConfig {
         &self.config
+    }
+
+    /// Says where the times that [`Self::displayed`] gives come from. Records get them only once the
+    /// source has shown that it can be believed, which takes a dozen frames.
+    pub fn set_display_time_source(&mut self, source: Option<DisplayTimeSource>) {
+        self.display.set_source(source);
+    }
+
+    /// Passes on what that source says of the refresh.
+    pub fn set_refresh_claim(&mut self, claim: RefreshClaim) {
+        let is_valid = |period_ms: &f64| PacerConfig::REFRESH_HZ.contains(&(1e3 / period_ms));
+        self.display.set_claim(RefreshClaim {
+            period_ms: claim.period_ms.filter(is_valid),
+            ..claim
+        });
+    }
+
+    /// Passes on the nominal rate of the window's monitor. It serves until the rate has been
+    /// measured, and a change starts a new measurement. A rate out of range counts as unknown.
+    pub fn set_monitor_hz(&mut self, hz: Option<f64>) {
+        (self.display).set_monitor_hz(hz.filter(|hz| PacerConfig::REFRESH_HZ.contains(hz)));
     }
 
     /// Opens a frame's record, and ends the one before.
@@ -278,6 +304,13 @@ impl Tracker {
                 // A sum that lacks a queue would be wrong.
                 frame.record.clear_gpu();
             }
+            // The model has moved on from the setup of a frame that was in flight at a restart.
+            if frame.controlled {
+                let blocked_ms = self.display.observe(&mut frame.record);
+                self.controller.blocked(blocked_ms);
+            } else {
+                self.display.describe(&mut frame.record);
+            }
             let upload = frame.record.stage(Queue::Upload);
             self.controller
                 .set_lead(upload.map_or(0.0, |upload| upload.ms));
@@ -285,8 +318,10 @@ impl Tracker {
         }
     }
 
-    /// Tells the controller of the finished frames that have been displayed by `now_ms`.
+    /// Tells the controller of the display, and of the finished frames that it has shown by `now_ms`.
     fn report_displays(&mut self, now_ms: f64) {
+        self.settle();
+        self.controller.set_display(self.display.timing());
         let unfinished = self.oldest_on(Queue::Graphics);
         let has_happened = |&mut (frame, at_ms): &mut (FrameId, f64)| {
             at_ms <= now_ms && unfinished.is_none_or(|oldest| frame < oldest)

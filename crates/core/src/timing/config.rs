@@ -1,5 +1,6 @@
 //! How a frame loop is set up, as far as that decides what its times mean.
 
+use super::{Refresh, RefreshSource};
 use crate::pacing::PacerConfig;
 
 /// The most frames that may be in flight, unless the swapchain's image count sets the depth.
@@ -85,6 +86,19 @@ impl Default for LoopConfig {
 }
 
 impl LoopConfig {
+    /// The refresh that the configuration itself names.
+    pub fn refresh(&self) -> Option<Refresh> {
+        let is_virtual = self.present_mode.is_none();
+        Some(Refresh {
+            hz: self.pacing.refresh_hz?,
+            source: match is_virtual {
+                true => RefreshSource::Virtual,
+                false => RefreshSource::Given,
+            },
+            variable: is_virtual.then_some(false),
+        })
+    }
+
     /// The rate of the virtual display: a refresh rate without a window.
     pub fn virtual_refresh_hz(&self) -> Option<f64> {
         (self.pacing.refresh_hz).filter(|_| self.present_mode.is_none())

@@ -3,6 +3,7 @@
 //! Times are `f64` milliseconds on one clock. What is unknown is `None`.
 
 mod config;
+mod display;
 mod distribution;
 mod downsampled;
 pub mod figures;
@@ -24,6 +25,7 @@ mod verdict;
 pub mod fixtures;
 
 pub use config::{Completion, LoopConfig, MAX_FRAMES_IN_FLIGHT, MAX_IMAGES, PresentMode};
+pub use display::{DisplayTimeSource, Refresh, RefreshSource};
 pub use distribution::{Distribution, Samples};
 pub use downsampled::{Bucket, Downsampled};
 pub use gpu::{GpuInterval, Queue};

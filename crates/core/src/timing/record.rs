@@ -1,7 +1,7 @@
 //! One frame's times.
 
 use super::inline_vec::InlineVec;
-use super::{GpuInterval, LoopConfig, Phase, Queue, Span};
+use super::{DisplayTimeSource, GpuInterval, LoopConfig, Phase, Queue, Refresh, Span};
 use crate::pacing::Forecast;
 use std::fmt;
 
@@ -52,6 +52,10 @@ pub struct FrameRecord {
     pub presented_ms: Option<f64>,
     /// When the image reached the display.
     pub displayed_ms: Option<f64>,
+    /// Where display times came from, if they could be believed.
+    pub display_time_source: Option<DisplayTimeSource>,
+    /// The display's refresh, if presents waited for it.
+    pub refresh: Option<Refresh>,
     phases: InlineVec<(Phase, f64), MAX_PHASES>,
     gpu: InlineVec<GpuInterval, MAX_GPU_INTERVALS>,
 }
@@ -73,6 +77,8 @@ impl FrameRecord {
             done_ms: begin_ms,
             presented_ms: None,
             displayed_ms: None,
+            display_time_source: None,
+            refresh: config.refresh(),
             phases: InlineVec::new((Phase::Work, 0.0)),
             gpu: InlineVec::new(GpuInterval::new(Queue::Graphics, None, 0.0)),
         }

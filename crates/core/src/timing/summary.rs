@@ -2,15 +2,20 @@
 
 use super::overlap::Overlap;
 use super::{
-    Bottleneck, Distribution, FrameClock, FrameRecord, Intervals, LoopConfig, Phase, Queue, Samples,
+    Bottleneck, DisplayTimeSource, Distribution, FrameClock, FrameRecord, Intervals, LoopConfig,
+    Phase, Queue, Refresh, Samples,
 };
-use crate::pacing::{Forecast, PacerConfig};
+use crate::pacing::Forecast;
 
 /// What a run of frames comes to. Warm-up frames count only in `warmup_frames`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {
     /// How the loop was set up for the last frame.
     pub config: Option<LoopConfig>,
+    /// The display's refresh at the last frame.
+    pub refresh: Option<Refresh>,
+    /// Where the latest display time came from.
+    pub display_time_source: Option<DisplayTimeSource>,
     /// The number of measured frames.
     pub frames: u64,
     /// The number of frames left out.
@@ -41,7 +46,8 @@ pub struct Summary {
     pub input_latency_ms: Option<Distribution>,
     /// From the input sample to the display.
     pub display_latency_ms: Option<Distribution>,
-    /// The share of refreshes that showed no new frame, less those that a cap skips.
+    /// The share of refreshes that showed no new frame, less those that a cap skips. A variable
+    /// refresh has none to miss.
     pub missed_refreshes: Option<f64>,
     /// The time that the pacer or the cap held frames back before their start.
     pub pace_wait_ms: Option<f64>,
@@ -73,6 +79,8 @@ pub struct Summary {
 #[derive(Clone, Debug, Default)]
 pub struct Statistics {
     config: Option<LoopConfig>,
+    refresh: Option<Refresh>,
+    display_time_source: Option<DisplayTimeSource>,
     frames: u64,
     warmup_frames: u64,
     intervals: Intervals,
@@ -116,7 +124,10 @@ impl Statistics {
         let interval = self.intervals.push(record);
         let interval_ms = interval.map(|interval| interval.ms);
         self.overlap.push(record);
-        self.config = Some(record.config);
+        (self.config, self.refresh) = (Some(record.config), record.refresh);
+        if record.displayed_ms.is_some() {
+            self.display_time_source = record.display_time_source;
+        }
         if record.warmup {
             self.warmup_frames += 1;
             return interval_ms;
@@ -142,10 +153,8 @@ impl Statistics {
         let done = record.forecast.zip(record.gpu_done_ms());
         self.forecast_error
             .extend(done.map(|(forecast, done_ms)| (done_ms - forecast.gpu_done_ms).abs()));
-        self.refreshes.push(
-            &record.config.pacing,
-            interval.and_then(|interval| interval.shown_ms),
-        );
+        self.refreshes
+            .push(record, interval.and_then(|interval| interval.shown_ms));
         for &(phase, ms) in record.phases() {
             self.phases_ms[phase as usize] += ms;
         }
@@ -175,15 +184,18 @@ impl Statistics {
             let doubled_ms = self.overlap.doubled_ms()? / self.frames as f64;
             share(per_frame - doubled_ms, frame_ms?.mean)
         });
-        let limits = self.config.map_or((None, None), |config| {
-            (config.pacing.fps_cap, config.pacing.refresh_hz)
-        });
+        let limits = (
+            self.config.and_then(|config| config.pacing.fps_cap),
+            self.refresh.map(|refresh| refresh.hz),
+        );
         let mean_ms = |phase: Phase| {
             (self.frames > 0).then(|| self.phases_ms[phase as usize] / self.frames as f64)
         };
 
         Summary {
             config: self.config,
+            refresh: self.refresh,
+            display_time_source: self.display_time_source,
             frames: self.frames,
             warmup_frames: self.warmup_frames,
             wall_ms,
@@ -247,8 +259,10 @@ struct Refreshes {
 }
 
 impl Refreshes {
-    fn push(&mut self, pacing: &PacerConfig, shown_ms: Option<f64>) {
-        if let Some((hz, shown_ms)) = pacing.refresh_hz.zip(shown_ms) {
+    fn push(&mut self, record: &FrameRecord, shown_ms: Option<f64>) {
+        let fixed = record.refresh.filter(|own| own.variable != Some(true));
+        if let Some((Refresh { hz, .. }, shown_ms)) = fixed.zip(shown_ms) {
+            let pacing = record.config.pacing;
             let refreshes = (shown_ms * hz / 1e3).round();
             self.all += refreshes;
             // Under a cap a frame is due only every so many refreshes, on average.
@@ -357,6 +371,7 @@ mod tests {
             let mut frames = pipeline(2, &[(1.0, 1.0); 5]);
             for (frame, displayed) in frames.iter_mut().zip([10.0, 30.0, 50.0, 90.0, 110.0]) {
                 frame.config.pacing.refresh_hz = Some(100.0);
+                frame.refresh = frame.config.refresh();
                 frame.config.pacing.fps_cap = fps_cap;
                 frame.displayed_ms = Some(displayed);
             }

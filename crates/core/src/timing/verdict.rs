@@ -189,6 +189,7 @@ mod tests {
             for frame in &mut frames {
                 frame.config.pacing.fps_cap = Some(cap);
                 frame.config.pacing.refresh_hz = Some(100.0);
+                frame.refresh = frame.config.refresh();
             }
             assert_eq!(summarize(&frames).bottleneck, Some(expected));
         }

@@ -3,7 +3,7 @@
 use super::*;
 use crate::fixtures::summarize;
 use crate::{Length, Load, Mode};
-use inflight_core::pacing::{Aim, PacerKind};
+use inflight_core::pacing::PacerKind;
 use inflight_core::timing::{Distribution, LoopConfig, Summary};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -225,12 +225,9 @@ fn a_stuffed_queue_drains_and_frames_are_animated_to_their_refresh() {
 #[test]
 fn a_compositors_lead_is_learnt() {
     for lead_ms in [2.0, 7.0, 20.0] {
-        let mut records = Vec::new();
-        let script = Script::with_costs(jittery(2.0, 4.0, 10.0, 3000).into(), None);
-        Simulator::new(on_display(Mode::Paced, 60.0), lead_ms, true)
-            .expect("valid settings")
-            .run(&script, keep(&mut records));
-        let summary = summarize(&records);
+        let mut settings = on_display(Mode::Paced, 60.0);
+        settings.virtual_display.lead_ms = lead_ms;
+        let summary = summarize(&frames(settings, &jittery(2.0, 4.0, 10.0, 3000)));
         assert!(
             summary.missed_refreshes < Some(0.01),
             "{lead_ms}: {summary:?}"
@@ -240,24 +237,6 @@ fn a_compositors_lead_is_learnt() {
             "{lead_ms}: {summary:?}"
         );
     }
-}
-
-#[test]
-fn without_display_times_it_runs_just_under_the_refresh_rate() {
-    let mut records = Vec::new();
-    let script = Script::with_costs(jittery(2.0, 4.0, 10.0, 3000).into(), None);
-    Simulator::new(on_display(Mode::Paced, 60.0), 0.0, false)
-        .expect("valid settings")
-        .run(&script, keep(&mut records));
-    let summary = summarize(&records[500..]);
-    assert_eq!(
-        summary.forecast.map(|forecast| forecast.aim),
-        Some(Aim::UnderRefresh)
-    );
-    assert!(
-        mean(summary.display_latency_ms) < 16.0 && summary.missed_refreshes < Some(0.011),
-        "{summary:?}"
-    );
 }
 
 #[test]
@@ -340,10 +319,7 @@ fn a_bottleneck_that_keeps_swapping_stays_within_the_budget() {
 #[test]
 fn long_gaps_that_have_ended_are_forgotten() -> Result<(), Box<dyn std::error::Error>> {
     // The default configuration, on a GPU that pauses 2 ms between its first 50 frames.
-    let (mut tracker, mut machine) = (
-        Tracker::new(LoopConfig::default(), false)?,
-        Machine::default(),
-    );
+    let (mut tracker, mut machine) = (Tracker::new(LoopConfig::default())?, Machine::default());
     let (mut ends_ms, mut latency_ms) = (Vec::new(), None);
     for frame in (0..2000).map(FrameId) {
         tracker.begin(frame, machine.now_ms);
@@ -407,7 +383,7 @@ fn values_out_of_range_are_refused_by_name() {
             },
         ),
     ] {
-        let refused = Tracker::new(settings.loop_config(), false).err();
+        let refused = Tracker::new(settings.loop_config()).err();
         assert_eq!(refused.map(|error| error.field), Some(field));
     }
 }

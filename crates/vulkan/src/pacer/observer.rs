@@ -3,8 +3,10 @@
 use crate::finished::Call;
 use crate::swapchain::{Output, PresentCall};
 use crate::{DisplayTimes, FinishedFrame, FrameRing, MAX_SPANS, lock};
-use inflight_core::pacing::{GpuReport, PacerConfig, Tracker, VirtualDisplay};
-use inflight_core::timing::{FrameId, GpuInterval, LoopConfig, Phase, Queue, millis};
+use inflight_core::pacing::{GpuReport, PacerConfig, Tracker, VirtualBehavior, VirtualDisplay};
+use inflight_core::timing::{
+    DisplayTimeSource, FrameId, GpuInterval, LoopConfig, Phase, Queue, millis,
+};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -42,6 +44,7 @@ pub(super) struct Observer {
     window: Option<Window>,
     /// With the first frame that it was given.
     virtual_display: Option<(VirtualDisplay, FrameId)>,
+    virtual_behavior: VirtualBehavior,
     needs_restart: bool,
     /// What the program is doing whenever it is in no call of ours.
     own_phase: Phase,
@@ -61,6 +64,7 @@ impl Observer {
             calls_read: 0,
             window: None,
             virtual_display: None,
+            virtual_behavior: VirtualBehavior::default(),
             needs_restart: true,
             own_phase: Phase::BetweenFrames,
             last_end_ms: None,
@@ -71,6 +75,10 @@ impl Observer {
     pub fn restart(&mut self, tracker: &mut Tracker) {
         tracker.end();
         (self.needs_restart, self.last_end_ms) = (true, None);
+    }
+
+    pub fn set_virtual_behavior(&mut self, behavior: VirtualBehavior) {
+        self.needs_restart |= std::mem::replace(&mut self.virtual_behavior, behavior) != behavior;
     }
 
     /// Opens the record of the ring's next frame. Returns `false` if that was open already.
@@ -226,11 +234,20 @@ impl Observer {
             },
         };
         if std::mem::take(&mut self.needs_restart) || config != *tracker.config() {
-            self.virtual_display = (config.virtual_refresh_hz())
-                .map(|hz| (VirtualDisplay::new(hz, config.images), next));
-            let has_times = output.is_none_or(|output| output.display_times.is_some());
+            self.virtual_display = (config.virtual_refresh_hz()).map(|hz| {
+                (
+                    VirtualDisplay::new(hz, config.images, self.virtual_behavior),
+                    next,
+                )
+            });
+            let of_window = output.and_then(|output| output.display_times.as_ref());
+            tracker.set_display_time_source(of_window.map(|_| DisplayTimeSource::PresentWait));
+            if let Some((display, _)) = &self.virtual_display {
+                tracker.set_display_time_source(Some(DisplayTimeSource::Virtual));
+                tracker.set_refresh_claim(display.claim());
+            }
             // It cannot fail: the pacer has validated its part, and the ring its depth.
-            let _ = tracker.restart(config, has_times);
+            let _ = tracker.restart(config);
         }
     }
 

@@ -1,0 +1,99 @@
+//! A measured period, which grows more exact with each interval that fits it.
+
+use super::window::{Cluster, Window, is_most};
+use crate::pacing::blend;
+
+/// The least and the most, in periods, by which an interval may miss a multiple of the period.
+const TOLERANCE: std::ops::Range<f64> = 0.02..0.25;
+/// The tolerance, in mean errors of the source.
+const NOISE_TOLERANCE: f64 = 4.0;
+const NOISE_WEIGHT: f64 = 1.0 / 32.0;
+/// The mean error, in periods, that is allowed for until it has been seen.
+const FIRST_NOISE: f64 = 0.02;
+/// Older refreshes fade, so that a slow drift is followed.
+const MOST_REFRESHES: f64 = 2000.0;
+/// Over more refreshes than this, the period's own error could miscount them.
+const LONGEST_STEP: f64 = 6.0;
+
+#[derive(Clone, Copy)]
+pub struct Grid {
+    span_ms: f64,
+    refreshes: f64,
+    noise_ms: f64,
+    pub variable: Option<bool>,
+}
+
+impl Grid {
+    /// From intervals of one period each.
+    pub fn of(cluster: Cluster, variable: Option<bool>) -> Self {
+        Self {
+            span_ms: cluster.mean_ms * cluster.count as f64,
+            refreshes: cluster.count as f64,
+            noise_ms: cluster.spread_ms,
+            variable,
+        }
+    }
+
+    /// From a period that is expected. It counts for no more than one interval.
+    pub fn guess(period_ms: f64, variable: Option<bool>) -> Self {
+        Self {
+            span_ms: period_ms,
+            refreshes: 1.0,
+            noise_ms: FIRST_NOISE * period_ms,
+            variable,
+        }
+    }
+
+    pub fn period_ms(&self) -> f64 {
+        self.span_ms / self.refreshes
+    }
+
+    /// Whether any interval has gone into it.
+    pub fn is_measured(&self) -> bool {
+        self.refreshes > 1.0
+    }
+
+    /// It takes intervals that are far off too, since a late time cancels only with the one after it.
+    pub fn refine(&mut self, interval_ms: f64) {
+        let widest_ms = TOLERANCE.end * self.period_ms();
+        if let Some((refreshes, error_ms)) = self.place(interval_ms, widest_ms) {
+            let kept = (MOST_REFRESHES / self.refreshes).min(1.0);
+            self.span_ms = kept * self.span_ms + interval_ms;
+            self.refreshes = kept * self.refreshes + refreshes;
+            let bounded_ms = error_ms.abs().min(self.tolerance_ms());
+            blend(&mut self.noise_ms, bounded_ms, NOISE_WEIGHT);
+        }
+    }
+
+    /// Whether the display times lie on it. Errors of a source cancel over the window, and those
+    /// of a wrong period add up.
+    pub fn fits(&self, window: &Window) -> bool {
+        let placed = window
+            .intervals_ms()
+            .filter_map(|ms| self.place(ms, self.tolerance_ms()));
+        let (count, drift_ms) = placed.fold((0, 0.0), |(count, drift_ms), (_, error_ms)| {
+            (count + 1, drift_ms + error_ms)
+        });
+        let allowed_ms = TOLERANCE.start * self.period_ms() * count as f64 + self.tolerance_ms();
+        is_most(count) && f64::abs(drift_ms) <= allowed_ms
+    }
+
+    /// Whether `cluster` could be intervals of one period of it.
+    pub fn has_period(&self, cluster: Cluster) -> bool {
+        let noise_ms = NOISE_TOLERANCE * cluster.spread_ms / cluster.count as f64;
+        (cluster.mean_ms - self.period_ms()).abs() <= TOLERANCE.start * self.period_ms() + noise_ms
+    }
+
+    /// How many refreshes an interval spans, and by how much it is off. `None` if that is too much.
+    fn place(&self, interval_ms: f64, tolerance_ms: f64) -> Option<(f64, f64)> {
+        let refreshes = (interval_ms / self.period_ms()).round();
+        let error_ms = interval_ms - refreshes * self.period_ms();
+        let fits = (1.0..=LONGEST_STEP).contains(&refreshes) && error_ms.abs() <= tolerance_ms;
+        fits.then_some((refreshes, error_ms))
+    }
+
+    fn tolerance_ms(&self) -> f64 {
+        let share = NOISE_TOLERANCE * self.noise_ms / self.period_ms();
+        share.clamp(TOLERANCE.start, TOLERANCE.end) * self.period_ms()
+    }
+}
