@@ -526,6 +526,47 @@ fn a_run_that_does_not_end_well_leaves_the_earlier_file_and_its_own() -> Result<
 }
 
 #[test]
+fn a_second_run_is_refused_the_name_that_the_first_is_writing() -> Result<()> {
+    for (earlier, growing) in [(None, "a.csv"), (Some("earlier"), "a.partial.csv")] {
+        let folder = scratch();
+        let path = |name| folder.path().join(name);
+        earlier.map_or(Ok(()), |text| fs::write(path("a.csv"), text))?;
+        std::os::unix::fs::symlink("a.html", path("link.html"))?;
+        let arguments =
+            "run --headless --workload none --cpu-ms 1 --seconds 600 --csv a.csv --report a.html";
+        let mut first = Running::start(&mut inflight(&folder, arguments));
+        eventually("some frames", || {
+            (rows(&path(growing)).len() > 3).then_some(())
+        });
+        for output in [
+            "--csv ./a.csv",
+            &format!("--trace {growing}"),
+            "--report link.html",
+        ] {
+            let mut second = inflight(&folder, &format!("simulate {output}"));
+            assert_fails(&mut second, 2, "another run of inflight is writing");
+        }
+        json(&folder, "simulate --csv b.csv");
+        first.signal("INT");
+        assert_eq!(first.finish().0, Some(1));
+        assert_eq!(
+            json(&folder, &format!("analyze {growing}"))[0]["workload"],
+            "none"
+        );
+        json(&folder, "simulate --csv a.csv");
+        let hidden = |entry: &fs::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
+        assert!(
+            !folder
+                .path()
+                .read_dir()?
+                .flatten()
+                .any(|entry| hidden(&entry))
+        );
+    }
+    Ok(())
+}
+
+#[test]
 fn no_row_is_dropped_at_the_highest_rate() -> Result<()> {
     let folder = scratch();
     json(

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Captures of inflight, PresentMon or CapFrameX, or MangoHud's logs
+    /// Captures of inflight, PresentMon, CapFrameX, OCAT, FrameView, MangoHud, FRAPS or Unreal Engine
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Only this program, process or swapchain of PresentMon's captures

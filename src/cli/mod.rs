@@ -64,6 +64,7 @@ pub fn main() -> ExitCode {
             if error.is::<BadInput>() { 2 } else { 1 }
         }
     };
+    crate::report::output::release_claims();
     Gpu::exit_if_any_is_open(code);
     ExitCode::from(code)
 }
@@ -74,6 +75,7 @@ fn execute(cli: Cli) -> Result<()> {
     if !matches!(cli.command, Some(Command::Analyze(_))) {
         ctrlc::set_handler(|| {
             if session::quit() {
+                crate::report::output::release_claims();
                 Gpu::exit_if_any_is_open(1);
                 std::process::exit(1);
             }

@@ -109,6 +109,12 @@ metrics! {
         "A frame's time in the present call.";
     DROPPED = "dropped", "never displayed", FineShare, LOWER, Display, Number(|s| s.log?.dropped),
         "The share of the frames that never reached the display.";
+    GENERATED = "generated_frames", "generated frames", Count, NEITHER, Frame, Number(|s| Some(s.log?.generated_frames as f64).filter(|&count| count > 0.0)),
+        "The number of frames that the log marks as made by frame generation.";
+    RENDERED_FPS = "rendered_fps", "rendered rate", Fps, HIGHER, Frame, Number(|s| s.log?.rendered_fps),
+        "The rate of the frames that the program rendered itself, without the generated ones.";
+    SAMPLED_RANGE = "sampled_fps_range", "range of the samples", Fps, NEITHER, Frame, Json(|s| json!(s.log.and_then(|log| log.sampled_fps_range))),
+        "The rates of the slowest and the fastest sample, where samples differ too widely to give one rate.";
 }
 
 metrics! {
@@ -142,7 +148,7 @@ pub const LOG_ROWS: &[Metric] = &[
 /// The rows of `analyze`. Those that are times or rates are also the keys of its `differences`.
 #[rustfmt::skip]
 pub const ANALYZE_ROWS: &[Metric] = &[
-    FRAMES, FPS, LOW, POINT_ONE_LOW, LOW_BY_TIME, FRAME_P50, FRAME_P95, FRAME_P99, FRAME_MAX, HITCH_COUNT,
+    FRAMES, GENERATED, RENDERED_FPS, FPS, LOW, POINT_ONE_LOW, LOW_BY_TIME, FRAME_P50, FRAME_P95, FRAME_P99, FRAME_MAX, HITCH_COUNT,
     CPU, CPU_BUSY, IN_PRESENT, GPU, GPU_BUSY, QUEUED, LATENCY, INPUT_LATENCY, DISPLAY_LATENCY,
     GPU_IDLE, OVERLAP, MISSED, DROPPED, BOTTLENECK,
 ];

@@ -45,23 +45,23 @@ impl Analyzed {
     }
 
     /// What an entry is compared with: the most similar series of the first file, or else that
-    /// file's main series. Within the first file, only our own settings are compared.
+    /// file's main series. Within the first file, only runs are compared.
     fn baseline(&self, entry: &Entry) -> Option<&Entry> {
         let first = self.files.first()?;
         if first.contains(&entry.index) {
-            return (self.entries.first()).filter(|_| entry.is_ours() && entry.index > 0);
+            return (self.entries.first()).filter(|_| entry.is_run() && entry.index > 0);
         }
         let candidates = self.entries[first.clone()].iter().rev();
         candidates.max_by_key(|other| (other.likeness(entry), other.weight()))
     }
 
-    /// All our own settings, and the main swapchain of each other tool's log.
+    /// All runs, and the main swapchain of each other tool's log.
     fn main_entries(&self) -> Vec<&Entry> {
         let of_file = |file: &Range<usize>| {
             let entries = &self.entries[file.clone()];
             let main = entries.iter().rev().max_by_key(|entry| entry.weight());
             (entries.iter()).filter(move |entry| {
-                entry.is_ours() || main.is_some_and(|main| main.index == entry.index)
+                entry.is_run() || main.is_some_and(|main| main.index == entry.index)
             })
         };
         self.files.iter().flat_map(of_file).collect()

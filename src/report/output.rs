@@ -1,5 +1,7 @@
 //! Output files: checked before a run, and written so that a failure never harms an earlier file.
 
+mod claim;
+
 use crate::engine::BadInput;
 use anyhow::{Context as _, Result};
 use std::ffi::OsString;
@@ -8,8 +10,10 @@ use std::io::{self, ErrorKind, Write as _};
 use std::path::{Path, PathBuf};
 
 pub use crate::printable::shown;
+pub use claim::release_claims;
 
 /// Fails now for an output that could not be written later, or whose file has another use.
+/// The outputs are then reserved for this process until [`release_claims`].
 pub fn check<'a>(
     inputs: impl IntoIterator<Item = &'a PathBuf>,
     outputs: impl IntoIterator<Item = &'a PathBuf>,
@@ -95,14 +99,12 @@ impl Identity {
 /// Tries `path` without changing what is there. Returns its file, unless it is a pipe or a device,
 /// and the name under which a new one would grow beside that.
 fn writable(path: &Path) -> io::Result<Option<(Identity, Option<PathBuf>)>> {
-    let existing = path.metadata().ok();
     // Opening and closing a pipe would end its reader.
-    if existing
-        .as_ref()
-        .is_some_and(|found| !found.is_file() && !found.is_dir())
-    {
+    if (path.metadata()).is_ok_and(|found| !found.is_file() && !found.is_dir()) {
         return Ok(None);
     }
+    claim::claim(path)?;
+    let existing = path.metadata().ok();
     OpenOptions::new().append(true).create(true).open(path)?;
     let real = path.canonicalize()?;
     Ok(Some(match existing {

@@ -11,6 +11,9 @@ pub enum LoadError {
     /// It is past the size limit.
     #[error("it is larger than {} GiB", MAX_FILE_BYTES >> 30)]
     TooLarge,
+    /// It is of a kind that is not read. The text names the kind, and what to use instead.
+    #[error("{0}")]
+    Unsupported(&'static str),
     /// A line is wrong.
     #[error("line {line}: {problem}")]
     Line {

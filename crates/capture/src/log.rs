@@ -1,22 +1,49 @@
 //! Other tools' logs: a row for each present, of which only the interval has to be known.
 
+pub mod capframex;
 mod frame;
 mod instants;
-pub mod mangohud;
-pub mod presentmon;
+mod mangohud;
+mod presentmon;
+mod sampling;
 mod tally;
+mod unreal;
+pub mod unsupported;
+mod verdict;
 
 pub use frame::Logged;
 pub use tally::Log;
 
 use super::columns::series_columns;
 use super::reader::{Facts, MAX_SERIES};
-use super::table::{self, Column, Row, Table, Watch};
+use super::table::{self, Column, Head, Row, Table, Watch};
 use super::{Format, LoadError, Series, own};
 use frame::Chain;
 use std::collections::HashMap;
 use std::fmt;
 use tally::Tally;
+
+/// The tools whose logs are read.
+pub const TOOLS: &str = "PresentMon, CapFrameX, OCAT, FrameView, MangoHud, FRAPS or Unreal Engine";
+/// Names that mark a line as the header. Which tool wrote it is decided later.
+pub const NAMES: [&[&str]; 4] = [
+    presentmon::NAMES,
+    mangohud::NAMES,
+    unreal::NAMES,
+    &[instants::FRAPS_CLOCK],
+];
+
+/// Lets rows have fewer or more cells than the header, in the formats that write them so.
+pub fn allow_uneven_rows(head: &mut Head) {
+    if unreal::wrote(head) {
+        // A statistic that first appears during the capture adds a column to the rows after it.
+        head.row_cells = head.width()..=usize::MAX;
+    } else if let Some(fewest) = presentmon::cells_before_extras(head) {
+        head.row_cells = fewest..=usize::MAX;
+    } else if let Some(fewest) = presentmon::cells_before_sensors(head) {
+        head.row_cells = fewest..=head.width();
+    }
+}
 
 /// Whose presents a row belongs to. What a log does not say is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -27,6 +54,8 @@ pub struct Owner {
     pub process_id: Option<u32>,
     /// The swapchain's address, without padding.
     pub swapchain: Option<String>,
+    /// Its number from 1, in a file of CapFrameX that has several runs.
+    pub run: Option<u32>,
     /// In a capture of ours that has lost columns, the names and values that tell it from the others.
     pub settings: Vec<(&'static str, String)>,
 }
@@ -65,6 +94,7 @@ impl fmt::Display for Owner {
             self.swapchain
                 .as_ref()
                 .map(|address| format!("swapchain {address}")),
+            self.run.map(|run| format!("run {run}")),
         ];
         let set = self.settings.iter().filter(|(_, value)| !value.is_empty());
         let settings = set.map(|(name, value)| format!("{name} {value}"));
@@ -82,16 +112,17 @@ fn unpadded(address: &str) -> String {
 
 #[derive(Clone)]
 pub enum Columns {
-    PresentMon(presentmon::Columns),
+    PresentMon(Box<presentmon::Columns>),
     MangoHud(mangohud::Columns),
+    Unreal(unreal::Columns),
     Instants(instants::Columns),
 }
 
 #[derive(Clone)]
 pub struct Parser {
     pub columns: Columns,
-    /// The application, the process and the swapchain.
-    owner: [Column; 3],
+    /// The application, the process, the swapchain and the run.
+    owner: [Column; 4],
     /// Our own settings but the mode, which stands for the application.
     settings: Vec<(&'static str, Column)>,
     owner_watch: Watch,
@@ -101,15 +132,30 @@ impl Parser {
     /// Also returns the table's format and facts.
     pub fn new(table: &Table) -> Result<(Self, Format, Facts), LoadError> {
         let head = &table.head;
-        let (columns, (format, facts)) = if let Some(columns) = mangohud::Columns::find(table)? {
+        let (columns, (format, facts)) = if let Some(columns) = presentmon::Columns::find(head)? {
+            (
+                Columns::PresentMon(columns.into()),
+                presentmon::preamble(table)?,
+            )
+        } else if unreal::wrote(head) {
+            let columns = unreal::Columns::new(head)?;
+            (Columns::Unreal(columns), (Format::Unreal, Facts::new()))
+        } else if let Some(columns) = mangohud::Columns::find(table)? {
             (
                 Columns::MangoHud(columns),
                 (Format::MangoHud, mangohud::facts(head)),
             )
-        } else if let Some(columns) = presentmon::Columns::find(head)? {
-            (Columns::PresentMon(columns), presentmon::preamble(head))
         } else if let Some(columns) = instants::Columns::find(table)? {
-            (Columns::Instants(columns), own::preamble(head)?)
+            let preamble = match instants::fraps_wrote(head) {
+                true => (Format::Fraps, Facts::new()),
+                false => own::preamble(head)?,
+            };
+            (Columns::Instants(columns), preamble)
+        } else if head.has_any(&["fps", "FrameTime"]) {
+            return Err(head.fault(format!(
+                "many tools write a column FPS or FrameTime, as frames or as samples, and nothing here shows that \
+                 this is a frame log of {TOOLS}; if each row is one frame, name the column of its milliseconds MsBetweenPresents"
+            )));
         } else {
             return Err(head.fault(
                 "no column gives frame times; they are in MsBetweenPresents or FrameTime (PresentMon, CapFrameX), \
@@ -120,8 +166,9 @@ impl Parser {
             head.any_of(&["Application", "mode"])?,
             head.column("ProcessID")?,
             head.column("SwapChainAddress")?,
+            head.column(capframex::RUN)?,
         ];
-        let is_ours = matches!(columns, Columns::Instants(_));
+        let is_ours = matches!(format, Format::Inflight(_));
         let settings = series_columns().filter(|&name| is_ours && name != "mode" && head.has(name));
         let settings = settings.map(|name| Ok((name, head.column(name)?)));
         let settings = settings.collect::<Result<Vec<_>, LoadError>>()?;
@@ -142,15 +189,20 @@ impl table::Parser for Parser {
     /// The owner is there if it may differ from the last row's.
     type Item = (Option<Box<Owner>>, Logged);
 
+    fn skips(&self, row: &Row) -> bool {
+        matches!(&self.columns, Columns::Unreal(columns) if columns.is_footer(row))
+    }
+
     fn parse(&mut self, row: &Row) -> Self::Item {
         let owner = self.owner_watch.sees_change(row).then(|| {
-            let [application, process, swapchain] = self.owner;
+            let [application, process, swapchain, run] = self.owner;
             let text =
                 |column| Some(row.text(column)).filter(|text| !text.is_empty() && text != "NA");
             Box::new(Owner {
                 application: text(application).map(Into::into),
                 process_id: row.count(process),
                 swapchain: text(swapchain).map(|address| unpadded(&address)),
+                run: row.count(run),
                 settings: (self.settings.iter())
                     .map(|&(name, column)| (name, row.text(column).into()))
                     .collect(),
@@ -159,6 +211,7 @@ impl table::Parser for Parser {
         let frame = match &self.columns {
             Columns::PresentMon(columns) => columns.parse(row),
             Columns::MangoHud(columns) => columns.parse(row),
+            Columns::Unreal(columns) => columns.parse(row),
             Columns::Instants(columns) => columns.parse(row),
         };
         (owner, frame)
@@ -208,12 +261,15 @@ pub fn fold<T: Default>(
 /// The series, and notes on them.
 pub fn analyze(table: Table, parser: &Parser) -> Result<(Vec<Series>, Vec<String>), LoadError> {
     let (missing, line) = (own::missing(&table.head), table.head.line);
+    let is_fraps = instants::fraps_wrote(&table.head);
     let (mut tallies, cut) = fold(table, parser, |tally: &mut Tally, frame| {
         tally.push(frame);
         Ok(())
     })?;
     let mut notes = Vec::from_iter(cut);
-    if let Columns::Instants(_) = parser.columns {
+    if let Columns::MangoHud(columns) = &parser.columns {
+        notes.extend(columns.note().map(Into::into));
+    } else if matches!(parser.columns, Columns::Instants(_)) && !is_fraps {
         let names = missing.join(", ");
         notes.push(format!(
             "Only frame times are known, since these columns are missing: {names}."
@@ -232,7 +288,10 @@ pub fn analyze(table: Table, parser: &Parser) -> Result<(Vec<Series>, Vec<String
     }
     let finish = |(owner, tally): (Owner, Tally)| tally.finish(owner);
     let series: Vec<_> = tallies.into_iter().map(finish).collect();
-    if series.iter().all(|series| series.summary.fps.is_none()) {
+    if series
+        .iter()
+        .all(|series| series.summary.fps.is_none() && !series.profile.sampled)
+    {
         return Err(LoadError::at(
             line,
             "no row below the header has a frame time",

@@ -1,15 +1,19 @@
 //! Recognises a capture by its content, and says what its frames come to.
 
 use super::columns::COLUMNS;
-use super::log::{self, Log, mangohud, presentmon};
+use super::log::{self, Log, capframex, unsupported};
 use super::table::{Head, Table};
 use super::{LoadError, RunDetails, own};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use inflight_core::timing::Profile;
 use inflight_scenario::{AnnotatedRecord, AnnotatedSummary};
-use std::io::Read;
+use std::io::{Cursor, Read};
 
 /// The most settings or swapchains in one file.
 pub(super) const MAX_SERIES: usize = 5000;
+
+/// How much of a file's start shows whether it is JSON, or a log of a kind that is refused.
+const OPENING_BYTES: u64 = 2048;
 
 /// Keys and values.
 pub(super) type Facts = Vec<(String, String)>;
@@ -25,8 +29,16 @@ pub enum Format {
     PresentMonV1,
     /// PresentMon 2.0 to 2.3.0, or a later one with `--v2_metrics`.
     PresentMonV2,
-    /// CapFrameX.
+    /// CapFrameX, as CSV or as JSON.
     CapFrameX,
+    /// AMD's OCAT.
+    Ocat,
+    /// NVIDIA's FrameView.
+    FrameView,
+    /// The frame times of FRAPS.
+    Fraps,
+    /// Unreal Engine's CSV profiler.
+    Unreal,
     /// MangoHud.
     MangoHud,
 }
@@ -40,6 +52,10 @@ impl Format {
             Self::PresentMonV1 => "presentmon-v1",
             Self::PresentMonV2 => "presentmon-v2",
             Self::CapFrameX => "capframex",
+            Self::Ocat => "ocat",
+            Self::FrameView => "frameview",
+            Self::Fraps => "fraps",
+            Self::Unreal => "unreal",
             Self::MangoHud => "mangohud",
         }
     }
@@ -52,6 +68,10 @@ impl Format {
             Self::PresentMonV1 => "PresentMon capture, v1 columns",
             Self::PresentMonV2 => "PresentMon capture, v2 columns",
             Self::CapFrameX => "CapFrameX capture",
+            Self::Ocat => "OCAT capture",
+            Self::FrameView => "FrameView log",
+            Self::Fraps => "FRAPS frame times",
+            Self::Unreal => "Unreal Engine profile",
             Self::MangoHud => "MangoHud log",
         }
     }
@@ -59,6 +79,10 @@ impl Format {
 
 /// Whose frames a series holds.
 #[derive(Clone, Debug)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a series is far larger than either"
+)]
 pub enum Subject {
     /// One of our settings, which the summary has. The details are those of its last row.
     Setting(RunDetails),
@@ -113,10 +137,10 @@ pub(super) fn facts(head: &Head, prefix: &str, separator: char) -> Facts {
         .collect()
 }
 
-/// Reads our CSV, any of PresentMon's three sets of columns, CapFrameX's CSV or a MangoHud log.
+/// Reads a file of any [`Format`].
 ///
-/// Memory does not grow with the number of rows. Each record of our own CSV also goes to `each`,
-/// whose error ends the reading.
+/// Memory does not grow with the number of rows, except for CapFrameX's JSON, which takes up to
+/// 128 MiB. Each record of our own CSV also goes to `each`, whose error ends the reading.
 pub fn read_capture(
     input: impl Read,
     mut each: impl FnMut(&AnnotatedRecord) -> Result<(), String>,
@@ -131,7 +155,10 @@ pub fn read_capture_with_details(
 ) -> Result<Capture, LoadError> {
     let table = open(
         input,
-        "a header with frame times: inflight's, PresentMon's (MsBetweenPresents or FrameTime), CapFrameX's or MangoHud's (frametime or fps)",
+        &format!(
+            "a header with frame times, as written by inflight, {}",
+            log::TOOLS
+        ),
     )?;
     if own::is_whole(&table.head) {
         own::read(table, each)
@@ -151,8 +178,23 @@ pub fn read_capture_with_details(
 pub(super) fn open<'a>(input: impl Read + 'a, expected: &str) -> Result<Table<'a>, LoadError> {
     let knows = |name: &str| {
         let own = COLUMNS.iter().map(|(name, _)| name);
-        (own.chain(presentmon::NAMES).chain(mangohud::NAMES))
-            .any(|known| known.eq_ignore_ascii_case(name))
+        (own.chain(log::NAMES.into_iter().flatten())).any(|known| known.eq_ignore_ascii_case(name))
     };
-    Table::open(input, knows, expected)
+    let mut text = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(input);
+    let mut opening = Vec::new();
+    (text.by_ref().take(OPENING_BYTES)).read_to_end(&mut opening)?;
+    let is_json = capframex::is_json(&opening);
+    if !is_json {
+        unsupported::refuse(&opening)?;
+    }
+    let text = Cursor::new(opening).chain(text);
+    let mut table = match is_json {
+        true => Table::open(capframex::as_csv(text)?, knows, expected),
+        false => Table::open(text, knows, expected),
+    }?;
+    log::allow_uneven_rows(&mut table.head);
+    Ok(table)
 }

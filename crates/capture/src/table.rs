@@ -11,7 +11,6 @@ pub use watch::Watch;
 
 use super::LoadError;
 use block::{Block, Blocks};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::collections::VecDeque;
 use std::io::Read;
 use std::ops::{ControlFlow, Range};
@@ -32,6 +31,11 @@ pub trait Parser: Clone + Send {
         false
     }
 
+    /// Whether a row is no data, such as a footer.
+    fn skips(&self, _row: &Row) -> bool {
+        false
+    }
+
     /// The value counts only if `row` has met no fault.
     fn parse(&mut self, row: &Row) -> Self::Item;
 }
@@ -45,14 +49,10 @@ impl<'a> Table<'a> {
     /// Finds the header: the line with the most names that `knows`, which gets them in lower case.
     /// `expected` describes such a line.
     pub fn open(
-        input: impl Read + 'a,
+        text: impl Read + 'a,
         knows: impl Fn(&str) -> bool,
         expected: &str,
     ) -> Result<Self, LoadError> {
-        let text = DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(input);
         let mut blocks = Blocks::new(text)?;
         let (head, end) = Head::find(&blocks.pending.bytes, knows, expected)?;
         blocks.split_to(end);
@@ -138,10 +138,13 @@ fn parse<P: Parser>(block: &Block, mut parser: P, head: &Head) -> Vec<(usize, Pa
     let ragged = parser.is_ragged();
     let mut parsed = Vec::with_capacity(memchr::memchr_iter(b'\n', &block.bytes).count() + 1);
     rows(block, head, |row, place| {
+        if parser.skips(row) {
+            return ControlFlow::Continue(());
+        }
         let (text, after) = (&block.bytes[place.clone()], &block.bytes[place.end..]);
         let ends_file = block.is_last && after.trim_ascii().is_empty();
         let item = parser.parse(row);
-        let lacks_cells = row.len() < head.width() && !ragged;
+        let lacks_cells = row.len() < *head.row_cells.start() && !ragged;
         let stop = if text.len() > MAX_ROW_BYTES {
             Parsed::Fault(too_long())
         } else if ends_file && has_open_quote(text) {

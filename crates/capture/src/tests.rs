@@ -2,6 +2,7 @@
 
 mod damage;
 mod exports;
+mod formats;
 mod logs;
 mod round_trip;
 

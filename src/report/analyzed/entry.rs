@@ -88,10 +88,17 @@ impl Entry {
     /// Its program or its mode.
     pub fn name(&self) -> String {
         match &self.log {
-            Some(log) => (log.owner.application.as_deref()).map_or_else(
-                || self.file_name.clone(),
-                |name| shortened(&printable(name), NAME_CHARACTERS),
-            ),
+            Some(log) => {
+                let program = (log.owner.application.as_deref()).map_or_else(
+                    || self.file_name.clone(),
+                    |name| shortened(&printable(name), NAME_CHARACTERS),
+                );
+                program
+                    + &log
+                        .owner
+                        .run
+                        .map_or(String::new(), |run| format!(", run {run}"))
+            }
             None => self.run.settings.strategy_name(),
         }
     }
@@ -117,7 +124,13 @@ impl Entry {
     pub fn gist(&self) -> String {
         let (rate, profile) = (metrics::FPS.show(self), &self.run.profile);
         let worst = Unit::Ms.show(profile.hitches.first().map(|(_, worst)| worst.ms));
+        let range = self.log.as_ref().and_then(|log| log.sampled_fps_range);
         match profile.hitch_count {
+            _ if let Some([least, most]) =
+                range.map(|range| range.map(|fps| Unit::Fps.show(fps))) =>
+            {
+                format!("No frame rate: the samples run from {least} to {most}.")
+            }
             _ if profile.sampled => format!("About {rate}, by samples."),
             0 => format!("{rate}, with no hitch."),
             1 => format!("{rate}, with one hitch of {worst}."),
@@ -130,6 +143,11 @@ impl Entry {
             Some(log) => log.verdict.clone(),
             None => self.run.conclusion(),
         }
+    }
+
+    /// Whether it is a run of its own, and not one of several swapchains that ran at once.
+    pub fn is_run(&self) -> bool {
+        self.log.as_ref().is_none_or(|log| log.owner.run.is_some())
     }
 
     pub fn is_compositor(&self) -> bool {
@@ -177,6 +195,7 @@ impl Entry {
             "application": log.and_then(|log| log.owner.application.as_ref()),
             "process_id": log.and_then(|log| log.owner.process_id),
             "swapchain": log.and_then(|log| log.owner.swapchain.as_ref()),
+            "run": log.and_then(|log| log.owner.run),
         });
         let tail = json!({
             "sampled": self.run.profile.sampled,
@@ -218,17 +237,19 @@ impl Entry {
 fn caveats(log: &Log, summary: &AnnotatedSummary) -> Vec<String> {
     let caveats = [
         log.sample_interval_ms.map(|interval_ms| {
+            let rate = match log.sampled_fps_range.map(|range| range.map(|fps| Unit::Fps.show(fps))) {
+                Some([least, most]) => format!("They jump between {least} and {most}, so they cannot show the frame rate either."),
+                None => "The rate and the percentiles are estimates.".into(),
+            };
             format!(
-                "The rows are samples, one every {}, and not frames. The worst frames may fall between them, so \
-                 there are no lows and no hitches, and the rate and percentiles are estimates, in which a sample \
-                 counts for as many frames as fit between two. Log with log_interval=0 for every frame.",
+                "The rows are samples, one every {}, so they show no lows and no hitches. {rate} Set log_interval=0 \
+                 in MangoHud to log every frame.",
                 Unit::Ms.show(interval_ms)
             )
         }),
         (summary.latency_ms.or(summary.display_latency_ms).or(log.cpu_busy_ms)).map(|_| {
             "CPU busy is all the time outside the present call, waits included, so it is not CPU work. Latencies count from its start.".into()
         }),
-        (log.generated_frames > 0).then(|| format!("The frames include {} generated ones.", log.generated_frames)),
     ];
     caveats.into_iter().flatten().collect()
 }

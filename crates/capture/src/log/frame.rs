@@ -14,6 +14,8 @@ pub struct Logged {
     pub warmup: bool,
     /// Whether a driver or a library made it, and not the application.
     pub generated: bool,
+    /// How much of it counts as generated. Where a log gives only a multiplier, each frame has a share.
+    pub generated_share: f64,
     pub vsync: Option<bool>,
     /// Since the previous frame.
     pub interval_ms: Option<f64>,
@@ -30,6 +32,12 @@ pub struct Logged {
     pub gpu_begin_ms: Option<f64>,
     pub gpu_end_ms: Option<f64>,
     pub displayed_ms: Option<f64>,
+    /// Since the previous frame reached the display.
+    pub display_interval_ms: Option<f64>,
+    /// Until the next frame reached the display. PresentMon's v2 columns give this instead.
+    pub on_display_ms: Option<f64>,
+    /// Whether the log has a column for one of these two.
+    pub tells_display_intervals: bool,
 }
 
 /// Works out what a row leaves to be taken from the row before it.
@@ -39,6 +47,8 @@ pub struct Chain {
     presented_ms: f64,
     in_present_ms: Option<f64>,
     clock_ms: Option<f64>,
+    displayed_ms: Option<f64>,
+    on_display_ms: Option<f64>,
 }
 
 impl Chain {
@@ -67,11 +77,22 @@ impl Chain {
         } else {
             (frame.cpu_busy_ms, frame.in_present_ms, frame.gpu_busy_ms) = (None, None, None);
         }
-        // Tools write 0 for a swapchain's first frame.
+        // Tools write 0 for a swapchain's first frame, and for one that shares another's present.
         frame.interval_ms = frame.interval_ms.filter(|&ms| ms >= NANOSECOND_MS);
         self.presented_ms += frame.interval_ms.unwrap_or(0.0);
         (frame.number, frame.presented_ms) = (self.frames, self.presented_ms);
         self.frames += 1;
+        if row.on_display_ms.is_some() {
+            let last_ms = std::mem::replace(&mut self.on_display_ms, row.on_display_ms);
+            frame.display_interval_ms = row.display_interval_ms.or(last_ms);
+        } else if !row.tells_display_intervals
+            && let Some(now_ms) = frame.displayed_ms()
+        {
+            let last_ms = self.displayed_ms.replace(now_ms);
+            frame.display_interval_ms = last_ms
+                .map(|last_ms| now_ms - last_ms)
+                .filter(|&ms| ms >= NANOSECOND_MS);
+        }
         Ok(frame)
     }
 }

@@ -1,8 +1,15 @@
-//! One of our own captures that has lost columns, but not all of its instants.
+//! Logs that give only an instant for each frame: FRAPS's, and ours when they have lost columns.
 
 use super::Logged;
 use crate::LoadError;
-use crate::table::{Column, Row, Table};
+use crate::table::{Column, Head, Row, Table};
+
+/// The clock in FRAPS's files, whose only other column is `Frame`.
+pub const FRAPS_CLOCK: &str = "Time (ms)";
+
+pub fn fraps_wrote(head: &Head) -> bool {
+    head.place("Frame") == Some(0) && head.place(FRAPS_CLOCK) == Some(1)
+}
 
 #[derive(Clone)]
 pub struct Columns {
@@ -13,7 +20,11 @@ pub struct Columns {
 impl Columns {
     /// Takes the clock that the run's own frame times came from. `None` if there is none.
     pub fn find(table: &Table) -> Result<Option<Self>, LoadError> {
-        for name in ["presented_ms", "gpu_end_ms", "done_ms", "start_ms"] {
+        let clocks: &[_] = match fraps_wrote(&table.head) {
+            true => &[FRAPS_CLOCK],
+            false => &["presented_ms", "gpu_end_ms", "done_ms", "start_ms"],
+        };
+        for name in clocks {
             let (clock, mut is_filled) = (table.head.column(name)?, false);
             table.sample(|row| is_filled |= row.instant(clock).is_some());
             if is_filled {

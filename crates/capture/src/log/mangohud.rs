@@ -16,6 +16,10 @@ pub const NAMES: &[&str] = &[
 ];
 const SUMMARY: &str = "Average FPS";
 const MICROSECOND_MS: f64 = 1e-3;
+/// Samples are at least 1 ms apart. This leaves room for jitter.
+const SHORTEST_SAMPLE_STEP_MS: f64 = 0.9;
+/// How long before the log's start its first frame may have begun.
+const LONGEST_LEAD_MS: f64 = 100.0;
 
 #[derive(Clone)]
 pub struct Columns {
@@ -25,6 +29,8 @@ pub struct Columns {
     fps: Column,
     gpu_load: Column,
     elapsed: Column,
+    /// The milliseconds in one unit of `elapsed`.
+    clock_unit_ms: f64,
 }
 
 impl Columns {
@@ -36,11 +42,12 @@ impl Columns {
             return Err(head.fault(
                 "this is MangoHud's summary, which holds no frames; give the log of the same name without _summary",
             ));
-        } else if !has_times
-            || ["MsBetweenPresents", "CPUBusy", "ProcessID"]
-                .iter()
-                .any(|name| head.has(name))
-        {
+        }
+        // Other tools write `fps` and `frametime` too, so it takes more of its columns, or its facts.
+        let others = ["fps", "cpu_load", "gpu_load", "elapsed"];
+        let others = others.iter().filter(|name| head.has(name)).count();
+        let has_columns = others >= if head.has("frametime") { 2 } else { 4 };
+        if !has_times || !(has_columns || system_lines(head).next().is_some()) {
             return Ok(None);
         }
         let mut columns = Self {
@@ -49,15 +56,38 @@ impl Columns {
             fps: head.column("fps")?,
             gpu_load: head.column("gpu_load")?,
             elapsed: head.column("elapsed")?,
+            clock_unit_ms: NANOSECOND_MS,
         };
         if columns.frametime.exists() {
             columns.unit_ms = columns.find_unit(table)?;
         }
-        let is_marked = NAMES
-            .iter()
-            .any(|&name| name != "frametime" && head.has(name));
-        // PresentMon has a `FrameTime` too.
-        Ok((is_marked || !facts(head).is_empty()).then_some(columns))
+        columns.clock_unit_ms = columns.find_clock_unit(table);
+        Ok(Some(columns))
+    }
+
+    /// What cannot be known of a log that has lost columns.
+    pub fn note(&self) -> Option<&'static str> {
+        (!self.elapsed.exists()).then_some(
+            "Each row is taken for a frame. Only the column elapsed, which is missing, would show whether the rows are samples.",
+        )
+    }
+
+    /// Nanoseconds, unless that makes the rows closer together than both frames and samples can be.
+    fn find_clock_unit(&self, table: &Table) -> f64 {
+        let (mut steps, mut too_short, mut last_ms) = (0, 0, None);
+        table.sample(|row| {
+            let now_ms = self.clock_ms(row);
+            let step = now_ms.zip(std::mem::replace(&mut last_ms, now_ms));
+            if let Some(((now_ms, last_ms), frame_ms)) = step.zip(self.interval_ms(row)) {
+                steps += 1;
+                too_short +=
+                    u32::from(now_ms - last_ms < SHORTEST_SAMPLE_STEP_MS.min(frame_ms / 2.0));
+            }
+        });
+        match too_short * 2 > steps {
+            true => MICROSECOND_MS,
+            false => NANOSECOND_MS,
+        }
     }
 
     /// Microseconds up to 0.6, and milliseconds later. `fps` tells them apart, or else `elapsed`.
@@ -95,19 +125,26 @@ impl Columns {
         })
     }
 
-    pub fn parse(&self, row: &Row) -> Logged {
-        let interval_ms = match self.frametime.exists() {
-            true => row.duration(self.frametime).map(|time| time * self.unit_ms),
-            false => row
-                .duration(self.fps)
-                .filter(|&fps| fps > 1e-9)
-                .map(|fps| 1e3 / fps),
+    fn clock_ms(&self, row: &Row) -> Option<f64> {
+        Some(row.number(self.elapsed, 0.0..=1e19)? * self.clock_unit_ms)
+    }
+
+    fn interval_ms(&self, row: &Row) -> Option<f64> {
+        // A frame time of 0 gives an infinite rate, and an unset one can give any number.
+        let any = 0.0..=f64::INFINITY;
+        let ms = match self.frametime.exists() {
+            true => row.number(self.frametime, any)? * self.unit_ms,
+            false => 1e3 / row.number(self.fps, any)?,
         };
+        Row::DURATION.contains(&ms).then_some(ms)
+    }
+
+    pub fn parse(&self, row: &Row) -> Logged {
+        let clock_ms = self.clock_ms(row);
+        let fits_log = |ms: &f64| clock_ms.is_none_or(|now_ms| *ms <= now_ms + LONGEST_LEAD_MS);
         Logged {
-            interval_ms,
-            clock_ms: row
-                .number(self.elapsed, 0.0..=1e19)
-                .map(|ns| ns * NANOSECOND_MS),
+            interval_ms: self.interval_ms(row).filter(fits_log),
+            clock_ms,
             // Without a sensor it is 0 or -1.
             gpu_load: row
                 .instant(self.gpu_load)
@@ -117,8 +154,8 @@ impl Columns {
     }
 }
 
-/// The line of names that starts with `os`, and the line of values under it.
-pub fn facts(head: &Head) -> Facts {
+/// The cells of the line of names that starts with `os`, and of the lines under it.
+fn system_lines(head: &Head) -> impl Iterator<Item = Vec<String>> {
     let cells = |line: &String| -> Vec<String> {
         let delimiter = Some(char::from(head.delimiter)).filter(|&own| line.contains(own));
         let cells = line.split(delimiter.unwrap_or(','));
@@ -126,8 +163,12 @@ pub fn facts(head: &Head) -> Facts {
             .map(|cell| cell.trim().trim_matches('"').into())
             .collect()
     };
-    let mut lines = (head.above.iter().filter(|line| !line.is_empty()).map(cells))
-        .skip_while(|names| names.len() < 3 || !names[0].eq_ignore_ascii_case("os"));
+    (head.above.iter().filter(|line| !line.is_empty()).map(cells))
+        .skip_while(|names| names.len() < 3 || !names[0].eq_ignore_ascii_case("os"))
+}
+
+pub fn facts(head: &Head) -> Facts {
+    let mut lines = system_lines(head);
     match (lines.next(), lines.next()) {
         // MangoHud does not quote, so a comma in a name shifts the values after it.
         (Some(names), Some(values)) if values.len() <= names.len() => {

@@ -2,7 +2,7 @@
 
 use super::{MAX_ROW_BYTES, block, too_long};
 use crate::LoadError;
-use std::ops::{ControlFlow, Range};
+use std::ops::{ControlFlow, Range, RangeInclusive};
 
 /// The header is looked for in this many lines, since titles and facts may come first.
 const HEADER_LINES: usize = 1000;
@@ -14,6 +14,8 @@ const MIN_AGREEING_ROWS: usize = 20;
 pub struct Column(pub(super) Option<usize>);
 
 impl Column {
+    pub const FIRST: Self = Self(Some(0));
+
     pub fn exists(self) -> bool {
         self.0.is_some()
     }
@@ -25,6 +27,8 @@ pub struct Head {
     /// The lines above it, less the empty cells and the quotes that spreadsheets add.
     pub above: Vec<String>,
     pub delimiter: u8,
+    /// How many cells a row may have. Unless its format says otherwise, one for each column.
+    pub row_cells: RangeInclusive<usize>,
     pub(super) names: Vec<String>,
     pub(super) decimal_mark: u8,
     /// How many decimals the last column has, if that is always the same.
@@ -92,6 +96,7 @@ impl Head {
             line: index as u64 + 1,
             above,
             delimiter,
+            row_cells: names.len()..=names.len(),
             names,
             decimal_mark: b'.',
             last_decimals: None,
@@ -127,7 +132,16 @@ impl Head {
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.names.iter().any(|own| own.eq_ignore_ascii_case(name))
+        self.place(name).is_some()
+    }
+
+    pub fn has_any(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.has(name))
+    }
+
+    /// How many columns come before the first of this name.
+    pub fn place(&self, name: &str) -> Option<usize> {
+        (self.names.iter()).position(|own| own.eq_ignore_ascii_case(name))
     }
 
     pub fn column(&self, name: &str) -> Result<Column, LoadError> {

@@ -47,6 +47,16 @@ impl<'a> Row<'a> {
         String::from_utf8_lossy(self.raw(column).trim_ascii())
     }
 
+    /// Whether it has text beyond the last column.
+    pub fn is_overlong(&self) -> bool {
+        (self.cells().skip(self.head.width())).any(|cell| !cell.is_empty())
+    }
+
+    /// Whether the cell holds a plain number. Anything else is no fault.
+    pub fn is_number(&self, column: Column) -> bool {
+        decimals(self.raw(column).trim_ascii(), b'.').is_some()
+    }
+
     /// The number in `range`. An empty cell or `NA` is unknown, and no fault.
     #[inline(always)]
     pub fn number(&self, column: Column, range: RangeInclusive<f64>) -> Option<f64> {
@@ -163,11 +173,12 @@ impl<'a> Row<'a> {
     /// What is wrong with the row, if anything.
     pub(super) fn fault(&self, ragged: bool) -> Option<String> {
         let (cells, width) = (self.len(), self.head.width());
-        if cells > width && self.cells().skip(width).any(|cell| !cell.is_empty()) {
+        let (&fewest, &most) = (self.head.row_cells.start(), self.head.row_cells.end());
+        if cells > most && self.is_overlong() {
             return Some(format!(
                 "{cells} cells under {width} column names; with decimal commas, separate cells by semicolons"
             ));
-        } else if cells < width && !ragged {
+        } else if cells < fewest && !ragged {
             return Some(format!("only {cells} cells under {width} column names"));
         }
         let (index, expected) = self.fault.get()?;

@@ -13,8 +13,16 @@ fn figures(text: impl AsRef<[u8]>) -> Vec<inflight_scenario::AnnotatedSummary> {
         .collect()
 }
 
-fn samples() -> [String; 3] {
-    [csv(&paced(10)), presentmon(40), mangohud(1.0, 8.0)]
+fn samples() -> [String; 6] {
+    let [ocat, fraps, unreal] = [formats::ocat("Board"), formats::fraps(), formats::unreal()];
+    [
+        csv(&paced(10)),
+        presentmon(40),
+        mangohud(1.0, 8.0),
+        ocat,
+        fraps,
+        unreal,
+    ]
 }
 
 fn saved_forms(clean: &str) -> Vec<Vec<u8>> {
@@ -87,7 +95,7 @@ fn a_fault_is_named_with_its_line() {
     let rows: Vec<_> = ours.lines().collect();
     for (file, message) in [
         ("", "line 1: expected a header"),
-        ("{\"Runs\": []}", "line 1: expected a header"),
+        ("{\"Runs\": []}", "this JSON has no Runs with frames"),
         (
             "Application,Runtime\na,b\n",
             "line 1: no column gives frame times",
@@ -122,7 +130,7 @@ fn a_fault_is_named_with_its_line() {
             "line 4: column 1 (MsBetweenPresents): expected the decimal mark ','",
         ),
         (
-            "frametime\n11100\n11100\n",
+            "frametime,cpu_load,gpu_load\n11100,1,1\n11100,1,1\n",
             "line 1: frametime may be in milliseconds or in microseconds",
         ),
         (

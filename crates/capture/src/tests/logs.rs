@@ -59,9 +59,9 @@ fn presentmons_three_sets_of_columns_agree() {
 fn frame_intervals_are_the_only_column_that_is_needed() {
     for text in [
         "MsBetweenPresents\n4\n6\n",
-        "frametime\n4,5\n5,5\n",
-        "Title\nfps\n200\n200",
-        "FrameTime,x\n5,a\n",
+        "os;cpu;gpu\na;b;c\nframetime\n4,5\n5,5\n",
+        "os,cpu,gpu\na,b,c\nfps\n200\n200",
+        "FrameTime,ProcessID\n5,7\n",
     ] {
         let summary = read(text).series.remove(0).summary;
         assert_eq!(
@@ -96,7 +96,15 @@ fn the_verdict_claims_no_more_than_the_columns_show() {
         ("1,10,7,2\n", Some(Display)),
         ("0,10,0.1,2\n", Some(Cpu)),
         ("0,10,5,5\n", Some(Sync)),
-        ("1,10,0.1,2\n1,10,0.1,2\n1,30,0.1,2\n", None),
+        // Frames wait for the display, though the GPU is nearly full.
+        ("1,10,7,9.5\n", Some(Display)),
+        // A variable refresh follows the frames, and so does a frame cap under it.
+        ("1,21,0.1,5\n1,23,0.1,5\n1,25,0.1,5\n", Some(Cpu)),
+        ("1,7.09,0.1,5\n", Some(Cpu)),
+        ("1,16.667,0.1,5\n", Some(Display)),
+        ("-1,16.667,0.1,5\n", None),
+        ("-1,16.667,14,5\n", None),
+        ("-1,21,0.1,5\n-1,23,0.1,5\n-1,25,0.1,5\n", Some(Cpu)),
         ("0,10,0.1,0\n", None),
         ("NA,10,5,5\n", None),
         ("NA,10,0.1,2\n", None),
@@ -117,7 +125,7 @@ fn a_present_call_that_was_not_timed_is_not_blamed() {
     );
     assert_eq!(
         log(&read(text).series[0]).verdict,
-        "Not GPU-bound: the GPU idles 50% of the time."
+        "Not GPU-bound: the GPU idles 50% of the usual frame."
     );
 }
 

@@ -109,6 +109,28 @@ impl Samples {
         self.sum
     }
 
+    /// The number and the sum of the values up to `most`.
+    pub fn up_to(&self, most: f64) -> (u64, f64) {
+        if self.max.is_none_or(|max| max <= most) {
+            return (self.count, self.sum);
+        }
+        let bins = self.bins().take_while(|&(_, mean)| mean <= most);
+        bins.fold((0, 0.0), |(all, sum), (count, mean)| {
+            (all + count, sum + mean * count as f64)
+        })
+    }
+
+    /// The mean of the values up to `most`, if there are any.
+    pub(super) fn mean_up_to(&self, most: f64) -> Option<f64> {
+        let (count, sum) = self.up_to(most);
+        (count > 0).then(|| sum / count as f64)
+    }
+
+    /// The number of values.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
     /// `None` while there are no values.
     pub fn distribution(&self) -> Option<Distribution> {
         Some(Distribution {

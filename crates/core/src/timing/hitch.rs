@@ -1,6 +1,6 @@
 //! Finds frames that took far longer than their neighbours, and the span to blame.
 
-use super::{Activity, FrameId, FrameRecord, Part, Timed};
+use super::{Activity, FrameId, FrameRecord, Lane, Part, Timed};
 use std::{collections::VecDeque, fmt};
 
 /// How many earlier frames say what is usual.
@@ -8,6 +8,9 @@ pub(super) const WINDOW: usize = 15;
 /// A hitch takes this many usual frame times, and `MIN_EXCESS_MS` more than one.
 const FACTOR: f64 = 2.0;
 const MIN_EXCESS_MS: f64 = 2.0;
+/// On a display, a frame that stays for two refreshes takes exactly twice the usual time. This
+/// factor counts it whichever way the clock's noise falls.
+const DISPLAY_FACTOR: f64 = 1.95;
 
 /// The span that grew.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,6 +19,10 @@ pub struct Cause {
     pub label: &'static str,
     /// Its whole length.
     pub ms: f64,
+    /// Where it happens.
+    pub lane: Lane,
+    /// How its time is spent.
+    pub activity: Activity,
 }
 
 /// A frame that came late.
@@ -33,7 +40,7 @@ impl fmt::Display for Hitch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "frame {}: {:.0} ms, ", self.frame, self.ms)?;
         match self.cause {
-            Some(Cause { label, ms }) => write!(f, "{ms:.0} in {label}"),
+            Some(Cause { label, ms, .. }) => write!(f, "{ms:.0} in {label}"),
             None => f.write_str("unexplained"),
         }
     }
@@ -44,6 +51,9 @@ impl fmt::Display for Hitch {
 pub struct HitchDetector<F = FrameRecord> {
     recent: VecDeque<F>,
     intervals_ms: VecDeque<f64>,
+    factor: f64,
+    /// Hitches up to this length get no cause, because finding one is slow.
+    pub(super) unexplained_up_to_ms: f64,
 }
 
 impl<F> Default for HitchDetector<F> {
@@ -51,6 +61,18 @@ impl<F> Default for HitchDetector<F> {
         Self {
             recent: VecDeque::new(),
             intervals_ms: VecDeque::new(),
+            factor: FACTOR,
+            unexplained_up_to_ms: 0.0,
+        }
+    }
+}
+
+impl<F> HitchDetector<F> {
+    /// A detector for the intervals between displayed frames.
+    pub fn on_display() -> Self {
+        Self {
+            factor: DISPLAY_FACTOR,
+            ..Self::default()
         }
     }
 }
@@ -90,16 +112,17 @@ impl<F: Timed> HitchDetector<F> {
     /// The first `before` of the recent frames came before this one.
     fn judge(&self, frame: &F, interval_ms: f64, before: usize) -> Option<Hitch> {
         // The median is under the bar if most frames are, which is far quicker to find out.
-        let bar = (interval_ms / FACTOR).min(interval_ms - MIN_EXCESS_MS);
+        let bar = (interval_ms / self.factor).min(interval_ms - MIN_EXCESS_MS);
         let under = self.intervals_ms.iter().filter(|&&ms| ms < bar).count();
         (under > self.recent.len() / 2 && !frame.is_warmup()).then(|| Hitch {
             frame: frame.id(),
             ms: interval_ms,
-            cause: self.cause(
-                frame,
-                before,
-                interval_ms - median(self.intervals_ms.iter().copied()),
-            ),
+            cause: (interval_ms > self.unexplained_up_to_ms)
+                .then(|| {
+                    let usual_ms = median(self.intervals_ms.iter().copied());
+                    self.cause(frame, before, interval_ms - usual_ms)
+                })
+                .flatten(),
         })
     }
 
@@ -134,7 +157,23 @@ impl<F: Timed> HitchDetector<F> {
             .max_by(|(a, _, a_misfit), (b, _, b_misfit)| {
                 (is_work(a).cmp(&is_work(b))).then(b_misfit.total_cmp(a_misfit))
             })
-            .map(|(Part { label, .. }, ms, _)| Cause { label, ms })
+            .map(
+                |(
+                    Part {
+                        label,
+                        lane,
+                        activity,
+                        ..
+                    },
+                    ms,
+                    _,
+                )| Cause {
+                    label,
+                    ms,
+                    lane,
+                    activity,
+                },
+            )
     }
 }
 

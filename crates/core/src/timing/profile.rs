@@ -2,7 +2,9 @@
 
 use super::hitch::WINDOW;
 use super::summary::rate;
-use super::{Downsampled, FrameId, Hitch, HitchDetector, Part, Samples, Timed};
+use super::{
+    Activity, Downsampled, FrameId, Hitch, HitchDetector, Lane, Part, Samples, Timed, figures,
+};
 
 const HITCHES_KEPT: usize = 10;
 /// The frames of an excerpt, and how many of them come after a hitch.
@@ -37,10 +39,42 @@ pub struct Profile {
     pub excerpt: Vec<FrameOutline>,
     /// The frames around the worst hitch.
     pub hitch_excerpt: Vec<FrameOutline>,
+    /// The same over the intervals between displayed frames, where those are known. It has no latencies.
+    pub displayed: Option<Box<Profile>>,
     frame_times: Samples,
 }
 
 impl Profile {
+    /// What the screen showed if that is known, and otherwise the profile itself.
+    pub fn leading(&self) -> &Self {
+        self.displayed.as_deref().unwrap_or(self)
+    }
+
+    /// A sentence on the hitches that the verdict leaves out, if there are any.
+    pub fn stalls(&self) -> Option<String> {
+        let Self {
+            hitches,
+            hitch_count,
+            ..
+        } = self.leading();
+        let kind = |hitch: &Hitch| match hitch.cause.map(|cause| (cause.lane, cause.activity)) {
+            Some((Lane::Cpu, Activity::Work | Activity::WorkOrWait)) => "CPU stall",
+            Some((Lane::Gpu(_), _)) => "GPU stall",
+            _ => "stall",
+        };
+        let (_, worst) = hitches.first()?;
+        let (worst_kind, ms) = (kind(worst), figures::ms(Some(worst.ms)));
+        let all_alike = *hitch_count == hitches.len() as u64
+            && hitches.iter().all(|(_, hitch)| kind(hitch) == worst_kind);
+        Some(match hitch_count {
+            1 => format!("There was also one {worst_kind} of {ms}."),
+            count if all_alike || worst_kind == "stall" => {
+                format!("There were also {count} {worst_kind}s of up to {ms}.")
+            }
+            count => format!("There were also {count} stalls, the worst a {worst_kind} of {ms}."),
+        })
+    }
+
     /// The frame time that this many thousandths of the frames stay within.
     pub fn percentile_ms(&self, thousandths: u64) -> Option<f64> {
         self.frame_times.percentile(thousandths)
@@ -92,6 +126,7 @@ pub struct Profiler<F> {
     opening_ms: [f64; WINDOW],
     /// The value of `seen` at which the frames around the worst hitch are all there.
     hitch_excerpt_due: Option<usize>,
+    keeps_latencies: bool,
 }
 
 impl<F> Default for Profiler<F> {
@@ -104,6 +139,18 @@ impl<F> Default for Profiler<F> {
             now_ms: 0.0,
             opening_ms: [0.0; WINDOW],
             hitch_excerpt_due: None,
+            keeps_latencies: true,
+        }
+    }
+}
+
+impl<F> Profiler<F> {
+    /// A profiler for the intervals between displayed frames.
+    pub fn on_display() -> Self {
+        Self {
+            detector: HitchDetector::on_display(),
+            keeps_latencies: false,
+            ..Self::default()
         }
     }
 }
@@ -115,9 +162,11 @@ impl<F: Timed> Profiler<F> {
             self.measured += 1;
             self.now_ms += interval_ms;
             self.profile.frame_ms.push(self.now_ms, interval_ms);
-            let latencies = self.profile.latencies_ms.iter_mut();
-            for (series, ms) in latencies.zip(frame.latencies_ms()) {
-                ms.inspect(|&ms| series.push(self.now_ms, ms));
+            if self.keeps_latencies {
+                let latencies = self.profile.latencies_ms.iter_mut();
+                for (series, ms) in latencies.zip(frame.latencies_ms()) {
+                    ms.inspect(|&ms| series.push(self.now_ms, ms));
+                }
             }
         }
         if let Some(at_ms) = self.opening_ms.get_mut(self.seen) {
@@ -169,6 +218,9 @@ impl<F: Timed> Profiler<F> {
         let rank = hitches.partition_point(|(_, worse)| worse.ms >= hitch.ms);
         hitches.insert(rank, (at_ms, hitch));
         hitches.truncate(HITCHES_KEPT);
+        if let Some((_, least)) = hitches.get(HITCHES_KEPT - 1) {
+            self.detector.unexplained_up_to_ms = least.ms;
+        }
         self.profile.hitch_count += 1;
         rank == 0
     }
