@@ -11,7 +11,6 @@ use crate::{Hook, driver, hooks, items, queue};
 use ash::prelude::VkResult;
 use ash::vk::{self, Handle as _};
 use inflight_vulkan::extensions as ext;
-use std::ptr::null;
 
 const OUT_OF_DATE: vk::Result = vk::Result::ERROR_OUT_OF_DATE_KHR;
 
@@ -66,7 +65,7 @@ unsafe extern "system" fn acquire(
         return vk::Result::SUCCESS;
     }
     let _turn = queue::turn();
-    driver!(PFN_vkQueueSubmit)(swapchain.device.queue, 0, null(), fence)
+    semaphores::signal_fence(swapchain.device.queue, fence)
 }
 
 unsafe extern "system" fn release(
@@ -135,7 +134,7 @@ unsafe fn present_one(queue: vk::Queue, info: &vk::PresentInfoKHR, nth: usize) -
     let present = swapchain.flips.change(|flips| flips.push(frame));
     swapchain.watch(present, drawn);
     if let Some(fence) = fence {
-        driver!(PFN_vkQueueSubmit)(queue, 0, null(), fence).result()?;
+        semaphores::signal_fence(queue, fence).result()?;
     }
     if has_lost_its_mode(&swapchain) {
         return Err(OUT_OF_DATE);

@@ -4,7 +4,7 @@ use super::adapter::{self, Device};
 use super::flips::Flips;
 use super::options::Block;
 use super::time::{Watched, sleep_until};
-use super::{new_handle, require, surface};
+use super::{new_handle, require, semaphores, surface};
 use crate::adapter::list;
 use crate::chain::chained;
 use crate::state::has;
@@ -118,11 +118,9 @@ impl Swapchain {
         let signaller = (self.block == Block::Gpu).then(|| {
             let (refreshes, due) = channel();
             let signal_each = move || {
-                let signal = crate::of_driver::<vk::PFN_vkSignalSemaphore>("vkSignalSemaphoreKHR");
                 for (present, at) in due {
-                    let info = vk::SemaphoreSignalInfo::default().semaphore(timeline);
                     sleep_until(at);
-                    let _ = signal(device, &info.value(present));
+                    semaphores::signal_shown(device, timeline, present);
                 }
             };
             (refreshes, std::thread::spawn(signal_each))
