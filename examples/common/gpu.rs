@@ -2,7 +2,7 @@
 
 use super::Result;
 use ash::{khr, vk};
-use inflight::frames::{Context, ContextDesc, Requirements};
+use inflight::frames::{Context, ContextDesc, Requirements, load_vulkan};
 use std::ffi::{CStr, c_char};
 
 /// All that it takes to make buffers and pipelines.
@@ -62,7 +62,7 @@ impl Gpu {
         let with_window = !for_surface.is_empty();
         // SAFETY: each create info asks only for what was offered.
         unsafe {
-            let entry = ash::Entry::load()?;
+            let entry = load_vulkan()?;
             let requirements = Requirements::new(&entry, api_version, with_window)?;
             let extensions =
                 (for_surface.iter().copied()).chain(requirements.instance_extensions());

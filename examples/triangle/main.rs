@@ -1,7 +1,7 @@
 //! A paced triangle in a window that can be resized, with a uniform buffer for each frame in flight.
 //!
 //! `cargo run --example triangle [CAPTURE.csv]`. The pointer turns it, and Esc quits. In a crate of
-//! your own it needs the features `vulkan` and `capture`, and `ash`, `ash-window` and `winit`.
+//! your own it needs the features `wayland` and `capture`, and `ash`, `ash-window` and `winit`.
 #![allow(unsafe_code, reason = "it calls Vulkan")]
 
 #[path = "../common/mod.rs"]
@@ -14,14 +14,14 @@ use ash::vk;
 use common::{Result, gpu::Gpu};
 use events::Events;
 use inflight::capture::CsvWriter;
-use inflight::frames::{Depth, FrameRing, Swapchain, SwapchainDesc};
+use inflight::frames::{Depth, FrameRing, Swapchain, SwapchainDesc, WaylandFeedback};
 use inflight::pacing::{Pacer, PacerConfig};
 use inflight::timing::{Completion, Statistics};
 use scene::{Scene, Target, Uniforms};
 use std::fs::File;
 use std::time::{Duration, Instant};
 use surface::Surface;
-use winit::raw_window_handle::HasDisplayHandle;
+use winit::raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use winit::window::Window;
 
 /// How long to wait for an image, or for a window with no area to get one.
@@ -46,8 +46,11 @@ impl Renderer {
         let display = window.display_handle()?.as_raw();
         let gpu = Gpu::open(ash_window::enumerate_required_extensions(display)?)?;
         let surface = Surface::new(&gpu, &window)?;
-        // SAFETY: the queue can present to the surface, which is dropped after the swapchain.
-        let swapchain = unsafe { Swapchain::new(&gpu.context, surface.raw) };
+        // SAFETY: the queue can present to the surface. It and the window are dropped after the swapchain.
+        let swapchain = unsafe {
+            let feedback = WaylandFeedback::connect(display, window.window_handle()?.as_raw());
+            Swapchain::new(&gpu.context, surface.raw).with_wayland(feedback)
+        };
         let format = swapchain.support()?.default_format();
         let format = format.ok_or("the surface has no format")?;
         let scene = Scene::new(&gpu, format.format)?;

@@ -26,13 +26,16 @@ pub struct Annotations {
     open: VecDeque<Annotation>,
     /// The latest frame that read stale uniforms.
     pub last_stale: Option<FrameId>,
+    /// Whether the device can time the parts of a scene.
+    times_parts: bool,
 }
 
 impl Annotations {
-    pub fn new() -> Self {
+    pub fn new(times_parts: bool) -> Self {
         Self {
             open: VecDeque::with_capacity(CAPACITY),
             last_stale: None,
+            times_parts,
         }
     }
 
@@ -93,8 +96,8 @@ impl Annotations {
         {}
         let own = self.open.pop_front_if(|own| own.frame == times.frame)?;
         Some(AnnotatedRecord {
-            gpu_load_ms: own.gpu_load_ms,
-            gpu_step_ms: own.gpu_step_ms,
+            gpu_load_ms: own.gpu_load_ms.filter(|_| self.times_parts),
+            gpu_step_ms: own.gpu_step_ms.filter(|_| self.times_parts),
             overlay_cpu_ms: Some(own.overlay_cpu_ms),
             stale_uniform: own.stale_uniform == Some(true),
             ..AnnotatedRecord::new(times, own.settings)

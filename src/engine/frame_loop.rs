@@ -94,11 +94,11 @@ impl Engine {
             renderer,
             target,
             gpu_load: GpuLoad::new(&gpu)?,
+            annotations: Annotations::new(gpu.adapter.times_parts()),
             gpu,
             asked: settings,
             active: settings,
             pacer: Pacer::new(PacerConfig::UNPACED)?,
-            annotations: Annotations::new(),
             progress: Progress::default(),
         })
     }

@@ -50,8 +50,6 @@ pub struct Setup {
     pub present_modes: Vec<PresentMode>,
     /// Whether presents hold the queue until the GPU has finished, as a software driver's do.
     pub present_holds_queue: bool,
-    /// Whether the window system says when images reach the display.
-    pub display_times: bool,
     pub slot_bytes: usize,
     pub workload_size: Option<u32>,
     /// What the scene shows.

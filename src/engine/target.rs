@@ -6,9 +6,7 @@ use super::presenter::{PresentWatch, Presenter};
 use super::renderer::OFFSCREEN_FORMAT;
 use super::vulkan::{Canvas, Framebuffer, Gpu, RenderPass, Role};
 use super::{BadInput, Slot};
-use crate::frames::{
-    DisplayTimes, Error, Frame, FrameRing, ImageIndex, InFlight, Swapchain, SwapchainDesc,
-};
+use crate::frames::{Error, Frame, FrameRing, ImageIndex, InFlight, Swapchain, SwapchainDesc};
 use crate::pacing::Pacer;
 use crate::timing::{Phase, PresentMode, Settings};
 use anyhow::{Context as _, Result, bail};
@@ -51,7 +49,9 @@ pub struct Target {
     pub extent: vk::Extent2D,
     pub image_counts: RangeInclusive<u32>,
     pub present_modes: Vec<PresentMode>,
-    pub display_times: Option<DisplayTimes>,
+    /// FIFO, if the display has lost the mode that was asked for.
+    pub present_mode: Option<PresentMode>,
+    asked_mode: Option<PresentMode>,
     /// The image of the frame in progress, from its acquire to its present.
     image: Option<usize>,
 }
@@ -95,7 +95,8 @@ impl Target {
             extent,
             image_counts: Settings::IMAGES,
             present_modes: Vec::new(),
-            display_times: None,
+            present_mode: None,
+            asked_mode: None,
             image: None,
         })
     }
@@ -138,7 +139,9 @@ impl Target {
                 let mut swapchain = presenter.swapchain()?;
                 let support = with_retries(gpu, &mut swapchain, |swapchain| swapchain.support())?;
                 let present_mode = shape.present_mode.unwrap_or(PresentMode::Fifo);
-                if !support.present_modes.contains(&present_mode) {
+                if !support.present_modes.contains(&present_mode)
+                    && self.asked_mode != Some(present_mode)
+                {
                     let names: Vec<_> = support
                         .present_modes
                         .iter()
@@ -172,7 +175,8 @@ impl Target {
                     return Ok(false);
                 }
                 *framebuffers = Framebuffer::for_swapchain(gpu, &self.pass, &swapchain)?;
-                (self.extent, self.display_times) = (swapchain.extent(), swapchain.display_times());
+                (self.extent, self.present_mode) = (swapchain.extent(), swapchain.present_mode());
+                self.asked_mode = Some(present_mode);
                 drop(swapchain);
                 presenter.stale = false;
             }

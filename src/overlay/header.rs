@@ -124,10 +124,14 @@ pub fn footer(
         snapshot.setup.settings.present_mode,
         snapshot.setup.settings.refresh_hz,
     ) {
-        (Some(_), _) if snapshot.setup.display_times => {
-            "window  ·  display times from present waits".into()
+        (Some(_), _) => {
+            let source = snapshot.summary.display_time_source;
+            let times = source.map_or("n/a".into(), |source| format!("from {}", source.name()));
+            match snapshot.summary.refresh {
+                Some(refresh) => format!("{refresh}  ·  display times {times}"),
+                None => format!("display times {times}"),
+            }
         }
-        (Some(_), _) => "window  ·  display times n/a".into(),
         (None, Some(hz)) => format!("on a virtual {hz} Hz display"),
         (None, None) => "offscreen".into(),
     };

@@ -112,7 +112,6 @@ pub(super) mod tests {
             image_counts: Settings::IMAGES,
             present_modes: vec![PresentMode::Fifo, PresentMode::Immediate],
             present_holds_queue: false,
-            display_times: false,
             slot_bytes: 0,
             workloads: vec!["particles", "none"],
             caption: String::new(),

@@ -37,9 +37,10 @@ fn abilities(adapter: &Adapter) -> Vec<(&'static str, Option<bool>, &'static str
         ),
     ];
     abilities.extend(Extension::ALL.map(|extension| {
+        let is_known = extension != Extension::WpPresentation || adapter.presents.is_some();
         (
             extension.name(),
-            Some(adapter.has(extension)),
+            is_known.then(|| adapter.has(extension)),
             extension.loss(),
         )
     }));
@@ -63,6 +64,7 @@ pub fn json(adapters: &[Adapter], default: Option<usize>) -> Value {
             "queues": adapter.queue_count,
             "default": default == Some(adapter.index),
             "flaw": adapter.flaw(),
+            "display_time_source": adapter.display_time_source.map(|source| source.name()),
             "has": has,
         })
     };
@@ -85,6 +87,12 @@ pub fn text(adapters: &[Adapter], default: Option<usize>) -> String {
             ),
         ];
         lines.extend(adapter.flaw().map(|flaw| format!("It {flaw}")));
+        if adapter.presents == Some(true) {
+            let source = adapter.display_time_source;
+            lines.push(source.map_or("Display times: n/a".into(), |source| {
+                format!("Display times: from {}", source.name())
+            }));
+        }
         lines.extend(
             abilities(adapter)
                 .into_iter()

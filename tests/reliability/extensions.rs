@@ -5,7 +5,8 @@ use crate::common::faults::Faulty;
 use crate::common::{Stack, assert_fails, json_of, scratch};
 use crate::{for_each, short_run};
 
-const EVERYTHING: &str = "hardware queues display=500";
+const EVERYTHING: &str =
+    "hardware queues display=500 times=present-timing,google,present-wait2,present-wait";
 
 fn devices(plan: &str, options: &str, x: &Xvfb) -> std::process::Output {
     let faulty = Faulty::new(plan);
@@ -32,11 +33,12 @@ fn each_optional_extension_can_be_missing_and_devices_says_what_is_lost() {
             "VK_EXT_swapchain_maintenance1",
         ),
         ("VK_KHR_present_id".into(), "VK_KHR_present_wait"),
+        ("VK_KHR_present_id2".into(), "VK_EXT_present_timing"),
     ]);
     for_each(cases, |(missing, lost): (String, &str)| {
         let plan = format!("{EVERYTHING} without={missing}");
         let text = String::from_utf8(devices(&plan, "", &x).stdout).expect("text");
-        let line = text.lines().find(|line| line.contains(lost));
+        let line = (text.lines()).find(|line| line.split_whitespace().next() == Some(lost));
         let loss = line.and_then(|line| line.split_once("no: "));
         assert!(loss.is_some_and(|(_, loss)| loss.len() > 10), "{text}");
         short_run(Stack::Newer, &plan, None, Some(&x)).assert_recovered();

@@ -11,6 +11,8 @@ const CALIBRATION_TRIES: usize = 4;
 const MAX_ERROR: Duration = Duration::from_micros(500);
 /// The fastest drift that is not taken for a broken clock.
 const MAX_DRIFT: f64 = 500e-6;
+/// The vendor id of Apple's own GPUs.
+const APPLE: u32 = 0x106b;
 
 /// A stretch of a frame's GPU work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -107,7 +109,11 @@ impl GpuClock {
             .timestamp_valid_bits
             .min(u64::BITS);
         let can_reset = context.features().host_query_reset || !context.only_transfers();
-        Ok((valid_bits > 0 && can_reset).then(|| Self {
+        // On other Macs MoltenVK only estimates the length of a tick, anew at each query.
+        let has_unit = !cfg!(target_os = "macos")
+            || context.is_software()
+            || context.properties().vendor_id == APPLE;
+        Ok((valid_bits > 0 && can_reset && has_unit).then(|| Self {
             unit: Ticks {
                 valid_bits,
                 nanos_per_tick: context.properties().limits.timestamp_period.into(),

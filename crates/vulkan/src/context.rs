@@ -142,6 +142,14 @@ impl Context {
         }
     }
 
+    /// The longest side of an image that the device can draw to.
+    pub fn largest_target(&self) -> u32 {
+        let limits = self.properties().limits;
+        (limits.max_image_dimension2_d)
+            .min(limits.max_framebuffer_width)
+            .min(limits.max_framebuffer_height)
+    }
+
     /// Fails if a declared feature is not enabled. Calling its functions would abort the process.
     pub(super) fn verify_features(&self) -> Result<(), Error> {
         let (features, instance) = (self.features(), self.instance());
@@ -163,6 +171,20 @@ impl Context {
     pub(super) fn has_function(&self, name: &std::ffi::CStr) -> bool {
         // SAFETY: the handles belong together.
         unsafe { has_function(self.instance(), self.device(), name) }
+    }
+
+    /// A function of an extension that ash does not know.
+    ///
+    /// # Safety
+    /// `F` is the type of its pointer.
+    pub(super) unsafe fn function<F: Copy>(&self, name: &std::ffi::CStr) -> Result<F, Error> {
+        // SAFETY: the handles belong together, and the caller vouches for the type.
+        unsafe {
+            let found =
+                (self.instance()).get_device_proc_addr(self.device().handle(), name.as_ptr());
+            let found = found.ok_or(Error::Unavailable("a function of an enabled extension"))?;
+            Ok(std::mem::transmute_copy(&found))
+        }
     }
 
     fn has_vulkan_1_1(&self) -> bool {

@@ -1,7 +1,8 @@
 //! What to enable on an instance and a device, so that inflight can do all that the driver allows.
 
+use crate::extensions::{self as new, present_id2, present_timing, present_wait2};
 use crate::{During, Error};
-use ash::{ext, khr, vk};
+use ash::{ext, google, khr, vk};
 use std::ffi::{CStr, c_char};
 
 /// The optional features that are enabled on a device. [`Requirements::features`] finds those that
@@ -16,6 +17,13 @@ pub struct Features {
     pub swapchain_maintenance1: bool,
     /// `VK_KHR_present_id`, `VK_KHR_present_wait` and their features. Gives display times.
     pub present_wait: bool,
+    /// `VK_KHR_present_id2`, `VK_KHR_present_wait2` and their features. Gives display times.
+    pub present_wait2: bool,
+    /// `VK_EXT_present_timing`, `VK_KHR_present_id2` and their features, and
+    /// `VK_KHR_calibrated_timestamps`. Gives the best display times.
+    pub present_timing: bool,
+    /// `VK_GOOGLE_display_timing`. Gives display times.
+    pub google_display_timing: bool,
     /// Vulkan 1.2's `hostQueryReset`. A queue that only transfers has no GPU times without it.
     pub host_query_reset: bool,
 }
@@ -24,6 +32,20 @@ impl Features {
     /// The device extensions that these features need, to be added to your own.
     pub fn device_extensions(self) -> impl Iterator<Item = *const c_char> {
         self.extension_names().map(CStr::as_ptr)
+    }
+
+    /// The same without all that only a window needs.
+    pub fn headless(self) -> Self {
+        Self {
+            timeline_semaphore: self.timeline_semaphore,
+            calibrated_timestamps: self.calibrated_timestamps,
+            host_query_reset: self.host_query_reset,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn present_id2(self) -> bool {
+        self.present_wait2 || self.present_timing
     }
 
     fn extension_names(self) -> impl Iterator<Item = &'static CStr> {
@@ -35,6 +57,11 @@ impl Features {
             ),
             (self.present_wait, khr::present_id::NAME),
             (self.present_wait, khr::present_wait::NAME),
+            (self.present_id2(), present_id2::NAME),
+            (self.present_wait2, present_wait2::NAME),
+            (self.present_timing, present_timing::NAME),
+            (self.present_timing, khr::calibrated_timestamps::NAME),
+            (self.google_display_timing, google::display_timing::NAME),
         ]
         .into_iter()
         .filter_map(|(needed, name)| needed.then_some(name))
@@ -108,6 +135,30 @@ impl Features {
                 "present_wait",
                 "VK_KHR_present_wait",
             ),
+            (
+                self.present_wait2,
+                c"vkWaitForPresent2KHR",
+                "present_wait2",
+                "VK_KHR_present_wait2",
+            ),
+            (
+                self.present_timing,
+                c"vkGetPastPresentationTimingEXT",
+                "present_timing",
+                "VK_EXT_present_timing",
+            ),
+            (
+                self.present_timing,
+                c"vkGetCalibratedTimestampsKHR",
+                "present_timing",
+                "VK_KHR_calibrated_timestamps",
+            ),
+            (
+                self.google_display_timing,
+                c"vkGetPastPresentationTimingGOOGLE",
+                "google_display_timing",
+                "VK_GOOGLE_display_timing",
+            ),
         ];
         for (declared, function, feature, needs) in checks {
             // SAFETY: the caller's promise.
@@ -140,6 +191,9 @@ struct Structures {
     maintenance: vk::PhysicalDeviceSwapchainMaintenance1FeaturesEXT<'static>,
     present_id: vk::PhysicalDevicePresentIdFeaturesKHR<'static>,
     present_wait: vk::PhysicalDevicePresentWaitFeaturesKHR<'static>,
+    present_id2: new::PhysicalDevicePresentId2FeaturesKHR,
+    present_wait2: new::PhysicalDevicePresentWait2FeaturesKHR,
+    present_timing: new::PhysicalDevicePresentTimingFeaturesEXT,
 }
 
 impl Structures {
@@ -150,16 +204,24 @@ impl Structures {
         all.maintenance.swapchain_maintenance1 = vk::TRUE;
         all.present_id.present_id = vk::TRUE;
         all.present_wait.present_wait = vk::TRUE;
+        all.present_id2.present_id2 = vk::TRUE;
+        all.present_wait2.present_wait2 = vk::TRUE;
+        all.present_timing.present_timing = vk::TRUE;
         all
     }
 }
 
 /// Pushes the structures of the features that are set onto a query or a create info.
 macro_rules! chain {
-    ($structures:ident, $features:expr, $head:expr) => {
-        chain!($structures, $features, $head, timeline if timeline_semaphore, host_reset if host_query_reset,
-            maintenance if swapchain_maintenance1, present_id if present_wait, present_wait if present_wait)
-    };
+    ($structures:ident, $features:expr, $head:expr) => {{
+        let head = chain!($structures, $features, $head, timeline if timeline_semaphore,
+            host_reset if host_query_reset, maintenance if swapchain_maintenance1, present_id if present_wait,
+            present_wait if present_wait, present_wait2 if present_wait2, present_timing if present_timing);
+        match $features.present_id2() {
+            true => head.push_next(&mut $structures.present_id2),
+            false => head,
+        }
+    }};
     ($structures:ident, $features:expr, $head:expr, $($structure:ident if $feature:ident),*) => {{
         let mut head = $head;
         $(if $features.$feature {
@@ -236,6 +298,7 @@ impl Requirements {
             return Ok(Features::default());
         }
         let has = |name| lists(&offered, name);
+        let with_id2 = has(present_id2::NAME) && on_instance(khr::get_surface_capabilities2::NAME);
         let listed = Features {
             timeline_semaphore: version >= vk::API_VERSION_1_2,
             host_query_reset: version >= vk::API_VERSION_1_2,
@@ -245,6 +308,11 @@ impl Requirements {
             present_wait: self.with_window
                 && has(khr::present_id::NAME)
                 && has(khr::present_wait::NAME),
+            present_wait2: with_id2 && has(present_wait2::NAME),
+            present_timing: with_id2
+                && has(present_timing::NAME)
+                && has(khr::calibrated_timestamps::NAME),
+            google_display_timing: self.with_window && has(google::display_timing::NAME),
         };
         let mut found = Structures::default();
         let mut query = chain!(found, listed, vk::PhysicalDeviceFeatures2::default());
@@ -266,6 +334,11 @@ impl Requirements {
             calibrated_timestamps: has_device_domain,
             swapchain_maintenance1: found.maintenance.swapchain_maintenance1 == vk::TRUE,
             present_wait: found.present_id.present_id & found.present_wait.present_wait == vk::TRUE,
+            present_wait2: found.present_id2.present_id2 & found.present_wait2.present_wait2
+                == vk::TRUE,
+            present_timing: found.present_id2.present_id2 & found.present_timing.present_timing
+                == vk::TRUE,
+            google_display_timing: listed.google_display_timing,
         })
     }
 }

@@ -15,6 +15,7 @@ pub(crate) enum Call {
     Submit {
         began: Instant,
         ended: Instant,
+        awaits_image: bool,
     },
     BeginCompose,
     /// It has had its last submit.

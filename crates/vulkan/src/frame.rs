@@ -430,9 +430,11 @@ impl<T> Open<'_, T> {
             began
         };
         self.first_submit.get_or_insert(began);
+        let awaits_image = self.wait.is_some();
         self.note(|| Call::Submit {
             began,
             ended: Instant::now(),
+            awaits_image,
         });
         (self.wait, self.spans_submitted) = (None, self.spans_begun);
         self.ring.partly_submitted = (!last).then_some(self.slot);

@@ -11,7 +11,8 @@ pub(crate) use output::{Output, PresentCall};
 pub use support::SurfaceSupport;
 
 use crate::{
-    Context, DisplayTimes, DisplayWatcher, During, Error, SlotIndex, lock, nanos, next_serial,
+    Context, DisplaySources, DisplayTimes, DisplayWatcher, During, Error, SlotIndex,
+    WaylandFeedback, lock, nanos, next_serial,
 };
 use acquisition::BlankImage;
 use ash::{khr, vk};
@@ -40,7 +41,8 @@ pub struct SwapchainDesc {
     pub extent: vk::Extent2D,
     /// The image count. It is brought into the surface's range, and the driver may add more.
     pub images: u32,
-    /// One of [`SurfaceSupport::present_modes`].
+    /// One of [`SurfaceSupport::present_modes`]. If the surface has lost the mode that was last
+    /// asked for, FIFO takes its place.
     pub present_mode: PresentMode,
     /// One of [`SurfaceSupport::formats`], with its colour space. An undefined format stands for
     /// [`SurfaceSupport::default_format`].
@@ -87,9 +89,9 @@ pub struct Swapchain {
     extent: vk::Extent2D,
     syncs: Vec<PresentSync>,
     held: Option<HeldImage>,
-    /// Counts presents. Frame ids would not do, since a new ring starts them again.
-    present_id: u64,
-    /// Only under FIFO. Other modes drop or tear images without saying which.
+    /// The mode of the last rebuild that worked, as it was asked for.
+    asked_mode: Option<PresentMode>,
+    wayland: Option<WaylandFeedback>,
     watcher: Option<DisplayWatcher>,
     /// An earlier swapchain, with the present wait on it that has not returned.
     stalled: Option<(vk::SwapchainKHR, DisplayWatcher)>,
@@ -117,7 +119,8 @@ impl Swapchain {
             extent: vk::Extent2D::default(),
             syncs: Vec::new(),
             held: None,
-            present_id: 0,
+            asked_mode: None,
+            wayland: None,
             watcher: None,
             stalled: None,
             staleness: Staleness::new(),
@@ -140,6 +143,15 @@ impl Swapchain {
     /// present to the surface. The swapchain has not been built yet.
     pub unsafe fn with_present_queue(mut self, present: &Context) -> Self {
         self.present_context = present.clone();
+        self
+    }
+
+    /// Takes display times from a Wayland compositor, where the driver has none that are better.
+    ///
+    /// # Safety
+    /// `feedback` is that of the surface's window.
+    pub unsafe fn with_wayland(mut self, feedback: Option<WaylandFeedback>) -> Self {
+        self.wayland = feedback;
         self
     }
 
@@ -180,8 +192,12 @@ impl Swapchain {
         self.format
     }
 
-    /// When its frames reach the display. It needs the feature `present_wait` and the present
-    /// mode FIFO, and changes with each rebuild.
+    /// The present mode. `None` until it has been built.
+    pub fn present_mode(&self) -> Option<PresentMode> {
+        Some(self.output.as_ref()?.present_mode)
+    }
+
+    /// When its frames reach the display, if any [source](DisplaySources) says. It changes with each rebuild.
     pub fn display_times(&self) -> Option<DisplayTimes> {
         self.watcher.as_ref().map(|watcher| watcher.times.clone())
     }
@@ -192,7 +208,7 @@ impl Swapchain {
     }
 
     /// Waits for the queue and replaces the swapchain. Returns `false`, and stays stale, while
-    /// the surface has no area. After a failure it can be tried again.
+    /// the surface has no area, or more than the device can draw to. After a failure it can be tried again.
     pub fn rebuild(&mut self, desc: SwapchainDesc) -> Result<bool, Error> {
         self.context.verify_features()?;
         if !self.context.has_function(c"vkCreateSwapchainKHR") {
@@ -203,9 +219,11 @@ impl Swapchain {
         }
         std::thread::sleep(self.staleness.pause());
         let support = self.support()?;
-        if !support.present_modes.contains(&desc.present_mode) {
-            return Err(Error::Unavailable("that present mode"));
-        }
+        let mode = match desc.present_mode {
+            asked if support.present_modes.contains(&asked) => asked,
+            asked if self.asked_mode == Some(asked) => PresentMode::Fifo,
+            _ => return Err(Error::Unavailable("that present mode")),
+        };
         let format = match desc.format.format {
             vk::Format::UNDEFINED => support.default_format(),
             _ => support.choose_format(&[desc.format]),
@@ -219,7 +237,12 @@ impl Swapchain {
         let with_clear = self.usage | vk::ImageUsageFlags::TRANSFER_DST;
         let can_be_cleared = support.allows(&self.context, format.format, with_clear);
         self.staleness.out_of_date = true;
-        let Some(extent) = extent_within(&support.capabilities, desc.extent) else {
+        let extent = extent_within(
+            &support.capabilities,
+            desc.extent,
+            self.context.largest_target(),
+        );
+        let Some(extent) = extent else {
             return Ok(false);
         };
         self.wait_for_presents()?;
@@ -229,7 +252,19 @@ impl Swapchain {
             false => vk::SharingMode::CONCURRENT,
         };
         let alpha = support.capabilities.supported_composite_alpha.as_raw();
+        let context = &self.context;
+        // SAFETY: the surface is the instance's, as promised to `new`, and the features are verified.
+        let sources = unsafe {
+            let device = (context.physical_device(), context.features());
+            DisplaySources::query(
+                (context.entry(), context.instance()),
+                device,
+                self.surface,
+                self.wayland.clone(),
+            )
+        };
         let info = vk::SwapchainCreateInfoKHR::default()
+            .flags(sources.swapchain_flags(mode))
             .surface(self.surface)
             .min_image_count(
                 desc.images
@@ -251,7 +286,7 @@ impl Swapchain {
             .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(
                 alpha & alpha.wrapping_neg(),
             ))
-            .present_mode(raw_mode(desc.present_mode))
+            .present_mode(raw_mode(mode))
             .clipped(true)
             .old_swapchain(self.handle);
         // SAFETY: every value is within what the surface has just reported.
@@ -264,10 +299,11 @@ impl Swapchain {
             .during("vkGetSwapchainImagesKHR")?;
         // Now, so that running out of memory fails this call and not a frame.
         self.sync(MAX_FRAMES_IN_FLIGHT as usize - 1)?;
-        let watchable = desc.present_mode == PresentMode::Fifo && self.stalled.is_none();
-        if self.context.features().present_wait && watchable {
-            // SAFETY: the watcher is stopped before the swapchain is retired.
-            self.watcher = Some(unsafe { DisplayWatcher::new(&self.context, self.images.len()) }?);
+        if self.stalled.is_none() {
+            let shape = (mode, self.images.len());
+            // SAFETY: it has the flags, and the watcher is stopped before the swapchain is retired.
+            self.watcher =
+                unsafe { DisplayWatcher::new(&self.context, &sources, self.handle, shape) }?;
         }
         let blank = |&raw| {
             Some(BlankImage {
@@ -277,11 +313,11 @@ impl Swapchain {
         };
         self.blanks = self.images.iter().map(blank).collect();
         self.output = Some(Output::new(
-            desc.present_mode,
+            mode,
             self.images.len() as u32,
             self.display_times(),
         ));
-        (self.extent, self.format) = (extent, format);
+        (self.extent, self.format, self.asked_mode) = (extent, format, Some(desc.present_mode));
         self.staleness.rebuilt();
         Ok(true)
     }
@@ -311,17 +347,16 @@ impl Swapchain {
         if fence.is_some() {
             info = info.push_next(&mut fence_info);
         }
-        self.present_id += 1;
-        let ids = [self.present_id];
-        let mut id_info = vk::PresentIdKHR::default().present_ids(&ids);
-        if self.watcher.is_some() {
-            info = info.push_next(&mut id_info);
-        }
+        let queue = self.present_context.queue()?;
         // SAFETY: the queue is locked, the image is acquired, and a submit signals the semaphore.
         let result = unsafe {
-            self.functions
-                .queue_present(*self.present_context.queue()?, &info)
+            let call = |info: &vk::PresentInfoKHR| self.functions.queue_present(*queue, info);
+            match &mut self.watcher {
+                Some(watcher) => watcher.present(frame, info, call),
+                None => call(&info),
+            }
         };
+        drop(queue);
         if let Some(output) = &self.output {
             lock(&output.presents).push(PresentCall {
                 frame,
@@ -330,9 +365,6 @@ impl Swapchain {
                 ended: Instant::now(),
                 accepted: result.is_ok(),
             });
-        }
-        if let (Some(watcher), Ok(_)) = (&self.watcher, result) {
-            watcher.watch(self.handle, self.present_id, frame);
         }
         if result.is_err() {
             sync.present_failed();

@@ -6,7 +6,7 @@ use crate::engine::BadInput;
 use crate::engine::ports::{Controls, Event, Request, Setup, Sink};
 use crate::engine::side_rings::SideRings;
 use crate::engine::slot::{SharedUniform, Slot};
-use crate::engine::target::Shape;
+use crate::engine::target::{Shape, Target};
 use crate::engine::vulkan::Extension;
 use crate::engine::work::Work;
 use crate::frames::Depth;
@@ -58,13 +58,13 @@ fn target_shape(request: &Request) -> Shape {
     }
 }
 
-/// What comes of the `asked` settings on a target with this many images.
-fn in_force(asked: Settings, images: u32) -> Settings {
-    let vsync = asked
-        .present_mode
-        .is_none_or(|mode| mode.waits_for_refresh());
+/// What comes of the `asked` settings on this target.
+fn in_force(asked: Settings, target: &Target) -> Settings {
+    let present_mode = target.present_mode;
+    let vsync = present_mode.is_none_or(|mode| mode.waits_for_refresh());
     Settings {
-        images,
+        images: target.image_count(),
+        present_mode,
         refresh_hz: asked.refresh_hz.filter(|_| vsync),
         ..asked
     }
@@ -126,8 +126,17 @@ impl Engine {
         }
         let settings = Settings {
             one_queue: !gpu.adapter.has_own(Queue::Compute),
-            ..in_force(request.settings, self.target.image_count())
+            ..in_force(request.settings, &self.target)
         };
+        if let Some(asked) = request.settings.present_mode
+            && ![Some(asked), self.active.present_mode].contains(&settings.present_mode)
+        {
+            let lost = format!(
+                "The display no longer has {}, so fifo takes its place",
+                asked.name()
+            );
+            sink.send(Event::Notice(lost));
+        }
         if let Some(old) = self.renderer.resize(self.target.extent)? {
             self.ring.retire(old);
         }
@@ -199,7 +208,6 @@ impl Engine {
             image_counts: self.target.image_counts.clone(),
             present_modes: self.target.present_modes.clone(),
             present_holds_queue: self.target.present_holds_queue(),
-            display_times: self.target.display_times.is_some(),
             slot_bytes: Slot::bytes(self.renderer.overlay.is_some()),
             workload_size: self.work.workload().size(),
             caption: self

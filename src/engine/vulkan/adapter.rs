@@ -5,7 +5,7 @@ use super::queues::{self, SideQueues};
 use super::{Instance, Surface};
 use crate::engine::BadInput;
 use crate::frames::{DeviceInfo, Features, lists};
-use crate::timing::Queue;
+use crate::timing::{DisplayTimeSource, Queue};
 use anyhow::{Context as _, Result, bail, ensure};
 use ash::{ext, khr, vk};
 use std::ffi::CStr;
@@ -19,16 +19,24 @@ pub enum Extension {
     CalibratedTimestamps,
     TimelineSemaphore,
     SwapchainMaintenance1,
+    PresentTiming,
+    WpPresentation,
+    GoogleDisplayTiming,
+    PresentWait2,
     PresentWait,
     ExternalMemoryHost,
     MemoryBudget,
 }
 
 impl Extension {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 10] = [
         Self::CalibratedTimestamps,
         Self::TimelineSemaphore,
         Self::SwapchainMaintenance1,
+        Self::PresentTiming,
+        Self::WpPresentation,
+        Self::GoogleDisplayTiming,
+        Self::PresentWait2,
         Self::PresentWait,
         Self::ExternalMemoryHost,
         Self::MemoryBudget,
@@ -39,7 +47,11 @@ impl Extension {
             Self::CalibratedTimestamps => "VK_EXT_calibrated_timestamps",
             Self::TimelineSemaphore => "VK_KHR_timeline_semaphore",
             Self::SwapchainMaintenance1 => "VK_EXT_swapchain_maintenance1",
-            Self::PresentWait => "VK_KHR_present_wait",
+            Self::PresentTiming => DisplayTimeSource::PresentTiming.name(),
+            Self::WpPresentation => DisplayTimeSource::WpPresentation.name(),
+            Self::GoogleDisplayTiming => DisplayTimeSource::GoogleDisplayTiming.name(),
+            Self::PresentWait2 => DisplayTimeSource::PresentWait2.name(),
+            Self::PresentWait => DisplayTimeSource::PresentWait.name(),
             Self::ExternalMemoryHost => "VK_EXT_external_memory_host",
             Self::MemoryBudget => "VK_EXT_memory_budget",
         }
@@ -53,7 +65,13 @@ impl Extension {
                 "no timeline or async-compute mode, and stream copies on the graphics queue"
             }
             Self::SwapchainMaintenance1 => "present semaphores belong to images instead of slots",
-            Self::PresentWait => "display times are n/a, and vsync is paced by its rate alone",
+            Self::PresentTiming
+            | Self::WpPresentation
+            | Self::GoogleDisplayTiming
+            | Self::PresentWait2 => "display times need another source",
+            Self::PresentWait => {
+                "without another source, display times are n/a and vsync is paced by its rate alone"
+            }
             Self::ExternalMemoryHost => "the host-memory study has no imported memory",
             Self::MemoryBudget => "sizes are checked against whole heaps, not against what is free",
         }
@@ -84,6 +102,9 @@ pub struct Adapter {
     pub(super) side_queues: SideQueues,
     /// `None` without a window to ask about.
     pub presents: Option<bool>,
+    /// The best source of that window's display times under FIFO.
+    pub display_time_source: Option<DisplayTimeSource>,
+    has_wp_presentation: bool,
     pub(super) raw: vk::PhysicalDevice,
     pub(super) family: Option<u32>,
     pub(super) portability_subset: bool,
@@ -145,6 +166,10 @@ impl Adapter {
             Extension::CalibratedTimestamps => self.features.calibrated_timestamps,
             Extension::TimelineSemaphore => self.features.timeline_semaphore,
             Extension::SwapchainMaintenance1 => self.features.swapchain_maintenance1,
+            Extension::PresentTiming => self.features.present_timing,
+            Extension::WpPresentation => self.has_wp_presentation,
+            Extension::GoogleDisplayTiming => self.features.google_display_timing,
+            Extension::PresentWait2 => self.features.present_wait2,
             Extension::PresentWait => self.features.present_wait,
             Extension::ExternalMemoryHost => self.imports_host_memory,
             Extension::MemoryBudget => self.memory_budget,
@@ -172,6 +197,12 @@ impl Adapter {
     /// Whether its "GPU" is CPU threads.
     pub fn is_software(&self) -> bool {
         self.kind == vk::PhysicalDeviceType::CPU
+    }
+
+    /// Whether the parts of one submit can be timed. Before macOS 15, MoltenVK moves the timestamps
+    /// between them to the end, and it does not say which system it runs on.
+    pub fn times_parts(&self) -> bool {
+        !self.driver.starts_with("MoltenVK")
     }
 
     pub fn kind_name(&self) -> &'static str {
@@ -237,6 +268,22 @@ impl Adapter {
             })
             .min_by_key(|(index, _)| presents(*index) == Some(false));
         let timestamps = family.is_some_and(|(_, family)| family.timestamp_valid_bits > 0);
+        let features = Features {
+            timeline_semaphore: offered.timeline_semaphore && allowed(Extension::TimelineSemaphore),
+            calibrated_timestamps: offered.calibrated_timestamps
+                && timestamps
+                && allowed(Extension::CalibratedTimestamps),
+            swapchain_maintenance1: offered.swapchain_maintenance1
+                && allowed(Extension::SwapchainMaintenance1),
+            present_timing: offered.present_timing && allowed(Extension::PresentTiming),
+            google_display_timing: offered.google_display_timing
+                && allowed(Extension::GoogleDisplayTiming),
+            present_wait2: offered.present_wait2 && allowed(Extension::PresentWait2),
+            present_wait: offered.present_wait && allowed(Extension::PresentWait),
+            ..offered
+        };
+        let presents = family.and_then(|(index, _)| presents(index));
+        let usable_surface = surface.filter(|_| presents == Some(true));
         Ok(Self {
             index,
             name: info.name,
@@ -245,17 +292,7 @@ impl Adapter {
             api_version: properties.api_version,
             kind: properties.device_type,
             limits: properties.limits,
-            features: Features {
-                timeline_semaphore: offered.timeline_semaphore
-                    && allowed(Extension::TimelineSemaphore),
-                calibrated_timestamps: offered.calibrated_timestamps
-                    && timestamps
-                    && allowed(Extension::CalibratedTimestamps),
-                swapchain_maintenance1: offered.swapchain_maintenance1
-                    && allowed(Extension::SwapchainMaintenance1),
-                present_wait: offered.present_wait && allowed(Extension::PresentWait),
-                ..offered
-            },
+            features,
             largest_allocation: allocations.max_memory_allocation_size,
             imports_host_memory: has(ext::external_memory_host::NAME)
                 && allowed(Extension::ExternalMemoryHost),
@@ -267,7 +304,10 @@ impl Adapter {
             robust_access: core.robust_buffer_access == vk::TRUE,
             timestamps,
             queue_count: families.iter().map(|family| family.queue_count).sum(),
-            presents: family.and_then(|(index, _)| presents(index)),
+            presents,
+            display_time_source: usable_surface
+                .and_then(|own| own.display_time_source(raw, features)),
+            has_wp_presentation: surface.is_some_and(Surface::has_wp_presentation),
             raw,
             family: family.map(|(index, _)| index),
             portability_subset: has(khr::portability_subset::NAME),

@@ -3,7 +3,8 @@
 use super::software::{CoreSplit, Role};
 use super::{Adapter, Commands, Extension, Instance, Surface, queues};
 use crate::frames::{
-    Context, ContextDesc, Depth, Destroy, During as _, FrameRing, Owned, Swapchain,
+    Context, ContextDesc, Depth, Destroy, During as _, Error, FrameRing, Owned, Swapchain,
+    SwapchainDesc,
 };
 use crate::lock;
 use crate::timing::{Completion, Queue};
@@ -18,6 +19,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 /// The default blocks take a tenth of a second to allocate and would stay nearly empty.
 const DEVICE_BLOCK: u64 = 32 << 20;
 const HOST_BLOCK: u64 = 8 << 20;
+const SECOND_TRY: std::time::Duration = std::time::Duration::from_millis(100);
 
 static OPEN_DEVICES: AtomicUsize = AtomicUsize::new(0);
 
@@ -57,10 +59,34 @@ impl Gpu {
         surface: Option<Surface>,
         wanted: Option<&str>,
     ) -> Result<(Arc<Self>, Option<Swapchain>)> {
-        let mut adapter =
-            Adapter::choose(&Adapter::all(instance, surface.as_ref())?, wanted)?.clone();
-        adapter.features.swapchain_maintenance1 &= surface.is_some();
-        adapter.features.present_wait &= surface.is_some();
+        let mut adapters = Adapter::all(instance, surface.as_ref())?;
+        let surface = surface.map(Arc::new);
+        loop {
+            let adapter = Adapter::choose(&adapters, wanted)?.clone();
+            adapters.retain(|other| other.index != adapter.index);
+            let (gpu, mut swapchain) = Self::open(instance, surface.clone(), adapter)?;
+            // The discrete GPU of a hybrid laptop may claim to present, and then make no swapchain.
+            let next = Adapter::choose(&adapters, wanted).ok();
+            let trial = (swapchain.as_mut().zip(next))
+                .map(|(swapchain, next)| (gpu.run_as(Role::Driver, || try_out(swapchain)), next));
+            match trial {
+                Some((Err(error), next)) if !error.is_surface_lost() => eprintln!(
+                    "note: {} cannot draw to this window ({error}), so {} takes over",
+                    gpu.adapter.name, next.name
+                ),
+                _ => return Ok((gpu, swapchain)),
+            }
+        }
+    }
+
+    fn open(
+        instance: &Arc<Instance>,
+        surface: Option<Arc<Surface>>,
+        mut adapter: Adapter,
+    ) -> Result<(Arc<Self>, Option<Swapchain>)> {
+        if surface.is_none() {
+            adapter.features = adapter.features.headless();
+        }
         let family = adapter.family.context("the device has no usable queue")?;
         let cores = adapter.is_software().then(CoreSplit::new).flatten();
         let device = run_as(&cores, Role::Driver, || {
@@ -69,7 +95,7 @@ impl Gpu {
         OPEN_DEVICES.fetch_add(1, Ordering::Relaxed);
         let owner = DeviceOwner {
             device: device.clone(),
-            surface: surface.map(Arc::new),
+            surface,
             _instance: instance.clone(),
         };
         let surface = owner.surface.clone();
@@ -223,6 +249,18 @@ impl Gpu {
     pub(super) fn allocator(&self) -> MutexGuard<'_, Allocator> {
         lock(&self.allocator)
     }
+}
+
+/// Builds the swapchain. A driver may refuse for a moment while the window opens.
+fn try_out(swapchain: &mut Swapchain) -> Result<bool, Error> {
+    let desc = SwapchainDesc {
+        extent: vk::Extent2D::default().width(64).height(64),
+        ..SwapchainDesc::default()
+    };
+    swapchain.rebuild(desc).or_else(|_| {
+        std::thread::sleep(SECOND_TRY);
+        swapchain.rebuild(desc)
+    })
 }
 
 fn run_as<R>(cores: &Option<CoreSplit>, role: Role, work: impl FnOnce() -> R) -> R {

@@ -1,7 +1,7 @@
 //! The loader, the instance and the validation layer.
 
 use super::Extension;
-use crate::frames::{Requirements, lists};
+use crate::frames::{Requirements, lists, load_vulkan};
 use anyhow::{Context as _, Result, anyhow, bail};
 use ash::{ext, khr, vk};
 use std::ffi::{CStr, c_void};
@@ -46,8 +46,7 @@ impl Instance {
         disabled: &[Extension],
     ) -> Result<Arc<Self>> {
         // SAFETY: this runs the system loader's initialisers, which is what it is there for.
-        let entry =
-            unsafe { ash::Entry::load() }.map_err(|error| anyhow!("{NO_LOADER} ({error})"))?;
+        let entry = unsafe { load_vulkan() }.map_err(|error| anyhow!("{NO_LOADER} ({error})"))?;
         // SAFETY: plain queries of the loader.
         let offered =
             unsafe { entry.enumerate_instance_extension_properties(None) }.context(NO_DRIVER)?;

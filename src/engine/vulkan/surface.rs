@@ -1,8 +1,9 @@
 //! A window's surface.
 
-use super::{Gpu, Instance};
-use crate::frames::{During, Swapchain};
+use super::{Extension, Gpu, Instance};
+use crate::frames::{DisplaySources, During, Features, Swapchain, WaylandFeedback};
 use crate::lock;
+use crate::timing::{DisplayTimeSource, PresentMode};
 use anyhow::{Context as _, Result, ensure};
 use ash::{khr, vk};
 use std::sync::{Arc, Mutex};
@@ -15,6 +16,7 @@ pub struct Surface {
     handle: Mutex<vk::SurfaceKHR>,
     functions: khr::surface::Instance,
     native: Native,
+    feedback: Option<WaylandFeedback>,
     instance: Arc<Instance>,
     _window: Arc<dyn Send + Sync>,
 }
@@ -33,13 +35,19 @@ impl Surface {
     where
         W: HasDisplayHandle + HasWindowHandle + Send + Sync + 'static,
     {
+        let native = Native(
+            window.display_handle()?.as_raw(),
+            window.window_handle()?.as_raw(),
+        );
+        let wants_feedback = !instance.disabled.contains(&Extension::WpPresentation);
         let surface = Self {
             handle: Mutex::default(),
             functions: khr::surface::Instance::new(&instance.entry, &instance.raw),
-            native: Native(
-                window.display_handle()?.as_raw(),
-                window.window_handle()?.as_raw(),
-            ),
+            feedback: wants_feedback
+                // SAFETY: the surface keeps the window alive, and outlives the swapchain that shares this.
+                .then(|| unsafe { WaylandFeedback::connect(native.0, native.1) })
+                .flatten(),
+            native,
             instance: instance.clone(),
             _window: window,
         };
@@ -52,10 +60,31 @@ impl Surface {
             .unwrap_or(false)
     }
 
+    pub(super) fn has_wp_presentation(&self) -> bool {
+        self.feedback.is_some()
+    }
+
+    /// `device` has to be one that it [accepts](Self::accepts), with these features.
+    pub(super) fn display_time_source(
+        &self,
+        device: vk::PhysicalDevice,
+        features: Features,
+    ) -> Option<DisplayTimeSource> {
+        let (instance, handle) = (
+            (&self.instance.entry, &self.instance.raw),
+            *lock(&self.handle),
+        );
+        // SAFETY: as above, and the handle is of that instance.
+        unsafe {
+            DisplaySources::query(instance, (device, features), handle, self.feedback.clone())
+        }
+        .best(PresentMode::Fifo)
+    }
+
     pub(super) fn swapchain(&self, context: &crate::frames::Context) -> Swapchain {
-        // SAFETY: the only caller, `Gpu::new`, calls once, on a device that it chose for this
-        // surface and whose context keeps the surface alive.
-        unsafe { Swapchain::new(context, *lock(&self.handle)) }
+        // SAFETY: the only caller, `Gpu::open`, has one swapchain at a time, on a device that it chose
+        // for this surface and whose context keeps the surface alive.
+        unsafe { Swapchain::new(context, *lock(&self.handle)).with_wayland(self.feedback.clone()) }
     }
 
     fn create(&self) -> Result<vk::SurfaceKHR> {

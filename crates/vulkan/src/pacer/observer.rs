@@ -12,6 +12,8 @@ use std::time::{Duration, Instant};
 
 /// Less time than this between two calls is their own overhead, and counts toward the second.
 const NEGLIGIBLE_MS: f64 = 0.01;
+/// Some drivers hand out an image at once, and wait for it in the submit. No submit's own work takes this long.
+const BLOCKED_SUBMIT: Duration = Duration::from_millis(1);
 
 /// Time zero of the records.
 #[derive(Clone, Copy)]
@@ -241,10 +243,12 @@ impl Observer {
                 )
             });
             let of_window = output.and_then(|output| output.display_times.as_ref());
-            tracker.set_display_time_source(of_window.map(|_| DisplayTimeSource::PresentWait));
-            if let Some((display, _)) = &self.virtual_display {
-                tracker.set_display_time_source(Some(DisplayTimeSource::Virtual));
-                tracker.set_refresh_claim(display.claim());
+            match &self.virtual_display {
+                Some((display, _)) => {
+                    tracker.set_display_time_source(Some(DisplayTimeSource::Virtual));
+                    tracker.set_refresh_claim(display.claim());
+                }
+                None => tracker.set_display_time_source(of_window.map(DisplayTimes::source)),
             }
             // It cannot fail: the pacer has validated its part, and the ring its depth.
             let _ = tracker.restart(config);
@@ -275,15 +279,22 @@ impl Observer {
                 }
                 self.follow_output(tracker, ring, frame);
             }
-            Call::Submit { began, ended } => {
+            Call::Submit {
+                began,
+                ended,
+                awaits_image,
+            } => {
                 self.end_own_time(tracker, began);
                 tracker.submitted(Queue::Graphics);
-                if self.own_phase == Phase::Compose {
-                    tracker.end_phase(Phase::Compose, self.epoch.ms(ended));
-                } else {
-                    tracker.end_phase(Phase::Submit, self.epoch.ms(ended));
+                if self.own_phase != Phase::Compose {
                     self.own_phase = Phase::Work;
                 }
+                let phase = match self.own_phase {
+                    _ if awaits_image && ended - began >= BLOCKED_SUBMIT => Phase::AcquireWait,
+                    Phase::Compose => Phase::Compose,
+                    _ => Phase::Submit,
+                };
+                tracker.end_phase(phase, self.epoch.ms(ended));
             }
             Call::BeginCompose => self.own_phase = Phase::Compose,
             Call::Close { presents } => {
@@ -325,9 +336,13 @@ impl Observer {
             }
             tracker.presented(call.frame, call.accepted.then_some(ended_ms));
         }
-        let times = (self.window.as_ref()).and_then(|window| window.display_times.as_ref());
-        while let Some((frame, at)) = times.and_then(DisplayTimes::pop) {
-            tracker.displayed(frame, at.map(|at| self.epoch.ms(at)));
+        if let Some(times) = (self.window.as_ref()).and_then(|own| own.display_times.as_ref()) {
+            while let Some((frame, at)) = times.pop() {
+                tracker.displayed(frame, at.map(|at| self.epoch.ms(at)));
+                if at.is_some() {
+                    tracker.set_refresh_claim(times.claim());
+                }
+            }
         }
     }
 

@@ -106,16 +106,17 @@ pub(super) fn raw_mode(mode: PresentMode) -> vk::PresentModeKHR {
     }
 }
 
-/// `None` if the window or its surface has no area.
+/// `None` if the window or its surface has no area, or if the surface demands more than `largest`.
 pub(super) fn extent_within(
     surface: &vk::SurfaceCapabilitiesKHR,
     window: vk::Extent2D,
+    largest: u32,
 ) -> Option<vk::Extent2D> {
     let (min, max) = (surface.min_image_extent, surface.max_image_extent);
     let extent = match surface.current_extent.width {
         u32::MAX => vk::Extent2D {
-            width: window.width.max(min.width).min(max.width),
-            height: window.height.max(min.height).min(max.height),
+            width: window.width.max(min.width).min(max.width).min(largest),
+            height: window.height.max(min.height).min(max.height).min(largest),
         },
         _ => surface.current_extent,
     };
@@ -123,4 +124,5 @@ pub(super) fn extent_within(
         .iter()
         .all(|size| size.width > 0 && size.height > 0)
         .then_some(extent)
+        .filter(|size| size.width.max(size.height) <= largest)
 }
