@@ -57,7 +57,8 @@ enum Command {
 /// The whole program. Call it before starting any thread, because it sets an environment variable.
 pub fn main() -> ExitCode {
     leave_a_core_free();
-    let code = match execute(Cli::parse()) {
+    let result = execute(Cli::parse());
+    let code = match session::take_failure().map_or(result, Err) {
         Ok(()) => 0,
         Err(error) => {
             eprintln!("error: {error:#}");
@@ -73,8 +74,10 @@ fn execute(cli: Cli) -> Result<()> {
     // The first signal ends the run cleanly, and a second ends the process at once. `analyze` has
     // no run, so it keeps the default handling.
     if !matches!(cli.command, Some(Command::Analyze(_))) {
-        ctrlc::set_handler(|| {
-            if session::quit() {
+        let mut is_second = false;
+        ctrlc::set_handler(move || {
+            session::quit();
+            if std::mem::replace(&mut is_second, true) {
                 crate::report::output::release_claims();
                 Gpu::exit_if_any_is_open(1);
                 std::process::exit(1);

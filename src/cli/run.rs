@@ -5,7 +5,7 @@ use super::options::{Options, Scripted};
 use super::parse::{one_of, within};
 use super::{HEADLESS_LENGTH, compare, finish};
 use crate::report::Run;
-use crate::session::{Bench, Launch, Runner, headless};
+use crate::session::{self, Bench, Launch, Runner, headless};
 use crate::timing::{Length, Mode};
 use crate::window::Display;
 use anyhow::{Result, bail};
@@ -86,7 +86,7 @@ pub fn execute(
         &Run {
             validation_errors,
             notes,
-            quit: run.quit && headless,
+            quit: (run.quit && headless) || session::has_failed(),
             ..run
         },
         &options.outputs,

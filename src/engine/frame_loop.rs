@@ -5,11 +5,9 @@ mod failure;
 mod frame;
 mod scene;
 
-use super::Picture;
 use super::annotations::Annotations;
 use super::load::GpuLoad;
 use super::ports::{Controls, Event, OverlayPass, Sink};
-use super::presenter::PresentWatch;
 use super::renderer::Renderer;
 use super::side_rings::SideRings;
 use super::slot::Slot;
@@ -17,6 +15,7 @@ use super::target::Target;
 use super::vulkan::{Gpu, RenderPass, Role};
 use super::work::Work;
 use super::workload::Workloads;
+use super::{Picture, PresentWatch};
 use crate::frames::{FrameRing, Swapchain};
 use crate::pacing::{Pacer, PacerConfig};
 use crate::timing::{Phase, Queue, Script, Settings};
@@ -128,7 +127,7 @@ impl Engine {
         sink: &dyn Sink,
     ) -> Result<Outcome> {
         self.try_run(script, controls, sink)
-            .or_else(|error| self.wind_up(error, sink))
+            .inspect_err(|error| self.wind_up(error, sink))
     }
 
     fn try_run(
@@ -198,7 +197,7 @@ impl Engine {
                 self.drain(sink)?;
                 sink.send(match self.screenshot(controls) {
                     Ok(picture) => Event::Screenshot(picture),
-                    Err(error) if failure::is_final(&error) => return Err(error),
+                    Err(error) if failure::is_fatal(&error) => return Err(error),
                     Err(error) => Event::Notice(format!("No screenshot: {error:#}")),
                 });
             }

@@ -2,10 +2,10 @@
 //! from a headless one.
 
 use super::ports::Controls;
-use super::presenter::{PresentWatch, Presenter};
+use super::presenter::Presenter;
 use super::renderer::OFFSCREEN_FORMAT;
 use super::vulkan::{Canvas, Framebuffer, Gpu, RenderPass, Role};
-use super::{BadInput, Slot};
+use super::{BadInput, PresentWatch, Slot};
 use crate::frames::{Error, Frame, FrameRing, ImageIndex, InFlight, Swapchain, SwapchainDesc};
 use crate::pacing::Pacer;
 use crate::timing::{Phase, PresentMode, Settings};
@@ -72,7 +72,7 @@ impl Target {
                         vk::Format::B8G8R8A8_UNORM | vk::Format::R8G8B8A8_UNORM
                     ) && format.color_space == vk::ColorSpaceKHR::SRGB_NONLINEAR
                 };
-                let support = with_retries(gpu, &mut swapchain, |swapchain| swapchain.support())?;
+                let support = with_retries(gpu, &watch, &mut swapchain, |own| own.support())?;
                 let format = support.formats.into_iter().find(plain);
                 let format = format.context("the display offers no 8-bit UNORM format")?;
                 let presenter = Presenter::new(gpu, swapchain, watch)?;
@@ -137,7 +137,8 @@ impl Target {
                 // Even a rebuild that fails is the end of the old swapchain.
                 self.shape = None;
                 let mut swapchain = presenter.swapchain()?;
-                let support = with_retries(gpu, &mut swapchain, |swapchain| swapchain.support())?;
+                let support =
+                    with_retries(gpu, &presenter.watch, &mut swapchain, |own| own.support())?;
                 let present_mode = shape.present_mode.unwrap_or(PresentMode::Fifo);
                 if !support.present_modes.contains(&present_mode)
                     && self.asked_mode != Some(present_mode)
@@ -166,12 +167,8 @@ impl Target {
                     format: *format,
                 };
                 // A swapchain may start threads, and they belong on the driver's cores.
-                let rebuild = |swapchain: &mut Swapchain| {
-                    gpu.run_as(Role::Driver, || {
-                        presenter.watch.during(|| swapchain.rebuild(desc))
-                    })
-                };
-                if !with_retries(gpu, &mut swapchain, rebuild)? {
+                let rebuild = |own: &mut Swapchain| gpu.run_as(Role::Driver, || own.rebuild(desc));
+                if !with_retries(gpu, &presenter.watch, &mut swapchain, rebuild)? {
                     return Ok(false);
                 }
                 *framebuffers = Framebuffer::for_swapchain(gpu, &self.pass, &swapchain)?;
@@ -238,7 +235,12 @@ impl Target {
     pub fn finish(&self, frame: Frame<Slot, InFlight>) -> Result<()> {
         match &self.images {
             Images::Offscreen(_) => frame.finish()?,
-            Images::Window { presenter, .. } => frame.finish_for(&mut *presenter.swapchain()?)?,
+            Images::Window { presenter, .. } => {
+                let mut swapchain = presenter.swapchain()?;
+                presenter
+                    .watch
+                    .during(|| frame.finish_for(&mut swapchain))?;
+            }
         }
         Ok(())
     }
@@ -293,12 +295,13 @@ fn acquire<State>(
 /// moment during a resize or a change of monitor.
 fn with_retries<R>(
     gpu: &Gpu,
+    watch: &PresentWatch,
     swapchain: &mut Swapchain,
     attempt: impl Fn(&mut Swapchain) -> Result<R, Error>,
 ) -> Result<R> {
     let mut rests = RETRY_MS.into_iter().map(Duration::from_millis);
     loop {
-        let error = match attempt(swapchain) {
+        let error = match watch.during(|| attempt(swapchain)) {
             Err(error @ Error::Vulkan { .. }) if !error.is_fatal() => error,
             done => return Ok(done?),
         };
@@ -307,7 +310,7 @@ fn with_retries<R>(
         };
         std::thread::sleep(rest);
         if error.is_surface_lost() {
-            gpu.renew_surface(swapchain)?;
+            watch.during(|| gpu.renew_surface(swapchain))?;
         }
     }
 }

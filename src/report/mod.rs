@@ -8,6 +8,7 @@ mod origin;
 pub mod output;
 mod page;
 mod picture;
+pub mod pipe;
 mod run;
 mod sections;
 mod summary;

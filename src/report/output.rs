@@ -2,11 +2,12 @@
 
 mod claim;
 
+use super::pipe;
 use crate::engine::BadInput;
 use anyhow::{Context as _, Result};
 use std::ffi::OsString;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, ErrorKind, Write as _};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 pub use crate::printable::shown;
@@ -125,7 +126,7 @@ fn writable(path: &Path) -> io::Result<Option<(Identity, Option<PathBuf>)>> {
 /// goes beside an earlier file.
 pub fn write_if(complete: bool, path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     let (output, mut file) = Output::create(path)?;
-    let written = file.write_all(bytes.as_ref());
+    let written = pipe::write_all(&mut file, bytes.as_ref());
     drop(file);
     if let Err(error) = written {
         output.discard();
@@ -159,7 +160,7 @@ impl Output {
                 let _ = file.set_permissions(earlier.permissions());
                 io::Result::Ok((Some((partial, real)), file))
             }
-            None => Ok((None, File::create(path)?)),
+            None => Ok((None, pipe::create(path)?)),
         };
         let (beside, file) = create().with_context(|| cannot_write(path))?;
         let path = path.into();

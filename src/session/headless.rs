@@ -28,7 +28,7 @@ pub fn run<R: Send + 'static>(
     let bar = ProgressBar::no_length()
         .with_style(ProgressStyle::with_template("{bar:32} {pos} frames")?)
         .with_finish(indicatif::ProgressFinish::AndClear);
-    while !job.is_finished() {
+    while !job.session.is_over() {
         if with_overlay && job.session.overlay_is_due() {
             job.session.build_overlay_unattended();
         }

@@ -1,5 +1,7 @@
 //! Joins the threads of a run: the frame thread, the recorder, and the thread that faces the user.
 
+mod ending;
+mod frame_thread;
 pub mod headless;
 mod recorder;
 mod recording;
@@ -7,6 +9,7 @@ mod runner;
 mod simulation;
 mod tour;
 
+pub use ending::{fail, has_failed, quit, quitting, take_failure};
 pub use recording::{Files, Recording};
 pub use runner::{Job, Launch, Runner};
 pub use simulation::Simulation;
@@ -26,18 +29,6 @@ use std::sync::{Mutex, MutexGuard};
 /// Headless runs animate by this fixed step, so that their state can be compared.
 const FIXED_STEP_SECONDS: f64 = 1.0 / 60.0;
 const TURN_RADIANS_PER_SECOND: f64 = 0.1;
-
-/// Set by Esc, by closing the window, and by a signal.
-static QUIT: AtomicBool = AtomicBool::new(false);
-
-/// Asks the run to end. Returns whether that had been asked already.
-pub fn quit() -> bool {
-    QUIT.swap(true, Ordering::Relaxed)
-}
-
-pub fn quitting() -> bool {
-    QUIT.load(Ordering::Relaxed)
-}
 
 /// Something that runs frames: a device or the simulator.
 pub trait Bench {
@@ -70,6 +61,8 @@ pub struct Session {
     progress: [AtomicU64; 2],
     /// Turned on and off by the R key.
     wants_capture: AtomicBool,
+    /// Set once the frames have ended and the device is gone.
+    is_over: AtomicBool,
 }
 
 impl Session {
@@ -97,11 +90,16 @@ impl Session {
             mailbox,
             progress: Default::default(),
             wants_capture: AtomicBool::new(false),
+            is_over: AtomicBool::new(false),
         }
     }
 
     pub fn user_state(&self) -> MutexGuard<'_, UserState> {
         lock(&self.user_state)
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.is_over.load(Ordering::Relaxed)
     }
 
     pub fn egui(&self) -> egui::Context {
@@ -117,7 +115,7 @@ impl Session {
         };
         let mut user_state = self.user_state();
         match (action, setup) {
-            (Action::Quit, _) => drop(quit()),
+            (Action::Quit, _) => quit(),
             (Action::Orbit(drag), _) => user_state.orbit.drag(drag),
             _ if comparing => {}
             (Action::Spike, _) => user_state.spike = true,

@@ -12,15 +12,13 @@ use anyhow::{Context as _, Result};
 use std::fs::File;
 use std::io::BufWriter;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::time::Duration;
 
-/// The recorder polls, because waking it would cost the frame thread a system call a frame.
-const POLL: Duration = Duration::from_millis(20);
 /// Several polls' worth at the highest frame rates. When it is full the sender waits: no record is lost.
 const CAPACITY: usize = 8192;
 
+#[derive(Clone)]
 pub struct Outbox(SyncSender<Event>);
 
 impl Sink for Outbox {
@@ -59,57 +57,52 @@ impl Recorder {
         )
     }
 
-    /// Records until `done` is set and the thread unparked. A file of the command line's that
-    /// fails ends the run.
-    pub fn record(&mut self, session: &Session, done: &AtomicBool) -> Analysis {
-        let mut analysis = Analysis::default();
-        loop {
-            let last_round = done.load(Ordering::Acquire);
-            // No more than the queue holds, so that a round ends however fast frames come.
-            let mut is_behind = true;
-            for _ in 0..CAPACITY {
-                match self.events.try_recv() {
-                    Ok(Event::Frame(record)) => {
-                        analysis.push(&record);
-                        self.take_frame(&record, session);
-                    }
-                    Ok(Event::Configured(setup)) => self.take_setup(setup, session),
-                    Ok(Event::Notice(why)) => session.notify(why),
-                    Ok(Event::Screenshot(picture)) => {
-                        session.notify(match save_picture(&picture) {
-                            Ok(name) => format!("Saved {name}"),
-                            Err(error) => format!("No screenshot: {error:#}"),
-                        })
-                    }
-                    Err(_) => {
-                        is_behind = false;
-                        break;
-                    }
+    /// Takes the events so far, and returns whether more are waiting. A file of the command line's
+    /// that fails ends the run.
+    pub fn record(&mut self, session: &Session, analysis: &mut Analysis) -> bool {
+        // No more than the queue holds, so that a round ends however fast frames come.
+        let mut taken = 0;
+        while taken < CAPACITY
+            && let Ok(event) = self.events.try_recv()
+        {
+            taken += 1;
+            match event {
+                Event::Frame(record) => {
+                    analysis.push(&record);
+                    self.take_frame(&record, session);
                 }
-            }
-            self.recording.flush();
-            if let Some((capture, _)) = &mut self.by_key {
-                capture.flush();
-                if capture.has_failed() || last_round {
-                    session.wants_capture.store(false, Ordering::Relaxed);
-                }
-            }
-            if !session.wants_capture.load(Ordering::Relaxed) {
-                self.stop_capture(session);
-            }
-            if last_round {
-                return analysis;
-            }
-            if let Some(tour) = &mut self.tour {
-                tour.go_on(session);
-            }
-            if self.recording.has_failed() {
-                super::quit();
-            }
-            if !is_behind {
-                std::thread::park_timeout(POLL);
+                Event::Configured(setup) => self.take_setup(setup, session),
+                Event::Notice(why) => session.notify(why),
+                Event::Screenshot(picture) => session.notify(match save_picture(&picture) {
+                    Ok(name) => format!("Saved {name}"),
+                    Err(error) => format!("No screenshot: {error:#}"),
+                }),
             }
         }
+        self.recording.flush();
+        if let Some((capture, _)) = &mut self.by_key {
+            capture.flush();
+            if capture.has_failed() {
+                session.wants_capture.store(false, Ordering::Relaxed);
+            }
+        }
+        if !session.wants_capture.load(Ordering::Relaxed) {
+            self.stop_capture(session);
+        }
+        if let Some(tour) = &mut self.tour {
+            tour.go_on(session);
+        }
+        if self.recording.has_failed() {
+            super::quit();
+        }
+        taken == CAPACITY
+    }
+
+    /// Takes the last events of a run, and ends the capture that a key began.
+    pub fn end_run(&mut self, session: &Session, analysis: &mut Analysis) {
+        self.record(session, analysis);
+        session.wants_capture.store(false, Ordering::Relaxed);
+        self.stop_capture(session);
     }
 
     fn take_frame(&mut self, record: &AnnotatedRecord, session: &Session) {

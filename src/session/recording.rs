@@ -2,7 +2,7 @@
 
 use crate::capture::{CsvWriter, PresentMonWriter, RunDetails, TraceWriter};
 use crate::report::output::{Output, cannot_write};
-use crate::report::{LoadFile, Origin};
+use crate::report::{LoadFile, Origin, pipe};
 use crate::timing::{AnnotatedRecord, Script};
 use anyhow::{Context as _, Result};
 use std::fs::File;
@@ -203,7 +203,7 @@ impl Write for WholeLines {
     fn write(&mut self, lines: &[u8]) -> io::Result<usize> {
         let mut file = self.0.take().ok_or(io::ErrorKind::BrokenPipe)?;
         let before = file.stream_position();
-        if let Err(error) = file.write_all(lines) {
+        if let Err(error) = pipe::write_all(&mut file, lines) {
             // A pipe has no position, and nothing to take back.
             if let (Ok(before), Ok(after)) = (before, file.stream_position()) {
                 let written = lines.get(..after.saturating_sub(before) as usize);

@@ -1,20 +1,21 @@
-//! The frame thread: it owns the engine and carries out one command's runs.
+//! The recorder's thread: it carries out one command, and has the frame thread make its runs.
 
+use super::frame_thread::{FrameThread, LeftBehind};
 use super::recorder::{Outbox, Recorder};
 use super::tour::Tour;
-use super::{Bench, Files, Recording, Session, quitting};
+use super::{Bench, Files, Recording, Session, fail, has_failed, quitting};
 use crate::engine::vulkan::{Adapter, Extension, Gpu, Instance, Surface, ValidationErrors};
-use crate::engine::{Engine, PresentWatch};
+use crate::engine::{Engine, Outcome, PresentWatch};
 use crate::lock;
 use crate::overlay::{self, Painter};
 use crate::report::{Drawn, Origin, Run, output, write_png};
-use crate::timing::{Load, Script, Settings};
+use crate::timing::{Analysis, Load, Script, Settings};
 use crate::workloads;
 use anyhow::{Context as _, Result, anyhow};
 use ash::vk;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::thread::{Builder, JoinHandle};
 use std::time::Duration;
 
@@ -37,15 +38,17 @@ pub struct Launch {
     pub screenshot: Option<PathBuf>,
 }
 
-/// A command in progress on the frame thread.
+/// A command in progress.
 pub struct Job<R> {
     pub session: Arc<Session>,
+    /// The longest side that the device can draw to.
+    pub largest_side: u32,
     thread: JoinHandle<Result<R>>,
     validation: Option<ValidationErrors>,
 }
 
 impl<R: Send + 'static> Job<R> {
-    /// Opens the device and starts `work` on the frame thread.
+    /// Opens the device and starts `work` on a thread of its own.
     pub fn start(
         launch: Launch,
         instance: Arc<Instance>,
@@ -56,7 +59,7 @@ impl<R: Send + 'static> Job<R> {
         let (surface, watch) = window.unzip();
         let (gpu, swapchain) = Gpu::new(&instance, surface, launch.device.as_deref())?;
         gpu.context.hurry_when(quitting);
-        let mut settings = launch.settings;
+        let (mut settings, largest_side) = (launch.settings, gpu.context.largest_target());
         if launch.demo_load {
             // A software device needs no added GPU load: the scene alone keeps it busy.
             let (cpu_ms, gpu_ms) = if gpu.adapter.is_software() {
@@ -83,18 +86,23 @@ impl<R: Send + 'static> Job<R> {
             launch.tour.map(|stay| Tour::new(stay, settings.mode)),
         );
         let (shared, errors) = (session.clone(), validation.clone());
-        let thread = Builder::new().name("frames".into()).spawn(move || {
-            let adapter = gpu.adapter.clone();
-            let engine = Engine::new(
-                gpu,
-                swapchain.zip(watch),
-                workloads::factory(launch.workloads.clone(), &settings),
-                settings,
-            )?;
+        let thread = Builder::new().name("recorder".into()).spawn(move || {
+            let _over = Finally(|| shared.is_over.store(true, Ordering::Relaxed));
+            let (adapter, context) = (gpu.adapter.clone(), gpu.context.clone());
+            let (watch, options) = (watch.unwrap_or_default(), launch.workloads.clone());
+            let window = swapchain.map(|swapchain| (swapchain, watch.clone()));
+            let frames = FrameThread::start(context, watch, move || {
+                Engine::new(
+                    gpu,
+                    window,
+                    workloads::factory(options, &settings),
+                    settings,
+                )
+            })?;
             let mut runner = Runner {
-                engine,
+                frames,
                 adapter,
-                session: shared,
+                session: shared.clone(),
                 recorder,
                 outbox,
                 validation: errors,
@@ -102,18 +110,18 @@ impl<R: Send + 'static> Job<R> {
             let result = runner.carry_out(&launch, work);
             let complete = result.is_ok() && !runner.is_interrupted(&launch);
             // Before the device goes, which may take long if it has failed.
-            let finished = runner.recorder.recording.finish(complete);
-            result.and_then(|result| finished.map(|()| result))
+            match runner.recorder.recording.finish(complete) {
+                Err(error) if result.is_ok() => fail(error),
+                _ => {}
+            }
+            result
         })?;
         Ok(Self {
             session,
+            largest_side,
             thread,
             validation,
         })
-    }
-
-    pub fn is_finished(&self) -> bool {
-        self.thread.is_finished()
     }
 
     /// The work's result, and the count of validation errors once the device is gone.
@@ -121,13 +129,13 @@ impl<R: Send + 'static> Job<R> {
         let result = self
             .thread
             .join()
-            .map_err(|_| anyhow!("the frame thread panicked"))??;
+            .map_err(|_| anyhow!("the recorder thread panicked"))??;
         Ok((result, self.validation.map(|errors| errors.count())))
     }
 }
 
 pub struct Runner {
-    engine: Engine,
+    frames: FrameThread,
     adapter: Adapter,
     session: Arc<Session>,
     recorder: Recorder,
@@ -146,31 +154,33 @@ impl Runner {
             validation.as_ref().map(ValidationErrors::count)
         };
         let errors_before = errors(&self.validation);
-        let (session, done) = (&*self.session, AtomicBool::new(false));
+        let (session, mut analysis) = (&*self.session, Analysis::default());
         self.recorder.recording.begin_run(script);
-        let (outcome, analysis) = std::thread::scope(|scope| -> Result<_> {
-            let record = || self.recorder.record(session, &done);
-            let recorder = Builder::new()
-                .name("recorder".into())
-                .spawn_scoped(scope, record)?;
-            let outcome = {
-                let _stop = Finally(|| {
-                    done.store(true, Ordering::Release);
-                    recorder.thread().unpark();
-                });
-                self.engine.run(script, session, &self.outbox)
-            };
-            let analysis = recorder
-                .join()
-                .map_err(|_| anyhow!("the recorder thread panicked"))?;
-            Ok((outcome, analysis))
-        })?;
+        let (own_script, controls, sink) =
+            (script.clone(), self.session.clone(), self.outbox.clone());
+        let outcome = self.frames.call(
+            move |engine| engine.run(&own_script, &*controls, &sink),
+            || self.recorder.record(session, &mut analysis),
+        );
+        self.recorder.end_run(session, &mut analysis);
         let checksum = outcome.as_ref().ok().and_then(|outcome| outcome.checksum);
         // Where a tour has got to depends on timing.
         let checksum = checksum.filter(|_| self.recorder.tour.is_none());
         let written = self.recorder.recording.end_run(checksum);
-        let (outcome, (summary, profile)) = (outcome?, analysis.finish());
-        written?;
+        let (summary, profile) = analysis.finish();
+        let quit = match outcome {
+            Ok(Outcome { quit, .. }) => quit,
+            Err(error) if error.is::<LeftBehind>() => {
+                eprintln!("note: {error}; the figures lack only the frames in flight");
+                true
+            }
+            Err(error) if summary.settings.is_none() => return Err(error),
+            Err(error) => {
+                fail(error);
+                true
+            }
+        };
+        written.unwrap_or_else(fail);
         let setup = lock(&session.history)
             .setup()
             .cloned()
@@ -190,7 +200,7 @@ impl Runner {
             validation_errors: errors(&self.validation)
                 .zip(errors_before)
                 .map(|(after, before)| after - before),
-            quit: outcome.quit,
+            quit: quit || has_failed(),
         })
     }
 
@@ -210,33 +220,39 @@ impl Runner {
         if launch.overlay.is_some() {
             self.attach_overlay()?;
         }
-        self.engine.prepare(&*self.session, &self.outbox)?;
+        let (controls, sink) = (self.session.clone(), self.outbox.clone());
+        (self.frames).call(move |engine| engine.prepare(&*controls, &sink), || false)?;
         let result = work(self)?;
-        if let Some(path) = &launch.screenshot {
-            // After the run, so that asking for a picture does not change the figures in it.
-            self.attach_overlay()?;
-            self.session.build_overlay_unattended();
-            let mut png = Vec::new();
-            write_png(&self.engine.screenshot(&*self.session)?, &mut png)?;
-            output::write_if(!self.is_interrupted(launch), path, png)?;
+        // After the run, so that asking for a picture does not change the figures in it.
+        if let Some(path) = launch.screenshot.as_ref().filter(|_| !has_failed()) {
+            let saved = self.save_screenshot(path, !self.is_interrupted(launch));
+            saved.context("no screenshot").unwrap_or_else(fail);
         }
         Ok(result)
     }
 
+    fn save_screenshot(&mut self, path: &Path, complete: bool) -> Result<()> {
+        self.attach_overlay()?;
+        self.session.build_overlay_unattended();
+        let (controls, mut png) = (self.session.clone(), Vec::new());
+        let picture = (self.frames).call(move |engine| engine.screenshot(&*controls), || false)?;
+        write_png(&picture, &mut png)?;
+        output::write_if(complete, path, png)
+    }
+
     /// Quitting is how a window's run is meant to end, but not a comparison.
     fn is_interrupted(&self, launch: &Launch) -> bool {
-        quitting()
-            && (launch.settings.present_mode.is_none() || lock(&self.session.history).comparing)
+        let is_meant =
+            launch.settings.present_mode.is_some() && !lock(&self.session.history).comparing;
+        has_failed() || (quitting() && !is_meant)
     }
 
     fn attach_overlay(&mut self) -> Result<()> {
-        self.engine.attach_overlay(|gpu, pass| {
-            Ok(Box::new(Painter::new(
-                gpu,
-                pass,
-                self.session.mailbox.clone(),
-            )?))
-        })
+        let mailbox = self.session.mailbox.clone();
+        let attach = move |engine: &mut Engine| {
+            engine.attach_overlay(|gpu, pass| Ok(Box::new(Painter::new(gpu, pass, mailbox)?)))
+        };
+        self.frames.call(attach, || false)
     }
 }
 
@@ -252,7 +268,7 @@ impl Bench for Runner {
     }
 }
 
-/// Runs even during a panic, which would otherwise wait for the recorder for ever.
+/// Runs even during a panic, after which the window would otherwise stay open for ever.
 struct Finally<F: FnMut()>(F);
 
 impl<F: FnMut()> Drop for Finally<F> {

@@ -1,41 +1,40 @@
 //! The demo window's life, from opening to the frame thread's end.
 
-use super::{keys, open_surface};
-use crate::engine::PresentWatch;
-use crate::engine::vulkan::Gpu;
+use super::{Handler, POLL, keys, open_surface};
+use crate::engine::{PresentHold, PresentWatch};
 use crate::overlay::{self, Action};
-use crate::session::{self, Job, Launch, Runner};
+use crate::session::{self, Job, Launch, Runner, Session};
 use crate::timing::Mode;
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result};
 use ash::vk;
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 use winit::application::ApplicationHandler;
 use winit::dpi::{LogicalSize, PhysicalSize, Size};
 use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, ControlFlow};
 use winit::keyboard::ModifiersState;
+use winit::raw_window_handle::{HasWindowHandle, RawWindowHandle};
 use winit::window::{Fullscreen, Window, WindowId};
 
 /// The soonest that input rebuilds the overlay again.
 const INPUT_REBUILD: Duration = Duration::from_millis(16);
-/// How often to look whether the overlay is due or the frame thread has ended.
-const POLL: Duration = Duration::from_millis(50);
 const MONITOR_POLL: Duration = Duration::from_millis(100);
-/// How long a call into the window system may hold up quitting. Where the frame thread can give
-/// such a call up, and so still report the run, it does that sooner.
-const STUCK_CALL: Duration = Duration::from_millis(1600);
+/// How long the frames are given to end when the system itself is ending the process.
+const LAST_MOMENTS: Duration = Duration::from_millis(1600);
 
 type Work<R> = Box<dyn FnOnce(&mut Runner) -> Result<R> + Send>;
 
 pub struct App<R> {
     waiting: Option<(Launch, Work<R>)>,
-    open: Option<Open<R>>,
-    failure: Option<anyhow::Error>,
+    started: Sender<Result<Job<R>>>,
+    open: Option<Open>,
+    hold: Option<PresentHold>,
 }
 
-struct Open<R> {
-    job: Job<R>,
+struct Open {
+    session: Arc<Session>,
     egui: egui_winit::State,
     window: Arc<Window>,
     modifiers: ModifiersState,
@@ -45,41 +44,70 @@ struct Open<R> {
     /// Whether input has come since then.
     touched: bool,
     watch: PresentWatch,
-    /// The call that was in progress when last seen after a quit, and since when.
-    stuck: Option<(u64, Instant)>,
+    /// The longest side that the device can draw to.
+    largest_side: u32,
+    is_wayland: bool,
+    /// Whether full screen has been asked for. The compositor's answer comes later.
+    wants_fullscreen: bool,
 }
 
 impl<R: Send + 'static> App<R> {
-    pub fn new(launch: Launch, work: Work<R>) -> Self {
+    /// The job goes to `started` once the window is open.
+    pub fn new(launch: Launch, work: Work<R>, started: Sender<Result<Job<R>>>) -> Self {
         Self {
             waiting: Some((launch, work)),
+            started,
             open: None,
-            failure: None,
+            hold: None,
         }
     }
 
-    pub fn into_result(self) -> Result<(R, Option<u64>)> {
-        match self.failure {
-            Some(failure) => Err(failure),
-            None => self
-                .open
-                .ok_or_else(|| anyhow!("the window system gave no window"))?
-                .job
-                .join(),
+    /// Ends the frames, and keeps the window until they have gone.
+    pub fn await_frames(&mut self, patience: Duration) {
+        self.hold = None;
+        let began = Instant::now();
+        while self
+            .open
+            .as_ref()
+            .is_some_and(|open| !open.session.is_over())
+            && began.elapsed() < patience
+        {
+            session::quit();
+            std::thread::sleep(POLL);
         }
+    }
+}
+
+impl<R: Send + 'static> Handler for App<R> {
+    /// winit acknowledges a new size and sets the window's geometry in two requests. A present between
+    /// them breaks the protocol if the compositor dictates the size, and Weston then ends the connection.
+    fn hold_presents(&mut self) -> bool {
+        let is_dictated = |open: &&Open| {
+            open.is_wayland
+                && (open.wants_fullscreen
+                    || open.window.fullscreen().is_some()
+                    || open.window.is_maximized())
+        };
+        self.hold = (self.open.as_ref().filter(is_dictated)).map(|open| open.watch.hold_presents());
+        self.hold.is_some()
+    }
+
+    fn release_presents(&mut self) {
+        self.hold = None;
     }
 }
 
 impl<R: Send + 'static> ApplicationHandler for App<R> {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
         if let Some((launch, work)) = self.waiting.take() {
-            match Open::new(event_loop, launch, work) {
-                Ok(open) => self.open = Some(open),
-                Err(failure) => {
-                    self.failure = Some(failure);
-                    event_loop.exit();
-                }
+            let job = Open::new(event_loop, launch, work).map(|(open, job)| {
+                self.open = Some(open);
+                job
+            });
+            if job.is_err() {
+                event_loop.exit();
             }
+            let _ = self.started.send(job);
         }
     }
 
@@ -91,30 +119,24 @@ impl<R: Send + 'static> ApplicationHandler for App<R> {
 
     // macOS ends the process after this when the Dock or a logout quits the program.
     fn exiting(&mut self, _: &ActiveEventLoop) {
-        let began = Instant::now();
-        while let Some(open) = &self.open
-            && !open.job.is_finished()
-            && began.elapsed() < STUCK_CALL
-        {
-            session::quit();
-            std::thread::sleep(POLL);
-        }
+        self.await_frames(LAST_MOMENTS);
     }
 
     // Events keep being pumped until the frame thread is done: destroying a swapchain may need them.
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
+        // Before the overlay is built, which takes long.
+        self.hold = None;
         let Some(open) = &mut self.open else { return };
-        if open.job.is_finished() {
+        if open.session.is_over() {
             return event_loop.exit();
         }
         // The window may be gone already, and winit panics when asked about it then.
         if session::quitting() {
-            open.exit_if_stuck();
             open.touched = false;
         } else {
             open.poll_monitor();
             if open.last_build.elapsed() >= INPUT_REBUILD
-                && (open.touched || open.job.session.overlay_is_due())
+                && (open.touched || open.session.overlay_is_due())
             {
                 open.build_overlay();
             }
@@ -128,8 +150,12 @@ impl<R: Send + 'static> ApplicationHandler for App<R> {
     }
 }
 
-impl<R: Send + 'static> Open<R> {
-    fn new(event_loop: &ActiveEventLoop, launch: Launch, work: Work<R>) -> Result<Self> {
+impl Open {
+    fn new<R: Send + 'static>(
+        event_loop: &ActiveEventLoop,
+        launch: Launch,
+        work: Work<R>,
+    ) -> Result<(Self, Job<R>)> {
         let size: Size = match launch.resolution {
             Some(extent) => PhysicalSize::new(extent.width, extent.height).into(),
             None => LogicalSize::new(1280, 720).into(),
@@ -159,8 +185,14 @@ impl<R: Send + 'static> Open<R> {
             None,
             None,
         );
-        Ok(Self {
-            job,
+        let open = Self {
+            session: job.session.clone(),
+            largest_side: job.largest_side,
+            is_wayland: matches!(
+                window.window_handle()?.as_raw(),
+                RawWindowHandle::Wayland(_)
+            ),
+            wants_fullscreen: false,
             egui,
             window,
             modifiers: ModifiersState::empty(),
@@ -169,12 +201,12 @@ impl<R: Send + 'static> Open<R> {
             last_build: Instant::now(),
             touched: true,
             watch,
-            stuck: None,
-        })
+        };
+        Ok((open, job))
     }
 
     fn handle(&mut self, event: &WindowEvent) {
-        let session = &self.job.session;
+        let session = &self.session;
         match event {
             // egui never sees keys, so it cannot swallow a hotkey.
             WindowEvent::KeyboardInput {
@@ -201,7 +233,15 @@ impl<R: Send + 'static> Open<R> {
             }
             WindowEvent::ModifiersChanged(modifiers) => self.modifiers = modifiers.state(),
             WindowEvent::CloseRequested | WindowEvent::Destroyed => session.act(Action::Quit),
-            WindowEvent::Resized(size) => session.user_state().extent = extent(*size),
+            WindowEvent::Resized(size) => {
+                session.user_state().extent = extent(*size);
+                let [width, height] =
+                    [size.width, size.height].map(|side| side.min(self.largest_side));
+                // An X11 swapchain has to be as large as its window. Frames pause until it has shrunk.
+                if (width, height) != (size.width, size.height) && !self.is_wayland {
+                    let _ = (self.window).request_inner_size(PhysicalSize::new(width, height));
+                }
+            }
             WindowEvent::CursorMoved { position, .. } => {
                 let mut user_state = session.user_state();
                 let size =
@@ -217,20 +257,19 @@ impl<R: Send + 'static> Open<R> {
 
     fn act(&mut self, action: Action) {
         if action == Action::Fullscreen {
-            self.window.set_fullscreen(
-                self.window
-                    .fullscreen()
-                    .is_none()
+            self.wants_fullscreen = self.window.fullscreen().is_none();
+            (self.window).set_fullscreen(
+                self.wants_fullscreen
                     .then_some(Fullscreen::Borderless(None)),
             );
         }
-        self.job.session.act(action);
+        self.session.act(action);
         self.touched = true;
     }
 
     fn build_overlay(&mut self) {
         (self.last_build, self.touched) = (Instant::now(), false);
-        let user_state = *self.job.session.user_state();
+        let user_state = *self.session.user_state();
         if self.titled.replace(user_state.settings.mode) != Some(user_state.settings.mode) {
             self.window
                 .set_title(&format!("inflight: {}", user_state.settings.mode));
@@ -244,7 +283,6 @@ impl<R: Send + 'static> Open<R> {
             .egui_ctx()
             .options_mut(|options| options.zoom_factor = zoom);
         let built = self
-            .job
             .session
             .build_overlay(self.egui.take_egui_input(&self.window), false);
         self.egui
@@ -264,27 +302,7 @@ impl<R: Send + 'static> Open<R> {
             self.last_poll = Some(Instant::now());
             let monitor = self.window.current_monitor();
             let millihertz = monitor.and_then(|monitor| monitor.refresh_rate_millihertz());
-            self.job.session.user_state().monitor_hz = millihertz.map(|own| f64::from(own) / 1e3);
-        }
-    }
-
-    /// Leaves at once: the event loop's own exit would wait for the same window system.
-    fn exit_if_stuck(&mut self) {
-        let call = self.watch.current_call();
-        self.stuck = call.map(|call| {
-            self.stuck
-                .filter(|&(seen, _)| seen == call)
-                .unwrap_or((call, Instant::now()))
-        });
-        if self
-            .stuck
-            .is_some_and(|(_, since)| since.elapsed() > STUCK_CALL)
-        {
-            eprintln!(
-                "error: the driver or the window system has stopped answering; a capture lacks only the frames in flight"
-            );
-            Gpu::exit_if_any_is_open(1);
-            std::process::exit(1);
+            self.session.user_state().monitor_hz = millihertz.map(|own| f64::from(own) / 1e3);
         }
     }
 }

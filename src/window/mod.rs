@@ -1,38 +1,37 @@
 //! The window thread: it handles events, makes the surface and builds the overlay's meshes.
 
 mod app;
+mod event_loop;
 mod keys;
+#[cfg(target_os = "linux")]
+mod x11;
 
 use crate::engine::vulkan::{Adapter, Extension, Instance, Surface};
-use crate::session::{Launch, Runner};
-use anyhow::{Context as _, Result, anyhow};
+use crate::session::{self, Launch, Runner};
+use anyhow::{Result, bail};
+use event_loop::{Handler, Host};
 use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::time::{Duration, Instant};
 use winit::application::ApplicationHandler;
 use winit::event::WindowEvent;
-use winit::event_loop::{ActiveEventLoop, EventLoop};
+use winit::event_loop::ActiveEventLoop;
 use winit::raw_window_handle::HasDisplayHandle;
 use winit::window::{Window, WindowId};
 
+/// How often to look whether the overlay is due, the user has quit or the frames have ended.
+const POLL: Duration = Duration::from_millis(50);
+/// How long a window that is still opening may hold up quitting.
+const OPENING_TIME: Duration = Duration::from_millis(1400);
+/// How long the window is given to close once the frames have ended.
+const CLOSING_TIME: Duration = Duration::from_millis(200);
+
 /// A connection to the window system. A program can make only one.
-pub struct Display(EventLoop<()>);
+pub struct Display(Host);
 
 impl Display {
     pub fn open() -> Result<Self> {
-        let mut builder = EventLoop::builder();
-        // Its Quit would end the process at once, with no summary.
-        #[cfg(target_os = "macos")]
-        winit::platform::macos::EventLoopBuilderExtMacOS::with_default_menu(&mut builder, false);
-        match catch_winit_panic(|| builder.build()) {
-            Some(Ok(event_loop)) => Ok(Self(event_loop)),
-            // The text before the colon is a path into winit's sources.
-            Some(Err(error)) => Err(anyhow!(
-                "{}",
-                error.to_string().splitn(2, ": ").last().unwrap_or_default()
-            )),
-            None => Err(anyhow!(
-                "a keyboard library is missing; install libxkbcommon-x11"
-            )),
-        }
+        Host::open().map(Self)
     }
 
     /// Runs `work` with a window. Returns its result and the count of validation errors.
@@ -41,61 +40,40 @@ impl Display {
         launch: Launch,
         work: impl FnOnce(&mut Runner) -> Result<R> + Send + 'static,
     ) -> Result<(R, Option<u64>)> {
-        let mut app = app::App::new(launch, Box::new(work));
-        let ended = catch_winit_panic(|| self.run_app(&mut app));
-        if !matches!(ended, Some(Ok(()))) {
-            crate::session::quit();
-        }
-        // The frames end in good order first, so that a capture is whole.
-        let result = app.into_result();
-        ended.context("the window system took the window away")??;
+        let ((started, job), (is_open, closed)) = (channel(), channel::<()>());
+        self.0.start(move |event_loop| {
+            let _is_open = is_open;
+            let mut app = app::App::new(launch, Box::new(work), started);
+            event_loop::run(event_loop, &mut app).unwrap_or_else(session::fail);
+            app.await_frames(Duration::MAX);
+        });
+        let result = receive(&job).and_then(|job| job.join());
+        let _ = closed.recv_timeout(CLOSING_TIME);
         result
-    }
-
-    /// winit's own `run_app` ends with a round trip, which a server that has stopped never answers.
-    #[cfg(target_os = "linux")]
-    fn run_app(mut self, app: &mut impl ApplicationHandler) -> Result<()> {
-        use winit::platform::pump_events::{EventLoopExtPumpEvents as _, PumpStatus};
-        loop {
-            match self.0.pump_app_events(None, app) {
-                PumpStatus::Continue => {}
-                PumpStatus::Exit(0) => return Ok(()),
-                PumpStatus::Exit(_) => {
-                    anyhow::bail!("the connection to the window system was lost")
-                }
-            }
-        }
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    fn run_app(self, app: &mut impl ApplicationHandler) -> Result<()> {
-        Ok(self.0.run_app(app)?)
     }
 
     /// Every device, asked about a hidden window.
     pub fn adapters(self, disabled: &[Extension]) -> Result<Vec<Adapter>> {
-        let mut probe = Probe {
-            disabled,
-            adapters: None,
-        };
-        self.run_app(&mut probe)?;
-        probe.adapters.context("the window system gave no window")?
+        let (disabled, (report, adapters)) = (disabled.to_vec(), channel());
+        self.0.start(move |event_loop| {
+            let _ = event_loop::run(event_loop, &mut Probe { disabled, report });
+        });
+        receive(&adapters)
     }
 }
 
-/// winit panics when a library that it loads is missing, and when a window is destroyed from outside.
-fn catch_winit_panic<R>(call: impl FnOnce() -> R) -> Option<R> {
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if !panic.location().is_some_and(|place| {
-            ["winit-", "xkbcommon-dl-"]
-                .iter()
-                .any(|name| place.file().contains(name))
-        }) {
-            report(panic);
+/// Waits for the window's thread to answer, but not long after the user has quit.
+fn receive<T>(answer: &Receiver<Result<T>>) -> Result<T> {
+    let mut since = Instant::now();
+    loop {
+        match answer.recv_timeout(POLL) {
+            Ok(answer) => return answer,
+            Err(RecvTimeoutError::Disconnected) => bail!("the window system gave no window"),
+            Err(_) if !session::quitting() => since = Instant::now(),
+            Err(_) if since.elapsed() < OPENING_TIME => {}
+            Err(_) => bail!("interrupted while the window system did not answer"),
         }
-    }));
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(call)).ok()
+    }
 }
 
 fn open_surface(
@@ -108,21 +86,23 @@ fn open_surface(
     Ok((instance, surface))
 }
 
-struct Probe<'a> {
-    disabled: &'a [Extension],
-    adapters: Option<Result<Vec<Adapter>>>,
+struct Probe {
+    disabled: Vec<Extension>,
+    report: Sender<Result<Vec<Adapter>>>,
 }
 
-impl ApplicationHandler for Probe<'_> {
+impl Handler for Probe {}
+
+impl ApplicationHandler for Probe {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
         let ask = || {
             let window = Arc::new(
                 event_loop.create_window(Window::default_attributes().with_visible(false))?,
             );
-            let (instance, surface) = open_surface(&window, false, self.disabled)?;
+            let (instance, surface) = open_surface(&window, false, &self.disabled)?;
             Adapter::all(&instance, Some(&surface))
         };
-        self.adapters = Some(ask());
+        let _ = self.report.send(ask());
         event_loop.exit();
     }
 

@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Command;
 
 pub struct Xvfb {
-    server: Running,
+    pub server: Running,
     pub display: String,
 }
 
@@ -61,7 +61,10 @@ impl Xvfb {
 impl Drop for Xvfb {
     fn drop(&mut self) {
         // Killed outright, it would leave its socket behind.
-        self.server.signal("TERM");
+        if self.server.0.try_wait().is_ok_and(|ended| ended.is_none()) {
+            self.server.signal("CONT");
+            self.server.signal("TERM");
+        }
         let _ = self.server.0.wait();
     }
 }

@@ -108,13 +108,123 @@ fn a_new_plan_drops_refreshes_and_changes_the_rate() {
 }
 
 #[test]
-fn the_second_gpu_of_a_hybrid_laptop_presents() {
+fn a_gpu_that_makes_no_swapchain_gives_way_to_the_next() {
     if lacks_newer_tools() {
         return;
     }
+    let ended = run("display=500 hybrid", "", &Xvfb::start());
+    assert_eq!(ended.summary["device_type"], "integrated GPU", "{ended}");
+    assert!(
+        ended.errors.contains("takes over") && !ended.presents.is_empty(),
+        "{ended}"
+    );
+}
+
+#[test]
+fn a_present_mode_that_has_gone_gives_way_to_fifo() {
     let x = Xvfb::start();
-    let ended = run("display=500 hybrid", "--device 1", &x);
-    assert!(!ended.presents.is_empty() && ended.fired() == 0, "{ended}");
+    let mut trial = window(
+        Stack::Newer,
+        "hardware display=100",
+        "--present-mode mailbox",
+        &x,
+    );
+    trial.replan("hardware display=100 modes=fifo");
+    trial.until("frames under FIFO", |trial| {
+        (trial.rows().last()?.text("present_mode") == "fifo").then_some(())
+    });
+    x.xdotool("key Escape");
+    let ended = trial.finish();
+    ended.assert_recovered();
+    assert!(ended.errors.contains("no longer has mailbox"), "{ended}");
+}
+
+/// A slow display, so that even a busy machine keeps up with it.
+const SLOW: &str = "display=30 lead=2";
+
+#[test]
+fn each_source_gives_the_displays_own_times() {
+    let x = Xvfb::start();
+    let sources = [
+        (
+            "present-timing,google,present-wait",
+            "VK_EXT_present_timing",
+        ),
+        ("present-timing time-domain=stage", "VK_EXT_present_timing"),
+        (
+            "present-timing,present-wait2 stages=queue-end,dequeued",
+            "VK_KHR_present_wait2",
+        ),
+        ("google,present-wait2", "VK_GOOGLE_display_timing"),
+        ("present-wait", "VK_KHR_present_wait"),
+    ];
+    for_each(sources, |(offered, name)| {
+        let ended = run(&format!("{SLOW} times={offered}"), "", &x);
+        let summary = &ended.summary;
+        assert_eq!(summary["display_time_source"], name, "{ended}");
+        assert_eq!(summary["refresh_source"], "measured", "{ended}");
+        assert!(
+            (number(&summary["refresh_hz"]) - 30.0).abs() < 0.5,
+            "{summary}"
+        );
+        // The two clocks have different origins, so each time is taken from its frame's present.
+        let mut errors_ms: Vec<_> = (ended.rows.iter().zip(&ended.presents))
+            .filter_map(|(row, truth)| {
+                let ours = row.known("displayed_ms")? - row.number("presented_ms");
+                let theirs = (truth.number("shown_ns") - truth.number("presented_ns")) / 1e6;
+                Some((ours - theirs).abs())
+            })
+            .collect();
+        errors_ms.sort_by(f64::total_cmp);
+        assert!(
+            errors_ms.len() > 15 && errors_ms[errors_ms.len() / 2] < 8.0,
+            "{errors_ms:?}"
+        );
+    });
+}
+
+#[test]
+fn a_source_that_misleads_gives_no_figure() {
+    let x = Xvfb::start();
+    for_each(
+        ["present-timing@gpu", "google@gpu", "google@15", "none"],
+        |source| {
+            let summary = run(&format!("{SLOW} times={source}"), "--refresh 30", &x).summary;
+            let unknown = [
+                "display_time_source",
+                "display_latency_ms",
+                "missed_refreshes",
+            ];
+            assert!(
+                unknown.iter().all(|key| summary[key].is_null()),
+                "{source}: {summary}"
+            );
+            assert_eq!(summary["refresh_source"], "given");
+        },
+    );
+}
+
+#[test]
+fn a_wait_for_the_display_is_never_cpu_work() {
+    let x = Xvfb::start();
+    for_each(blocks(), |block| {
+        let summary = run(&format!("display=20 block={block} times=google"), "", &x).summary;
+        assert!(number(&summary["cpu_busy"]) < 0.5, "{block}: {summary}");
+        assert_eq!(summary["bottleneck"], "display", "{block}: {summary}");
+    });
+}
+
+#[test]
+fn a_window_wider_than_the_device_allows_goes_on() {
+    let x = Xvfb::start();
+    let mut trial = window(Stack::System, "", "", &x);
+    let window = x.focus("inflight");
+    x.xdotool(&format!("windowsize {window} 17000 30"));
+    trial.until("a frame at the largest size", |trial| {
+        (trial.rows().last()?.number("width") > 8000.0).then_some(())
+    });
+    x.xdotool("key Escape");
+    trial.finish().assert_recovered();
 }
 
 #[test]

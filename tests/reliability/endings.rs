@@ -65,6 +65,30 @@ fn a_capture_whose_reader_leaves_ends_the_run() {
 }
 
 #[test]
+fn a_pipe_that_nobody_reads_does_not_hold_the_user() {
+    for_each([false, true], |is_opened| {
+        let faulty = Faulty::new("");
+        let pipe = faulty.path("pipe");
+        let made = std::process::Command::new("mkfifo").arg(&pipe).status();
+        assert!(made.is_ok_and(|status| status.success()));
+        let _reader = is_opened.then(|| std::fs::File::options().read(true).write(true).open(pipe));
+        let arguments = format!("{} --trace pipe", ENDLESS[0]);
+        let mut trial = faulty.start(Stack::System, &arguments, &[]);
+        let submits = |trial: &Trial| trial.faulty.report()["calls"]["vkQueueSubmit"].as_u64();
+        trial.until("a full pipe", |trial| {
+            submits(trial).filter(|&count| count > 1000)
+        });
+        trial.program.signal("TERM");
+        let ended = trial.finish();
+        ended.assert_failed("nothing is reading the pipe");
+        assert!(
+            ended.rows.len() > 300 && ended.summary["fps"].is_number(),
+            "{ended}"
+        );
+    });
+}
+
+#[test]
 fn closed_pipes_lose_no_row_and_cause_no_panic() -> std::io::Result<()> {
     let folder = scratch();
     // The present mode makes it print a note first.
@@ -95,10 +119,11 @@ fn a_signal_or_a_lost_device_leaves_every_file_whole() {
         ended.assert_nothing_leaked();
         let trace = serde_json::from_reader::<_, serde_json::Value>(std::io::BufReader::new(trace));
         assert!(trace.is_ok(), "{trace:?}: {ended}");
-        if ending == "lost" {
-            return ended.assert_failed("lost");
-        }
-        ended.assert_failed("interrupted");
+        ended.assert_failed(if ending == "lost" {
+            "lost"
+        } else {
+            "interrupted"
+        });
         let frames = number(&ended.summary["frames"]) + number(&ended.summary["warmup_frames"]);
         assert_eq!(ended.rows.len() as f64, frames, "{ended}");
     });

@@ -1,8 +1,8 @@
 //! Resizes and keys by chance, as fast as frames allow, under validation.
 
+use crate::common::Stack;
 use crate::common::display::{Weston, Xvfb};
-use crate::common::faults::{Ended, Faulty, Trial};
-use crate::common::{Stack, eventually};
+use crate::common::faults::{Faulty, Trial};
 use crate::for_each;
 use proptest::prelude::Rng as _;
 use proptest::test_runner::{RngAlgorithm, TestRng};
@@ -31,12 +31,8 @@ fn storm((system, stack, quirks): (System, Stack, &str), resizes: usize) {
     let weston = matches!(system, System::Wayland).then(|| Weston::within(&x));
     let display = weston.as_ref().map_or(x.variables(), Weston::variables);
     let arguments = "run --size 300 --cpu-ms 0 --resolution 320x200";
-    let open = || {
-        let mut trial = Faulty::new(quirks).start(stack, arguments, &display);
-        trial.await_frames();
-        trial
-    };
-    let (mut trial, mut runs) = (open(), Vec::new());
+    let mut trial = Faulty::new(quirks).start(stack, arguments, &display);
+    trial.await_frames();
     let window = x.focus(weston.as_ref().map_or("inflight", |_| "Weston"));
 
     let mut random = TestRng::from_seed(RngAlgorithm::XorShift, b"a seed of storms");
@@ -51,61 +47,37 @@ fn storm((system, stack, quirks): (System, Stack, &str), resizes: usize) {
         let resize = format!("windowsize {window} {width} {height}");
         commands.insert(below(KEYS_A_RESIZE), resize);
         x.xdotool(&commands.join(" "));
-        if !goes_on(&mut trial, 1) {
-            runs.push(thrown_out(trial));
-            trial = open();
-        }
+        await_rows(&mut trial, 1);
     }
-    if goes_on(&mut trial, 3) {
-        x.xdotool("key Escape");
-        runs.push_mut(trial.finish()).assert_recovered();
-    } else {
-        runs.push(thrown_out(trial));
-    }
+    await_rows(&mut trial, 3);
+    x.xdotool("key Escape");
+    let run = trial.finish();
+    run.assert_recovered();
 
-    let (mut frames, mut changes, mut swapchains) = (0, 0, 0);
-    for run in &runs {
-        assert!(!run.errors.contains("Not changed"), "{run}");
-        run.rows
-            .iter()
-            .for_each(|row| assert!(row.is_in_order(), "{row:?}"));
-        let changed = run.rows.windows(2).filter(|pair| {
-            let differs = |&column: &&str| pair[0].text(column) != pair[1].text(column);
-            COLUMNS.iter().any(differs)
-        });
-        frames += run.rows.len();
-        changes += changed.count();
-        swapchains += run.calls("vkCreateSwapchainKHR") as usize;
-    }
-    let lost = runs.iter().filter(|run| run.code != Some(0)).count();
+    assert!(!run.errors.contains("Not changed"), "{run}");
+    (run.rows.iter()).for_each(|row| assert!(row.is_in_order(), "{row:?}"));
+    let changed = run.rows.windows(2).filter(|pair| {
+        let differs = |&column: &&str| pair[0].text(column) != pair[1].text(column);
+        COLUMNS.iter().any(differs)
+    });
+    let (changes, swapchains) = (changed.count(), run.calls("vkCreateSwapchainKHR") as usize);
     println!(
-        "{system:?}, {stack:?} {quirks}: {resizes} resizes, {} keys, {frames} frames, \
-         {changes} changes of setting, {swapchains} swapchains, thrown out {lost} times",
+        "{system:?}, {stack:?} {quirks}: {resizes} resizes, {} keys, {} frames, \
+         {changes} changes of setting, {swapchains} swapchains",
         resizes * KEYS_A_RESIZE,
+        run.rows.len(),
     );
-    assert!(changes > resizes / 4 && swapchains > resizes / 4 && lost <= 2 + resizes / 20);
+    assert!(changes > resizes / 4 && swapchains > resizes / 4);
 }
 
-/// Whether the capture grows this many times before the program ends.
-fn goes_on(trial: &mut Trial, times: usize) -> bool {
+/// Waits for the capture to grow this many times. Parsing it would take too long.
+fn await_rows(trial: &mut Trial, times: usize) {
     let capture = trial.faulty.path("frames.csv");
     let length = || capture.metadata().map(|file| file.len()).ok();
-    (0..times).all(|_| {
+    for _ in 0..times {
         let before = length();
-        eventually("another frame", || match trial.program.0.try_wait() {
-            Ok(None) => (length() > before).then_some(true),
-            _ => Some(false),
-        })
-    })
-}
-
-/// The one early end that is known, and that `docs/reliability.md` explains.
-fn thrown_out(trial: Trial) -> Ended {
-    let ended = trial.finish();
-    assert!(ended.errors.contains("xdg_surface geometry"), "{ended}");
-    ended.assert_failed("window system");
-    ended.assert_nothing_leaked();
-    ended
+        trial.until("another frame", |_| (length() > before).then_some(()));
+    }
 }
 
 #[test]

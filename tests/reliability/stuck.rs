@@ -33,6 +33,10 @@ fn answers_and_quits(quirks: &str, fault: &str) -> Ended {
 
 fn assert_summary_covers_the_rows(ended: &Ended) {
     assert_eq!(ended.code, Some(0), "{ended}");
+    assert_counts_the_rows(ended);
+}
+
+fn assert_counts_the_rows(ended: &Ended) {
     let frames = number(&ended.summary["frames"]) + number(&ended.summary["warmup_frames"]);
     assert_eq!(ended.rows.len() as f64, frames, "{ended}");
 }
@@ -52,9 +56,11 @@ fn a_wait_that_keeps_timing_out_lets_the_run_end_in_good_order() {
 }
 
 #[test]
-fn a_call_on_another_thread_that_never_returns_is_left_behind() {
+fn a_call_that_never_returns_is_left_behind() {
     let cases = [
         ("", "vkQueuePresentKHR:block@1"),
+        (HARDWARE, "vkQueuePresentKHR:block@1"),
+        (HARDWARE, "vkAcquireNextImageKHR:block@1"),
         ("display=200", "vkWaitForPresentKHR:block@1"),
     ];
     for_each(cases, |(quirks, fault)| {
@@ -63,16 +69,15 @@ fn a_call_on_another_thread_that_never_returns_is_left_behind() {
 }
 
 #[test]
-fn a_stuck_frame_thread_or_gpu_does_not_hold_the_user() {
+fn a_hung_gpu_in_a_window_does_not_hold_the_user() {
     let cases = [
-        (HARDWARE, "vkQueuePresentKHR:block@1", "stopped answering"),
         (HARDWARE, "vkQueueSubmit:hang@1", "did not finish"),
         ("", "vkQueueSubmit:hang@1", "did not finish"),
     ];
     for_each(cases, |(quirks, fault, cause)| {
         let ended = answers_and_quits(quirks, fault);
         ended.assert_failed(cause);
-        assert!(ended.rows.len() > 4, "{ended}");
+        assert_counts_the_rows(&ended);
     });
 }
 
@@ -149,6 +154,41 @@ fn display_times_are_unknown_while_the_present_wait_stalls() {
             "{row:?}"
         );
     }
+}
+
+#[test]
+fn an_x_server_that_stops_or_dies_leaves_the_summary_and_whole_files() {
+    let cases = [
+        ("", "STOP"),
+        (HARDWARE, "STOP"),
+        ("", "TERM"),
+        (HARDWARE, "TERM"),
+    ];
+    for_each(cases, |(quirks, signal)| {
+        let x = Xvfb::start();
+        let mut trial = window(
+            Stack::System,
+            quirks,
+            "--trace trace.json --report report.html",
+            &x,
+        );
+        trial.await_frames();
+        std::fs::write(trial.faulty.path("report.html"), "").expect("a new file");
+        let [trace, report] = ["trace.json", "report.html"]
+            .map(|name| std::fs::File::open(trial.faulty.path(name)).expect("the file"));
+        x.server.signal(signal);
+        let ended = if signal == "STOP" {
+            await_stuck_present(&mut trial);
+            quit("a stopped X server", trial, terminate)
+        } else {
+            trial.finish()
+        };
+        assert_eq!(ended.code, Some(i32::from(signal == "TERM")), "{ended}");
+        assert_counts_the_rows(&ended);
+        let trace = serde_json::from_reader::<_, serde_json::Value>(std::io::BufReader::new(trace));
+        assert!(trace.is_ok(), "{trace:?}: {ended}");
+        assert!(std::io::read_to_string(report).is_ok_and(|page| page.contains("</html>")));
+    });
 }
 
 fn open_on(weston: &Weston, quirks: &str) -> Trial {

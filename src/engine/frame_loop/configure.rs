@@ -1,7 +1,7 @@
 //! Changing settings between two frames. Each part is rebuilt only if it has to be.
 
 use super::Engine;
-use super::failure::is_final;
+use super::failure::is_fatal;
 use crate::engine::BadInput;
 use crate::engine::ports::{Controls, Event, Request, Setup, Sink};
 use crate::engine::side_rings::SideRings;
@@ -83,7 +83,7 @@ impl Engine {
         sink: &dyn Sink,
     ) -> Result<bool> {
         match self.configure(request, sink) {
-            Err(error) if request.settings != self.asked && !is_final(&error) => {
+            Err(error) if request.settings != self.asked && !is_fatal(&error) => {
                 sink.send(Event::Notice(format!("Not changed: {error:#}")));
                 controls.revert(self.asked);
                 self.configure(

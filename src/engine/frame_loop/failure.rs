@@ -1,30 +1,23 @@
 //! What is left to do when a run cannot go on.
 
-use super::{Engine, Outcome};
-use crate::engine::ports::{Event, Sink};
-use crate::engine::presenter::PresentLeftBehind;
+use super::Engine;
+use crate::engine::ports::Sink;
 use crate::frames;
-use anyhow::Result;
 use std::time::Duration;
 
 /// How long a frame that was in flight at a failure is given to finish.
 const LAST_WAIT: Duration = Duration::from_millis(100);
 
-fn is_fatal(error: &anyhow::Error) -> bool {
+/// Whether no frame can follow, under any settings.
+pub(super) fn is_fatal(error: &anyhow::Error) -> bool {
     error.downcast_ref().is_some_and(frames::Error::is_fatal)
 }
 
-/// Whether no frame can follow, under any settings.
-pub(super) fn is_final(error: &anyhow::Error) -> bool {
-    is_fatal(error) || error.is::<PresentLeftBehind>()
-}
-
 impl Engine {
-    /// Sends on the records of the frames that have finished. The user who quits during a present
-    /// that is stuck has had a good run; anything else stays an error.
-    pub(super) fn wind_up(&mut self, error: anyhow::Error, sink: &dyn Sink) -> Result<Outcome> {
+    /// Sends on the records of the frames that have finished.
+    pub(super) fn wind_up(&mut self, error: &anyhow::Error, sink: &dyn Sink) {
         // A lost device may call a frame finished that it never drew.
-        if !is_fatal(&error) {
+        if !is_fatal(error) {
             for _ in 0..self.ring.in_flight() {
                 let _ = self.ring.wait_timeout(LAST_WAIT);
             }
@@ -33,11 +26,5 @@ impl Engine {
         self.pacer.flush(&self.ring);
         // The first error is the cause.
         let _ = self.collect(sink);
-        let left_behind: PresentLeftBehind = error.downcast()?;
-        sink.send(Event::Notice(format!("note: {left_behind}")));
-        Ok(Outcome {
-            checksum: None,
-            quit: true,
-        })
     }
 }

@@ -119,12 +119,6 @@ impl Drop for Surface {
 }
 
 impl Gpu {
-    /// Whether a present can block for ever, as it does while a Wayland window is hidden.
-    pub fn present_may_block(&self) -> bool {
-        let wayland = |surface: &Surface| matches!(surface.native.0, RawDisplayHandle::Wayland(_));
-        self.surface.as_deref().is_some_and(wayland)
-    }
-
     /// Gives the swapchain that came with this device a new surface, on the same window.
     pub fn renew_surface(&self, swapchain: &mut Swapchain) -> Result<()> {
         let surface = self.surface.as_ref().filter(|_| !cfg!(target_os = "macos"));
