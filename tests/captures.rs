@@ -104,7 +104,8 @@ fn captures_of_every_released_format_open_whole() -> Result<()> {
         let mut run: Value = serde_json::from_slice(&fs::read(data.join(format!("{name}.json")))?)?;
         run.as_object_mut()
             .expect("a summary")
-            .retain(|key, _| !unrecorded.contains(&key.as_str()));
+            // The figures stay, but a later release may word its verdict better.
+            .retain(|key, _| key != "verdict" && !unrecorded.contains(&key.as_str()));
         let analyzed = json(&data, &format!("analyze {name}.csv"));
         assert_eq!(analyzed[0]["format_version"], version);
         assert_same(name, &run, &analyzed[0]);
@@ -371,6 +372,73 @@ fn a_games_capture_is_replayed_with_what_was_assumed() -> Result<()> {
         2,
         "no column MsCPUBusy",
     );
+    Ok(())
+}
+
+#[test]
+fn a_replay_whose_cpu_times_include_waits_gives_a_range_and_no_ranking() -> Result<()> {
+    let folder = scratch();
+    let game = format!(
+        "MsBetweenPresents,MsCPUBusy,MsGPUBusy\n{}",
+        "6,6,6\n".repeat(300)
+    );
+    fs::write(folder.path().join("game.csv"), game)?;
+    let compare = "compare --modes fences,paced --load game.csv";
+    let found = json(&folder, &format!("{compare} --simulate"));
+    let latency = |summary: &Value| number(&summary["latency_ms"]["p50"]).round();
+    let ends = |run: &Value| (latency(&run["without_cpu_work"]), latency(run));
+    assert_eq!(
+        [ends(&found[0]), ends(&found[1])],
+        [(12.0, 12.0), (6.0, 12.0)]
+    );
+    for (options, words) in [
+        ("--simulate", "paced: frame rate"),
+        ("--frames 2 --repeats 1", "cannot rank the modes"),
+        ("--simulate --cpu-share 25", "Least input latency: paced"),
+        ("--simulate --cpu-share 100", "No difference"),
+    ] {
+        let text = text(&folder, &format!("{compare} {options}"));
+        assert!(text.contains(words), "{text}");
+    }
+    assert!(text(&folder, "simulate --mode paced --load game.csv").contains(" to 12.0 ms"));
+    Ok(())
+}
+
+#[test]
+fn what_the_screen_showed_leads_and_is_the_same_in_either_format() -> Result<()> {
+    let folder = scratch();
+    // The queue hides the long frame from the screen.
+    let load = format!("cpu_ms,gpu_ms\n{}38,5\n", "5,5\n".repeat(39));
+    fs::write(folder.path().join("load.csv"), load)?;
+    let simulate = "simulate --refresh 50 --frames 200 --load load.csv";
+    let run = json(
+        &folder,
+        &format!("{simulate} --csv a.csv --presentmon b.csv"),
+    );
+    for found in list(&json(&folder, "analyze a.csv b.csv"))
+        .iter()
+        .chain([&run])
+    {
+        let displayed = &found["displayed"];
+        let figures = ["fps", "one_percent_low_fps", "hitch_count"]
+            .map(|key| number(&displayed[key]).round());
+        assert_eq!(figures, [50.0, 50.0, 0.0]);
+        assert_eq!(number(&displayed["frame_ms"]["max"]).round(), 20.0);
+        assert_eq!(found["bottleneck"], "display");
+    }
+    assert_eq!(run["hitch_count"], 5);
+    let printed = text(&folder, simulate);
+    assert!(
+        printed.contains("50.0 fps displayed, 1% low 50.0 fps") && !printed.contains("itches"),
+        "{printed}"
+    );
+    assert!(text(&folder, "analyze a.csv b.csv").contains("The displayed 1% low ties"));
+    let compared = text(
+        &folder,
+        "compare --simulate --refresh 50 --cpu-ms 1 --gpu-ms 4",
+    );
+    assert!(compared.contains("Least display latency: "), "{compared}");
+    assert!(json(&folder, "simulate")["displayed"].is_null());
     Ok(())
 }
 

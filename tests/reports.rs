@@ -91,7 +91,7 @@ fn game(name: &str, process: u32, frames: usize) -> String {
         } else {
             8.0 + (frame * 37 % 101) as f64 / 50.0
         };
-        format!("{name},{process},0,{ms},{ms},0,1,5,{}\n", ms + 9.0)
+        format!("{name},{process},0,{ms},{ms},0,1,5,17\n")
     };
     (0..frames).map(row).collect()
 }
@@ -221,7 +221,7 @@ fn files_side_by_side_can_be_told_apart_and_read() -> Result<()> {
     )?;
     let html = fs::read_to_string(folder.join("a.html"))?;
     assert!(html.contains(">old/logs/a.csv<") && html.contains(">new/logs/a.csv<"));
-    let frame_times = charts(&html, "Frame time");
+    let frame_times = charts(&html, "Displayed frame time");
     assert!(!frame_times[0].contains("dwm.exe") && frame_times[0].contains("seconds"));
     let points = |line: &str| {
         line.split("/>")
@@ -232,10 +232,10 @@ fn files_side_by_side_can_be_told_apart_and_read() -> Result<()> {
     };
     assert_eq!(
         frame_times[1].rsplit("<polyline").next().map(points),
-        Some(586)
+        Some(585)
     );
     // Such a character is as wide as the type is high, whatever fonts this machine has.
-    let label = charts(&html, "Frame rate")[0]
+    let label = charts(&html, "Displayed rate")[0]
         .split("<text x=\"")
         .find(|text| text.contains('原'));
     let (right, text) = label

@@ -65,10 +65,10 @@ pub struct Options {
     /// The program, process or swapchain of a PresentMon capture to replay [default: the one with most frames]
     #[arg(long, help_heading = "Work", value_name = "NAME|ID", requires = "load")]
     process: Option<String>,
-    /// How much of PresentMon's CPU busy time, which includes waits, to replay as work, 0 to 100
-    #[arg(long, help_heading = "Work", value_name = "PERCENT", default_value_t = 100.0, requires = "load",
+    /// How much of PresentMon's CPU busy time, which includes waits, to replay as work, 0 to 100 [default: 100, and a range instead of a conclusion]
+    #[arg(long, help_heading = "Work", value_name = "PERCENT", requires = "load",
         allow_hyphen_values = true, value_parser = within(0.0..=100.0))]
-    cpu_share: f64,
+    cpu_share: Option<f64>,
     /// How far each frame's added load may stray either way, 0 to 100
     #[arg(long, help_heading = "Work", value_name = "PERCENT", default_value_t = 0.0, allow_hyphen_values = true,
         value_parser = within(Load::JITTER_PERCENT))]
@@ -152,11 +152,18 @@ impl Options {
     pub fn load_files(&self) -> Result<Vec<Scripted>, BadInput> {
         let options = ReplayOptions {
             process: self.process.clone(),
-            cpu_share_percent: self.cpu_share,
+            cpu_share_percent: self
+                .cpu_share
+                .unwrap_or(ReplayOptions::default().cpu_share_percent),
         };
         let read = |path: &PathBuf| {
-            let Replay { costs, notes } = read_input(path, |file| read_replay(file, &options))?;
-            let script = Script::with_costs(costs.into(), self.length()).named(shown(path));
+            let Replay {
+                costs,
+                cpu_includes_waits,
+                notes,
+            } = read_input(path, |file| read_replay(file, &options))?;
+            let mut script = Script::with_costs(costs.into(), self.length()).named(shown(path));
+            script.cpu_is_upper_bound = cpu_includes_waits && self.cpu_share.is_none();
             Ok(Scripted { script, notes })
         };
         self.load.iter().map(read).collect()

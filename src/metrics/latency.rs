@@ -13,11 +13,7 @@ pub struct Latency {
 impl Latency {
     /// The one closest to what a player feels comes first.
     pub const ALL: [Self; 3] = [
-        Self::new(
-            DISPLAY_LATENCY.labelled("latency to display"),
-            "input",
-            "display",
-        ),
+        Self::new(DISPLAY_LATENCY, "input", "display"),
         Self::new(INPUT_LATENCY, "input", "GPU's end"),
         Self::new(LATENCY, "CPU start", "GPU's end"),
     ];

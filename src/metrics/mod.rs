@@ -79,6 +79,18 @@ impl Metric {
         Self { label, ..self }
     }
 
+    /// Its counterpart on the display, if it has one and all these series have display times.
+    /// Otherwise the metric itself.
+    pub fn leading<'a>(self, summaries: impl IntoIterator<Item = &'a AnnotatedSummary>) -> Self {
+        let mut summaries = summaries.into_iter().peekable();
+        let all_displayed =
+            summaries.peek().is_some() && summaries.all(|own| own.displayed.is_some());
+        let pair = ON_DISPLAY
+            .iter()
+            .find(|(own, _)| *own == self && all_displayed);
+        pair.map_or(self, |&(_, displayed)| displayed)
+    }
+
     /// The label with a capital.
     pub fn title(&self) -> String {
         let (first, rest) = self.label.split_at(self.label.ceil_char_boundary(1));

@@ -2,7 +2,7 @@
 
 use super::Read::{Json, Number, Times, Word};
 use super::{Better, Clock, Metric, Source, Unit, times_json};
-use crate::timing::Queue;
+use crate::timing::{Distribution, Profile, Queue};
 use serde_json::{Map, Value, json};
 
 const HIGHER: Option<Better> = Some(Better::Higher);
@@ -36,6 +36,8 @@ metrics! {
         "The number of frames that were left out before the measured ones.";
     WALL_TIME = "wall_ms", "length", Ms, NEITHER, Cpu, Number(|s| Some(s.summary.wall_ms)),
         "The time that the measured frames took on the frame thread.";
+    DISPLAYED = "displayed", "what the screen showed", Fps, NEITHER, Display, Json(displayed),
+        "The rate, frame times, 1% low and hitches over the intervals between displayed frames.";
     FPS = "fps", "frame rate", Fps, HIGHER, Frame, Number(|s| s.summary.fps),
         "The frame rate is 1000 / the mean frame time.";
     LOW = "one_percent_low_fps", "1% low", Fps, HIGHER, Frame, Number(|s| s.summary.one_percent_low_fps),
@@ -75,7 +77,7 @@ metrics! {
     DISPLAY_LATENCY = "display_latency_ms", "display latency", Ms, LOWER, Display, Times(|s| s.summary.display_latency_ms),
         "The time from reading the input until the display shows the frame that uses it.";
     MISSED = "missed_refreshes", "missed refreshes", FineShare, LOWER, Display, Number(|s| s.summary.missed_refreshes),
-        "The share of refreshes that showed no new frame, less those that a cap skips.";
+        "The share of refreshes that showed no new frame when one was due.";
     PACE_WAIT = "mean_pace_wait_ms", "pacing wait", Ms, NEITHER, Cpu, Number(|s| s.summary.pace_wait_ms),
         "The time for which the pacer or the cap holds a frame back before it starts.";
     LATCH_WAIT = "mean_latch_wait_ms", "latch wait", Ms, NEITHER, Cpu, Number(|s| s.summary.latch_wait_ms),
@@ -94,7 +96,7 @@ metrics! {
         "How far the GPU's instants may be off on the CPU's clock.";
     HITCH_COUNT = "hitch_count", "hitches", Count, LOWER, Frame, Number(|s| Some(s.profile.filter(|p| !p.sampled)?.hitch_count as f64)),
         "A hitch is a frame time over twice the median of the 15 before it, and at least 2 ms more.";
-    HITCHES = "hitches", "worst hitches", Ms, NEITHER, Frame, Json(hitches),
+    HITCHES = "hitches", "worst hitches", Ms, NEITHER, Frame, Json(|s| hitches(s.profile)),
         "The worst ten hitches, each with its cause.";
     BOTTLENECK = "bottleneck", "limit", Count, NEITHER, Both, Word(|s| Some(s.summary.bottleneck?.name())),
         "What limits the frame rate.";
@@ -121,49 +123,80 @@ metrics! {
     /// The figures that follow from others, so that JSON has them only among the differences.
     #[cfg(test)]
     DERIVED:
+    DISPLAYED_FPS = "displayed_fps", "displayed rate", Fps, HIGHER, Display, Number(|s| Some(s.summary.displayed?.fps)),
+        "The displayed rate is 1000 / the mean time between two frames on the screen.";
+    DISPLAYED_LOW = "displayed_one_percent_low_fps", "displayed 1% low", Fps, HIGHER, Display, Number(|s| Some(s.summary.displayed?.one_percent_low_fps)),
+        "The displayed 1% low is the 1% low of the times between two frames on the screen.";
+    DISPLAYED_FRAME_TIME = "displayed_frame_ms", "displayed frame time", Ms, LOWER, Display, Times(|s| Some(s.summary.displayed?.frame_ms)),
+        "The time between two frames on the screen.";
+    DISPLAYED_P99 = "displayed_frame_p99_ms", "displayed frame time, p99", Ms, LOWER, Display, Number(|s| Some(s.summary.displayed?.frame_ms.p99)),
+        "The time between two frames on the screen that 99% of them stay within.";
+    DISPLAYED_HITCH_COUNT = "displayed_hitch_count", "displayed hitches", Count, LOWER, Display, Number(|s| Some(s.profile?.displayed.as_ref()?.hitch_count as f64)),
+        "On the display, a hitch is a frame that comes at least twice as late as usual, such as after one missed refresh.";
     FRAME_P50 = "frame_p50_ms", "frame time, p50", Ms, LOWER, Frame, Number(|s| Some(s.summary.frame_ms?.p50)),
         "The median frame time.";
-    FRAME_P99 = "frame_p99_ms", "frame time, p99", Ms, LOWER, Frame, Number(|s| Some(s.summary.frame_ms?.p99)),
+    FRAME_P99 = "frame_p99_ms", "frame time, p99", Ms, LOWER, Frame, Number(|s| Some(worst_frames(s)?.p99)),
         "The frame time that 99% of the frames stay within.";
-    FRAME_MAX = "frame_max_ms", "frame time, max", Ms, LOWER, Frame, Number(|s| Some(s.summary.frame_ms?.max)),
+    FRAME_MAX = "frame_max_ms", "frame time, max", Ms, LOWER, Frame, Number(|s| Some(worst_frames(s)?.max)),
         "The longest frame time.";
     GPU_BUSY = "gpu_busy_ms", "GPU busy", Ms, LOWER, Gpu, Number(|s| Some(GPU.value(s)? + COMPOSE.value(s).unwrap_or(0.0))),
         "All of the GPU's time on a frame, with the compose pass, as PresentMon counts it.";
 }
 
+/// Each metric that has a counterpart on the display, and that counterpart.
+pub(super) const ON_DISPLAY: [(Metric, Metric); 5] = [
+    (FPS, DISPLAYED_FPS),
+    (LOW, DISPLAYED_LOW),
+    (FRAME_TIME, DISPLAYED_FRAME_TIME),
+    (FRAME_P99, DISPLAYED_P99),
+    (HITCH_COUNT, DISPLAYED_HITCH_COUNT),
+];
+
 /// The rows of a run's table of times. The indented ones are parts of the row above.
 #[rustfmt::skip]
 pub const RUN_ROWS: &[Metric] = &[
-    FRAME_TIME, CPU, GPU, GPU_LOAD.labelled("  added load"), GPU_STEPS.labelled("  workload's steps"), STAGES,
+    DISPLAYED_FRAME_TIME, FRAME_TIME, CPU, GPU, GPU_LOAD.labelled("  added load"), GPU_STEPS.labelled("  workload's steps"), STAGES,
     COMPOSE, QUEUED, LATENCY, INPUT_LATENCY, DISPLAY_LATENCY,
 ];
 
 /// The rows of that table for another tool's log.
 #[rustfmt::skip]
 pub const LOG_ROWS: &[Metric] = &[
-    FRAME_TIME, CPU_BUSY.labelled("CPU busy, waits included"), IN_PRESENT.labelled("in the present call"),
+    DISPLAYED_FRAME_TIME, FRAME_TIME, CPU_BUSY.labelled("CPU busy, waits included"), IN_PRESENT.labelled("in the present call"),
     GPU.labelled("GPU busy"), LATENCY, DISPLAY_LATENCY,
 ];
 
 /// The rows of `analyze`. Those that are times or rates are also the keys of its `differences`.
 #[rustfmt::skip]
 pub const ANALYZE_ROWS: &[Metric] = &[
-    FRAMES, GENERATED, RENDERED_FPS, FPS, LOW, POINT_ONE_LOW, LOW_BY_TIME, FRAME_P50, FRAME_P95, FRAME_P99, FRAME_MAX, HITCH_COUNT,
+    FRAMES, GENERATED, DISPLAYED_FPS, DISPLAYED_LOW, DISPLAYED_FRAME_TIME, DISPLAYED_P99, DISPLAYED_HITCH_COUNT,
+    RENDERED_FPS, FPS, LOW, POINT_ONE_LOW, LOW_BY_TIME, FRAME_P50, FRAME_P95, FRAME_P99, FRAME_MAX, HITCH_COUNT,
     CPU, CPU_BUSY, IN_PRESENT, GPU, GPU_BUSY, QUEUED, LATENCY, INPUT_LATENCY, DISPLAY_LATENCY,
     GPU_IDLE, OVERLAP, MISSED, DROPPED, BOTTLENECK,
 ];
 
 /// The columns of `compare`.
 pub const COMPARE_COLUMNS: &[Metric] = &[
-    FPS.labelled("rate"),
+    FPS,
+    DISPLAYED_LOW,
     LATENCY,
-    INPUT_LATENCY.labelled("from input"),
-    DISPLAY_LATENCY.labelled("to display"),
+    INPUT_LATENCY,
+    DISPLAY_LATENCY,
     MISSED.labelled("missed"),
     QUEUED,
     CPU.labelled("CPU"),
     GPU.labelled("GPU"),
     OVERLAP,
+    BOTTLENECK,
+];
+
+/// What a replay gives for the other end of its range.
+pub const REPLAY_RANGE: &[Metric] = &[
+    FPS,
+    DISPLAYED,
+    LATENCY,
+    INPUT_LATENCY,
+    DISPLAY_LATENCY,
     BOTTLENECK,
 ];
 
@@ -175,8 +208,23 @@ fn stages(source: Source) -> Value {
     json!((!used.is_empty()).then_some(used))
 }
 
-fn hitches(source: Source) -> Value {
-    let Some(profile) = source.profile.filter(|profile| !profile.sampled) else {
+/// The frame times, unless they are samples, between which the worst frames may fall.
+fn worst_frames(source: Source) -> Option<Distribution> {
+    (source.summary.frame_ms).filter(|_| !source.profile.is_some_and(|profile| profile.sampled))
+}
+
+fn displayed(source: Source) -> Value {
+    json!(source.summary.displayed.map(|_| json!({
+        FPS.key: DISPLAYED_FPS.json(source),
+        FRAME_TIME.key: DISPLAYED_FRAME_TIME.json(source),
+        LOW.key: DISPLAYED_LOW.json(source),
+        HITCH_COUNT.key: DISPLAYED_HITCH_COUNT.json(source),
+        HITCHES.key: hitches(source.profile.map(Profile::leading)),
+    })))
+}
+
+fn hitches(profile: Option<&Profile>) -> Value {
+    let Some(profile) = profile.filter(|profile| !profile.sampled) else {
         return Value::Null;
     };
     let each = profile.hitches.iter().map(|(at_ms, hitch)| {

@@ -23,7 +23,8 @@ pub fn show(painter: &Painter, area: Rect, snapshot: &Snapshot) {
         GPU,
         GPU_IDLE,
         OVERLAP,
-    ];
+    ]
+    .map(|metric| metric.leading([summary]));
     let width = area.width() / shown.len() as f32;
     for (column, metric) in (0u8..).zip(shown) {
         let (mut value, mut caption) = (metric.show(summary), metric.clock.label(summary).into());

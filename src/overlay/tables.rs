@@ -9,7 +9,10 @@ use inflight_hud::theme::{self, ALARM, DIM, SKY, SMALL, TEXT};
 const ROW: f32 = 15.5;
 
 pub fn hitches(painter: &Painter, area: Rect, snapshot: &Snapshot) {
-    let remark = "over twice the usual frame time";
+    let remark = match snapshot.summary.displayed {
+        Some(_) => "on the display, from twice the usual time",
+        None => "over twice the usual frame time",
+    };
     let mut rest = theme::panel(painter, area, "Worst hitches", remark);
     let mut line = |text: &str, color| {
         theme::line(
@@ -30,7 +33,8 @@ pub fn hitches(painter: &Painter, area: Rect, snapshot: &Snapshot) {
 pub fn scoreboard(painter: &Painter, area: Rect, snapshot: &Snapshot) {
     let latency = Latency::headline(snapshot.scores.iter().map(|(_, summary)| summary));
     let columns = [
-        FPS.labelled("rate"),
+        FPS.leading(snapshot.scores.iter().map(|(_, summary)| summary))
+            .labelled("rate"),
         latency.metric.labelled("latency"),
         OVERLAP,
     ];

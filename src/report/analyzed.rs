@@ -84,14 +84,25 @@ impl Analyzed {
         let mut main = self.main_entries();
         if let [only] = main[..] {
             return match self.entries.len() {
-                1 if only.run.summary.bottleneck.is_some() => only.verdict(),
                 1 => format!("{}\n{}", only.gist(), only.verdict()),
                 _ => format!("{}: {}\n{}", self.name(only), only.gist(), only.verdict()),
             };
         }
         main.retain(|entry| entry.run.settings.mode.is_correct());
         let latency = Latency::headline(main.iter().map(|entry| &entry.run.summary));
-        let lines: Vec<_> = ([metrics::FPS, metrics::LOW, latency.metric].iter())
+        let mut figures = vec![
+            metrics::DISPLAYED_FPS,
+            metrics::DISPLAYED_LOW,
+            metrics::RENDERED_FPS,
+        ];
+        // Presents say less than the display, so they count only if some series has nothing else.
+        let has_only_presents = |entry: &&Entry| {
+            entry.run.summary.displayed.is_none() && entry.run.summary.fps.is_some()
+        };
+        if main.iter().any(has_only_presents) {
+            figures.extend([metrics::FPS, metrics::LOW]);
+        }
+        let lines: Vec<_> = (figures.iter().chain([&latency.metric]))
             .filter_map(|metric| figures::conclude(metric, &main, |entry| self.name(entry)))
             .collect();
         match lines.is_empty() {
@@ -153,13 +164,15 @@ impl Analyzed {
         if charted.len() < shown.len() {
             page.note("The shared charts leave out dwm.exe, Windows's compositor.");
         }
+        let [rate, low] = [metrics::FPS, metrics::LOW]
+            .map(|metric| metric.leading(charted.iter().map(|entry| &entry.run.summary)));
+        let title = format!("{}, with a whisker down to the 1% low", rate.title());
         let bars = charted.iter().enumerate().filter_map(|(color, &entry)| {
-            let rate = metrics::FPS.value(entry)?;
-            let range = metrics::LOW.value(entry).map(|low| (low, rate));
+            let rate = rate.value(entry)?;
+            let range = low.value(entry).map(|low| (low, rate));
             Some(Bar::new(self.name(entry), rate, range, color))
         });
-        let title = "Frame rate, with a whisker down to the 1% low";
-        page.chart(&Chart::bars(title, Unit::Fps, bars))?;
+        page.chart(&Chart::bars(&title, Unit::Fps, bars))?;
         let lines: Vec<_> = (charted.iter().take(MOST_IN_CHART))
             .map(|entry| (self.name(entry), &entry.run))
             .collect();
@@ -253,8 +266,14 @@ impl fmt::Display for Analyzed {
             writeln!(f, "{}: {}", printable(&first.source), first.about())?;
             for entry in entries {
                 let (tag, hitches) = (entry.tag(), summary::hitch_lines(&entry.run.profile));
-                write!(f, "{tag} {}\n  {}", entry.subject(), entry.verdict())?;
-                match entry.run.profile.hitch_count {
+                write!(
+                    f,
+                    "{tag} {}\n  {}\n  {}",
+                    entry.subject(),
+                    entry.gist(),
+                    entry.verdict()
+                )?;
+                match entry.run.profile.leading().hitch_count {
                     0 => writeln!(f)?,
                     _ => writeln!(f, "\n  Worst hitches:{}", hitches.replace('\n', "\n  "))?,
                 }

@@ -4,7 +4,7 @@ mod conclusion;
 mod page;
 
 use super::{Outcome, Page, Run, Table, printable};
-use crate::metrics::{self, COMPARE_COLUMNS, Estimate, Latency, Unit};
+use crate::metrics::{self, COMPARE_COLUMNS, Estimate, Latency, Metric, Unit};
 use crate::timing::figures::UNKNOWN;
 use crate::timing::{Mode, Verdict};
 use conclusion::{Standing, conclude, winners};
@@ -19,6 +19,8 @@ pub struct Entry {
     pub run: Run,
     /// Every repeat's frame rate, lowest first.
     rates: Vec<f64>,
+    /// The same for the displayed rate, where there are display times.
+    displayed_rates: Vec<f64>,
     /// Every repeat's checksum.
     checksums: Vec<u64>,
 }
@@ -33,8 +35,13 @@ impl Entry {
         let summaries = runs.iter().map(|run| &run.summary);
         run.summary.stale_uniform_reads = summaries.clone().map(|s| s.stale_uniform_reads).sum();
         run.summary.unexpected_stale_reads = summaries.map(|s| s.unexpected_stale_reads).sum();
+        let mut displayed_rates: Vec<_> = (runs.iter())
+            .filter_map(|run| metrics::DISPLAYED_FPS.value(run))
+            .collect();
+        displayed_rates.sort_by(f64::total_cmp);
         Some(Self {
             run,
+            displayed_rates,
             rates: runs.iter().filter_map(|run| run.summary.fps).collect(),
             checksums: runs.iter().filter_map(|run| run.checksum).collect(),
         })
@@ -49,25 +56,33 @@ impl Entry {
     }
 
     /// The median frame rate, between the lowest and the highest.
-    fn rate(&self) -> Option<Estimate> {
+    fn rate(&self, metric: Metric) -> Option<Estimate> {
+        let (value, rates) = match self.run.summary.displayed {
+            Some(displayed) if metric == metrics::DISPLAYED_FPS => {
+                (displayed.fps, &self.displayed_rates)
+            }
+            _ => (self.run.summary.fps?, &self.rates),
+        };
         Some(Estimate {
-            value: self.run.summary.fps?,
-            low: *self.rates.first()?,
-            high: *self.rates.last()?,
+            value,
+            low: *rates.first()?,
+            high: *rates.last()?,
         })
     }
 
     /// Its row after its name: each heading with its cell.
-    fn cells(&self) -> Vec<(&'static str, String)> {
+    fn cells(&self, rate_metric: Metric) -> Vec<(&'static str, String)> {
         let run = &self.run;
-        let rate = self.rate().filter(|_| self.rates.len() > 1);
+        let rate = self.rate(rate_metric).filter(|_| self.rates.len() > 1);
         let spread = rate.map(|rate| (rate.high - rate.low) / rate.value);
         let mut cells = vec![("depth", run.settings.depth().to_string())];
         for metric in COMPARE_COLUMNS {
-            cells.push((metric.label, metric.show(run)));
-            cells.extend(
-                (*metric == metrics::FPS).then(|| ("spread", Unit::FineShare.show(spread))),
-            );
+            if *metric == metrics::FPS {
+                cells.push((rate_metric.label, rate_metric.show(run)));
+                cells.push(("spread", Unit::FineShare.show(spread)));
+            } else {
+                cells.push((metric.label, metric.show(run)));
+            }
         }
         cells.push(("stale", run.summary.stale_uniform_reads.to_string()));
         cells.push((
@@ -96,13 +111,21 @@ impl Comparison {
         Latency::headline(self.runs().map(|run| &run.summary))
     }
 
+    /// The displayed rate if all entries have one, and otherwise the frame rate.
+    fn rate(&self) -> Metric {
+        metrics::FPS.leading(self.runs().map(|run| &run.summary))
+    }
+
+    /// Empty for a replay that cannot rank its modes.
     fn standings(&self) -> Vec<Standing> {
         let standing = |(place, entry): (usize, &Entry)| {
             Some(Standing {
                 place,
                 name: entry.name(),
-                rate: entry.rate().filter(|_| entry.is_correct())?,
+                rate: (entry.rate(self.rate()))
+                    .filter(|_| entry.is_correct() && entry.run.is_cpu_work_known())?,
                 latency_ms: self.latency().metric.value(&entry.run),
+                low_fps: metrics::DISPLAYED_LOW.value(&entry.run),
             })
         };
         (0..).zip(&self.entries).filter_map(standing).collect()
@@ -136,7 +159,21 @@ impl Comparison {
                 "The checksums differ, so these runs did not compute the same result: {groups}. "
             )
         });
-        warning.unwrap_or_default() + &conclude(&self.standings())
+        let conclusion = match self.runs().all(Run::is_cpu_work_known) {
+            true => conclude(&self.standings(), self.latency().metric.label),
+            false => self.replay_ranges(),
+        };
+        warning.unwrap_or_default() + &conclusion
+    }
+
+    /// What stands in place of a conclusion when the load's CPU times include waits.
+    fn replay_ranges(&self) -> String {
+        let line = |entry: &Entry| Some(format!("\n{}: {}.", entry.name(), entry.run.range()?));
+        let cause = "The file's CPU times include waits, and the table takes them all for work, so it cannot rank the modes. --cpu-share says how much is work.";
+        match self.entries.iter().map(line).collect::<Option<String>>() {
+            Some(ranges) => format!("{cause} From none to all of it, the file allows:{ranges}"),
+            None => format!("{cause} With --simulate you get the range that the file allows."),
+        }
     }
 
     /// An entry's frame rate over that of `fences`, which is the same pipeline unpaced.
@@ -155,10 +192,17 @@ impl Comparison {
     }
 
     fn table(&self) -> Table {
-        let headings = self.entries.iter().take(1).flat_map(Entry::cells);
+        let headings = self
+            .entries
+            .iter()
+            .take(1)
+            .flat_map(|entry| entry.cells(self.rate()));
         let mut table = Table::new(["mode"].into_iter().chain(headings.map(|cell| cell.0)));
         for entry in &self.entries {
-            table.push(entry.name(), entry.cells().into_iter().map(|cell| cell.1));
+            table.push(
+                entry.name(),
+                entry.cells(self.rate()).into_iter().map(|cell| cell.1),
+            );
         }
         table.drop_unknown_columns();
         table.best = (winners(&self.standings()).iter().map(|own| own.place)).collect();

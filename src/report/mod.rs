@@ -20,7 +20,7 @@ pub use analyzed::Analyzed;
 pub use origin::{LoadFile, Origin};
 pub use page::Page;
 pub use picture::write_png;
-pub use run::{Drawn, Run};
+pub use run::{CpuWork, Drawn, Run};
 pub use table::Table;
 pub use text::{shortened, wrapped};
 

@@ -2,7 +2,7 @@
 
 use super::summary::{self, TIMES_HEAD, joined, times_cells};
 use super::{Origin, Outcome, Page, Table, printable, sections};
-use crate::metrics::{self, Clock, Source, Unit};
+use crate::metrics::{self, Clock, Latency, Metric, Source, Unit};
 use crate::timing::figures::UNKNOWN;
 use crate::timing::{AnnotatedSummary, Profile, Queue, Settings, Verdict};
 use anyhow::Result;
@@ -17,6 +17,17 @@ pub struct Drawn {
     pub workload_size: Option<u32>,
 }
 
+/// How well a run's CPU work is known. A replayed log's CPU times include the game's waits.
+#[derive(Clone, Default)]
+pub enum CpuWork {
+    #[default]
+    Known,
+    /// The run took all of those times for work.
+    AtMost,
+    /// The same, with the figures that it would have if they were all waits.
+    Range(Box<AnnotatedSummary>),
+}
+
 #[derive(Clone)]
 pub struct Run {
     pub origin: Origin,
@@ -25,6 +36,7 @@ pub struct Run {
     /// `None` for the simulator.
     pub drawn: Option<Drawn>,
     pub load_file: Option<String>,
+    pub cpu_work: CpuWork,
     /// What was assumed or left out, in sentences.
     pub notes: Vec<String>,
     pub summary: AnnotatedSummary,
@@ -58,6 +70,7 @@ impl Outcome for Run {
         let findings = json!({
             "verdict": verdict.as_ref().map(|verdict| &verdict.finding),
             "tie": verdict.as_ref().and_then(|verdict| verdict.tie),
+            "without_cpu_work": self.without_cpu_work().map(|least| metrics::json(metrics::REPLAY_RANGE, least.into())),
             "checksum": self.checksum_text(),
             "stale_uniform_reads": self.summary.stale_uniform_reads,
             "validation_errors": self.validation_errors,
@@ -81,7 +94,11 @@ impl Outcome for Run {
             false => "run",
         };
         let title = format!("inflight {command}: {}", self.settings.strategy_name());
-        let tie = self.verdict().and_then(|verdict| verdict.tie).unwrap_or("");
+        let tie = self.verdict().and_then(|verdict| verdict.tie);
+        let tie = self
+            .replay_range()
+            .or(tie.map(Into::into))
+            .unwrap_or_default();
         let mut page = Page::new(&title, &format!("{}\n{tie}", self.conclusion()));
         self.describe(&mut page)?;
         sections::definitions(&mut page);
@@ -241,7 +258,9 @@ impl Run {
                         );
                     }
                 }
-            } else if *metric != metrics::GPU_STEPS || metric.times(self).is_some() {
+            } else if ![metrics::GPU_STEPS, metrics::DISPLAYED_FRAME_TIME].contains(metric)
+                || metric.times(self).is_some()
+            {
                 add(metric.label.into(), metric.times(self), metric.clock);
             }
         }
@@ -259,7 +278,45 @@ impl Run {
 
     /// One verdict would be wrong for a run whose settings changed.
     pub(super) fn verdict(&self) -> Option<Verdict> {
-        Verdict::of(&self.summary).filter(|_| !self.summary.settings_changed)
+        let verdict = Verdict::of(&self.summary).filter(|_| !self.summary.settings_changed)?;
+        Some(Verdict {
+            finding: summary::with_stalls(&verdict.finding, &self.profile),
+            tie: verdict.tie.filter(|_| self.is_cpu_work_known()),
+            ..verdict
+        })
+    }
+
+    pub(super) fn is_cpu_work_known(&self) -> bool {
+        matches!(self.cpu_work, CpuWork::Known)
+    }
+
+    fn without_cpu_work(&self) -> Option<&AnnotatedSummary> {
+        match &self.cpu_work {
+            CpuWork::Range(least) => Some(least),
+            _ => None,
+        }
+    }
+
+    /// The frame rate and the headline latency that a replayed log allows, if both ends are known.
+    pub(super) fn range(&self) -> Option<String> {
+        let ends = [&self.summary, self.without_cpu_work()?];
+        let between = |metric: Metric| {
+            let [a, b] = ends.map(|end| metric.value(end));
+            let [low, high] = if a <= b { [a, b] } else { [b, a] }.map(|end| metric.unit.show(end));
+            match low == high {
+                true => format!("{} {low}", metric.label),
+                false => format!("{} {low} to {high}", metric.label),
+            }
+        };
+        let figures = [metrics::FPS.leading(ends), Latency::headline(ends).metric];
+        Some(figures.map(between).join(", "))
+    }
+
+    fn replay_range(&self) -> Option<String> {
+        let range = self.range()?;
+        Some(format!(
+            "The file's CPU times include waits, so it allows a range: {range}. --cpu-share picks a point in it."
+        ))
     }
 
     /// The verdict, or why there is none.
@@ -299,13 +356,16 @@ impl fmt::Display for Run {
             writeln!(f, "{}", verdict.finding)?;
             verdict.tie.map_or(Ok(()), |tie| writeln!(f, "{tie}"))?;
         }
+        if let Some(range) = self.replay_range() {
+            writeln!(f, "{range}")?;
+        }
+        let rate = summary::rate(self.into());
         let figures = [
-            metrics::FPS,
-            metrics::LOW,
+            metrics::LOW.leading([&self.summary]),
             metrics::OVERLAP,
             metrics::GPU_IDLE,
         ];
-        let [rate, low, overlap, idle] = figures.map(|metric| metric.show(self));
+        let [low, overlap, idle] = figures.map(|metric| metric.show(self));
         writeln!(
             f,
             "{rate}, 1% low {low}; overlap {overlap}, GPU idle {idle}"
@@ -314,9 +374,10 @@ impl fmt::Display for Run {
             writeln!(f, "{name}: {line}")?;
         }
         writeln!(f, "\n{}", self.times())?;
-        if let count @ 1.. = self.profile.hitch_count {
+        if let count @ 1.. = self.profile.leading().hitch_count {
             let worst = summary::hitch_lines(&self.profile);
-            writeln!(f, "Hitches: {count}. The worst:{worst}\n")?;
+            let title = metrics::HITCH_COUNT.leading([&self.summary]).title();
+            writeln!(f, "{title}: {count}. The worst:{worst}\n")?;
         }
         f.write_str(&self.checks())
     }

@@ -98,11 +98,16 @@ pub fn side_by_side(
     let latency = Latency::headline(series.iter().map(|(_, run)| &run.summary));
     let to_display = usize::from(latency.metric == metrics::DISPLAY_LATENCY);
     let (mut frames, mut latencies) = (Vec::new(), Vec::new());
+    let frame_time = metrics::FRAME_TIME.leading(series.iter().map(|(_, run)| &run.summary));
     for (name, Run { profile, .. }) in series {
-        frames.push((name.as_str(), profile, &profile.frame_ms));
+        let shown = match frame_time == metrics::FRAME_TIME {
+            true => profile,
+            false => profile.leading(),
+        };
+        frames.push((name.as_str(), shown, &shown.frame_ms));
         latencies.push((name.as_str(), profile, &profile.latencies_ms[to_display]));
     }
-    page.chart(&axis.chart("Frame time", &frames, best))?;
+    page.chart(&axis.chart(&frame_time.title(), &frames, best))?;
     page.chart(&axis.chart(&format!("Latency to the {}", latency.end), &latencies, best))
 }
 
@@ -114,14 +119,24 @@ pub fn over_time(page: &mut Page, profile: &Profile, points: usize) -> Result<()
         ("to the GPU's end", profile, to_gpu),
         ("to the display", profile, to_display),
     ];
+    if let Some(displayed) = profile.displayed.as_deref() {
+        let title = metrics::DISPLAYED_FRAME_TIME.title();
+        page.chart(&axis.chart(&title, &[("", displayed, &displayed.frame_ms)], None))?;
+    }
     page.chart(&axis.chart("Frame time", &[("", profile, &profile.frame_ms)], None))?;
     page.chart(&axis.chart("Latency", &latencies, None))
 }
 
-/// The histogram, the timelines and the hitches of one series.
+/// The histogram, the timelines and the hitches of one series, on the display if that is known.
 pub fn details(page: &mut Page, profile: &Profile) -> Result<()> {
+    let displayed = profile.displayed.as_ref().map_or("", |_| "displayed ");
+    let profile = profile.leading();
     let times: Vec<_> = profile.frame_times().collect();
-    page.figure("Histogram of frame times", &[], chart::histogram(&times)?);
+    page.figure(
+        &format!("Histogram of {displayed}frame times"),
+        &[],
+        chart::histogram(&times)?,
+    );
     page.figure(
         "Timeline of a few frames",
         &[],
@@ -133,8 +148,11 @@ pub fn details(page: &mut Page, profile: &Profile) -> Result<()> {
     let title = format!("Timeline of the worst hitch, frame {}", worst.frame);
     page.figure(&title, &[], chart::timeline(&profile.hitch_excerpt)?);
     let title = match profile.hitch_count {
-        count if count > profile.hitches.len() as u64 => format!("The worst of {count} hitches"),
-        _ => "Hitches".into(),
+        count if count > profile.hitches.len() as u64 => {
+            format!("The worst of {count} {displayed}hitches")
+        }
+        _ if displayed.is_empty() => metrics::HITCH_COUNT.title(),
+        _ => metrics::DISPLAYED_HITCH_COUNT.title(),
     };
     let mut table = Table::new([&title, "at", "frame time", "what grew", "its time"]);
     for (at_ms, hitch) in &profile.hitches {
@@ -157,6 +175,8 @@ pub fn definitions(page: &mut Page) {
     page.heading("Definitions")
         .note(metrics::LOW.meaning)
         .note(metrics::HITCH_COUNT.meaning)
+        .note(metrics::DISPLAYED_FPS.meaning)
+        .note(metrics::DISPLAYED_HITCH_COUNT.meaning)
         .note(
             "Where a chart has more frames than points, its line is their mean and its pale band runs from the \
              least to the most, so every hitch keeps its height.",

@@ -8,7 +8,7 @@ use crate::engine::vulkan::{Adapter, Extension, Gpu, Instance, Surface, Validati
 use crate::engine::{Engine, Outcome, PresentWatch};
 use crate::lock;
 use crate::overlay::{self, Painter};
-use crate::report::{Drawn, Origin, Run, output, write_png};
+use crate::report::{CpuWork, Drawn, Origin, Run, output, write_png};
 use crate::timing::{Analysis, Load, Script, Settings};
 use crate::workloads;
 use anyhow::{Context as _, Result, anyhow};
@@ -193,6 +193,10 @@ impl Runner {
                 workload_size: setup.workload_size,
             }),
             load_file: script.name().map(Into::into),
+            cpu_work: match script.cpu_is_upper_bound {
+                true => CpuWork::AtMost,
+                false => CpuWork::Known,
+            },
             notes: Vec::new(),
             summary,
             profile,

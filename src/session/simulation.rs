@@ -2,8 +2,8 @@
 
 use super::{Bench, Files, Recording, quitting};
 use crate::pacing::simulate;
-use crate::report::{Origin, Run};
-use crate::timing::{Analysis, Script, Settings};
+use crate::report::{CpuWork, Origin, Run};
+use crate::timing::{Analysis, AnnotatedStatistics, Script, Settings};
 use anyhow::Result;
 use std::ops::ControlFlow;
 
@@ -42,6 +42,7 @@ impl Bench for Simulation {
             settings: summary.settings.unwrap_or(settings),
             drawn: None,
             load_file: script.name().map(Into::into),
+            cpu_work: cpu_work(settings, script)?,
             notes: Vec::new(),
             summary,
             profile,
@@ -50,4 +51,23 @@ impl Bench for Simulation {
             quit: quitting(),
         })
     }
+}
+
+/// Runs a script whose CPU costs are an upper bound once more, without them.
+fn cpu_work(settings: Settings, script: &Script) -> Result<CpuWork> {
+    if !script.cpu_is_upper_bound {
+        return Ok(CpuWork::Known);
+    }
+    let mut statistics = AnnotatedStatistics::default();
+    simulate(settings, &script.without_cpu_work(), |record| {
+        statistics.push(record);
+        match quitting() {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
+    })?;
+    Ok(match quitting() {
+        true => CpuWork::AtMost,
+        false => CpuWork::Range(statistics.summary().into()),
+    })
 }

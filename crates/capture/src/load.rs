@@ -32,6 +32,8 @@ impl Default for ReplayOptions {
 pub struct Replay {
     /// Each frame's CPU and GPU milliseconds. There is at least one frame.
     pub costs: Vec<(f64, f64)>,
+    /// Whether the CPU times include waits, as PresentMon's do.
+    pub cpu_includes_waits: bool,
     /// What was assumed or left out, in sentences.
     pub notes: Vec<String>,
 }
@@ -112,7 +114,11 @@ fn read_costs(table: Table, options: &ReplayOptions) -> Result<Replay, LoadError
         cut,
     ];
     let notes = notes.into_iter().flatten().collect();
-    Ok(Replay { costs, notes })
+    Ok(Replay {
+        costs,
+        cpu_includes_waits: false,
+        notes,
+    })
 }
 
 fn push(costs: &mut Vec<(f64, f64)>, cost: (f64, f64)) -> Result<(), String> {
@@ -174,6 +180,7 @@ fn read_presentmon(
     ];
     Ok(Replay {
         costs: costs.known,
+        cpu_includes_waits: true,
         notes: notes.into_iter().flatten().collect(),
     })
 }

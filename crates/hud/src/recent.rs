@@ -20,6 +20,16 @@ pub struct Entry {
     pub changed: bool,
 }
 
+impl Entry {
+    /// Its frame time, on the display if there are display times.
+    fn frame_ms(&self) -> Option<f64> {
+        match self.record.display_time_source {
+            Some(_) => self.interval?.display_ms,
+            None => Some(self.interval?.ms),
+        }
+    }
+}
+
 /// One frame in a graph.
 pub struct Point {
     pub at_ms: f64,
@@ -40,6 +50,7 @@ pub struct Recent {
     pub latest_hitch: Option<Hitch>,
     intervals: Intervals,
     detector: HitchDetector<AnnotatedRecord>,
+    display_detector: Option<HitchDetector<AnnotatedRecord>>,
     /// Frames since the pipeline was last emptied or its settings changed.
     settled_frames: u32,
 }
@@ -67,8 +78,18 @@ impl Recent {
         record.warmup = self.settled_frames <= record.settings.depth() + 2;
 
         let interval = self.intervals.push(&record);
-        if let Some(hitch) = interval.and_then(|interval| self.detector.push(&record, interval.ms))
-        {
+        let entry = Entry {
+            record,
+            interval,
+            changed,
+        };
+        let detector = match record.display_time_source {
+            Some(_) => self
+                .display_detector
+                .get_or_insert_with(HitchDetector::on_display),
+            None => &mut self.detector,
+        };
+        if let Some(hitch) = entry.frame_ms().and_then(|ms| detector.push(&record, ms)) {
             self.latest_hitch = Some(hitch);
             self.hitches.insert(
                 self.hitches.partition_point(|worse| worse.ms >= hitch.ms),
@@ -79,11 +100,7 @@ impl Recent {
         if self.entries.len() == FRAMES_KEPT {
             self.entries.pop_front();
         }
-        self.entries.push_back(Entry {
-            record,
-            interval,
-            changed,
-        });
+        self.entries.push_back(entry);
         record
     }
 
@@ -113,7 +130,7 @@ impl Recent {
         let shown = (first..).zip(self.entries.range(first..));
         let point = |(index, entry): (usize, &Entry)| Point {
             at_ms: entry.record.start_ms(),
-            frame_ms: entry.interval.map(|interval| interval.ms),
+            frame_ms: entry.frame_ms(),
             latency_ms: entry.record.latency_ms(),
             animation_error_ms: entry.interval.map(|interval| interval.animation_error_ms),
             changed: entry.changed,

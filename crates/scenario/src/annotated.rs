@@ -2,8 +2,8 @@
 
 use crate::Settings;
 use inflight_core::timing::{
-    Distribution, FrameId, FrameRecord, Part, Profile, Profiler, Samples, Statistics, Summary,
-    Timed,
+    Distribution, FrameId, FrameRecord, Interval, Part, Profile, Profiler, Samples, Statistics,
+    Summary, Timed,
 };
 use std::ops::{Deref, DerefMut};
 
@@ -134,8 +134,8 @@ pub struct AnnotatedStatistics {
 }
 
 impl AnnotatedStatistics {
-    /// Adds the next frame, and returns its frame time.
-    pub fn push(&mut self, record: &AnnotatedRecord) -> Option<f64> {
+    /// Adds the next frame, and returns the interval that it ends.
+    pub fn push(&mut self, record: &AnnotatedRecord) -> Option<Interval> {
         let (so_far, settings) = (&mut self.so_far, record.settings);
         so_far.stale_uniform_reads += u64::from(record.stale_uniform);
         so_far.unexpected_stale_reads +=
@@ -181,13 +181,21 @@ impl<'a> FromIterator<&'a AnnotatedRecord> for AnnotatedStatistics {
 pub struct Analysis {
     statistics: AnnotatedStatistics,
     profiler: Profiler<AnnotatedRecord>,
+    display_profiler: Option<Profiler<AnnotatedRecord>>,
 }
 
 impl Analysis {
     /// Adds the next frame.
     pub fn push(&mut self, record: &AnnotatedRecord) {
-        if let Some(interval_ms) = self.statistics.push(record) {
-            self.profiler.push(record, interval_ms);
+        let Some(interval) = self.statistics.push(record) else {
+            return;
+        };
+        self.profiler.push(record, interval.ms);
+        if let Some(display_ms) = interval.display_ms {
+            (self
+                .display_profiler
+                .get_or_insert_with(Profiler::on_display))
+            .push(record, display_ms);
         }
     }
 
@@ -198,8 +206,13 @@ impl Analysis {
 
     /// What the frames come to.
     pub fn finish(self) -> (AnnotatedSummary, Profile) {
-        let frame_times = self.statistics.times.frame_times().clone();
-        (self.statistics.summary(), self.profiler.finish(frame_times))
+        let (summary, times) = (self.statistics.summary(), &self.statistics.times);
+        let mut profile = self.profiler.finish(times.frame_times().clone());
+        profile.displayed = (self
+            .display_profiler
+            .filter(|_| summary.displayed.is_some()))
+        .map(|profiler| profiler.finish(times.display_intervals().clone()).into());
+        (summary, profile)
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Script {
     /// CPU and GPU milliseconds by frame, repeated as needed.
     costs: Arc<[(f64, f64)]>,
     name: Option<String>,
+    /// Whether the CPU costs are only the most that the work can have been.
+    pub cpu_is_upper_bound: bool,
 }
 
 impl Script {
@@ -47,6 +49,7 @@ impl Script {
             warmup_frames,
             costs,
             name: None,
+            cpu_is_upper_bound: false,
         }
     }
 
@@ -55,6 +58,19 @@ impl Script {
         Self {
             name: Some(name),
             ..self
+        }
+    }
+
+    /// The same plan with no CPU cost of its own.
+    pub fn without_cpu_work(&self) -> Self {
+        Self {
+            costs: self
+                .costs
+                .iter()
+                .map(|&(_, gpu_ms)| (0.0, gpu_ms))
+                .collect(),
+            cpu_is_upper_bound: false,
+            ..self.clone()
         }
     }
 

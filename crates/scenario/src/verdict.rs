@@ -1,7 +1,13 @@
 //! The verdict as the demo gives it: with the key to try next, and the modes that tie.
 
+#[cfg(test)]
+mod simulated_tests;
+
 use crate::{AnnotatedSummary, Mode, Settings};
-use inflight_core::timing::{Bottleneck, MAX_FRAMES_IN_FLIGHT, Phase};
+use inflight_core::timing::{AT_LIMIT, Bottleneck, MAX_FRAMES_IN_FLIGHT, Phase};
+
+/// A pacer that holds frames back for less than this share of their time changes nothing.
+const NEGLIGIBLE_PACING: f64 = 0.01;
 
 /// A summary in plain words.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,19 +85,32 @@ fn advice(summary: &AnnotatedSummary, settings: &Settings) -> &'static str {
     }
 }
 
+/// A tie is claimed only if this run's own figures show that the other mode would do the same.
 fn tie(summary: &AnnotatedSummary, settings: &Settings) -> Option<&'static str> {
+    let fps = summary
+        .displayed
+        .map(|displayed| displayed.fps)
+        .or(summary.fps)?;
+    let keeps_up = |hz: Option<f64>| hz.is_some_and(|hz| fps >= hz * (1.0 - AT_LIMIT));
+    // On a display, even one short wait can empty a queue that would otherwise stay.
+    let held_ms = summary.pace_wait_ms? + summary.latch_wait_ms?;
+    let runs_as_unpaced = !settings.mode.strategy().paced
+        || (summary.refresh.is_none() && held_ms * fps / 1e3 < NEGLIGIBLE_PACING);
     match settings.mode {
         _ if summary.bottleneck == Some(Bottleneck::Display) => {
-            Some("Every mode that keeps up with the display ties on frame rate.")
+            keeps_up(summary.refresh.map(|refresh| refresh.hz))
+                .then_some("Every mode that keeps up with the display ties on frame rate.")
         }
-        _ if summary.bottleneck == Some(Bottleneck::Cap) => {
-            Some("Every mode that keeps up with the cap ties on frame rate.")
-        }
+        _ if summary.bottleneck == Some(Bottleneck::Cap) => keeps_up(settings.fps_cap)
+            .then_some("Every mode that keeps up with the cap ties on frame rate."),
+        _ if !runs_as_unpaced => None,
         Mode::WaitIdle => None,
         Mode::AsyncCompute if settings.one_queue => Some(Verdict::ONE_QUEUE_TIE),
         Mode::Paced if summary.bottleneck == Some(Bottleneck::Cpu) => {
             Some("Ties with fences: CPU-bound frames have no queue to lose.")
         }
+        // It reads its input later than `wait-idle`, even when it does not wait.
+        Mode::LateLatch => None,
         _ if settings.depth() == 1 => {
             Some("Ties with wait-idle: one frame in flight cannot overlap.")
         }
@@ -117,7 +136,7 @@ mod tests {
         let turns = verdict(Mode::WaitIdle, 1, 4.0, 4.0);
         assert_eq!(
             turns.finding,
-            "Sync-bound: CPU and GPU take turns, so the GPU idles 50% of the time."
+            "Sync-bound: CPU and GPU take turns, so the GPU idles 50% of each frame."
         );
         assert_eq!(turns.advice, "Press 3 to overlap them.");
 
@@ -126,7 +145,7 @@ mod tests {
         assert!(deep.advice.starts_with("Press 5 "));
 
         let cpu = verdict(Mode::Fences, 2, 4.0, 1.0);
-        assert_eq!(cpu.finding, "CPU-bound: the GPU idles 75% of the time.");
+        assert_eq!(cpu.finding, "CPU-bound: the GPU idles 75% of each frame.");
     }
 
     #[test]

@@ -57,6 +57,7 @@ impl Entry {
                     workload_size: details.size,
                 }),
                 load_file: load_file.as_ref().map(|file| file.name.clone()),
+                cpu_work: Default::default(),
                 notes: capture.notes.iter().cloned().chain(notes).collect(),
                 summary,
                 profile: series.profile,
@@ -120,10 +121,9 @@ impl Entry {
         }
     }
 
-    /// Its rate and its worst hitch, in a sentence.
+    /// Its rate and its hitches, in a sentence.
     pub fn gist(&self) -> String {
-        let (rate, profile) = (metrics::FPS.show(self), &self.run.profile);
-        let worst = Unit::Ms.show(profile.hitches.first().map(|(_, worst)| worst.ms));
+        let (rate, profile) = (summary::rate(self.into()), self.run.profile.leading());
         let range = self.log.as_ref().and_then(|log| log.sampled_fps_range);
         match profile.hitch_count {
             _ if let Some([least, most]) =
@@ -131,16 +131,18 @@ impl Entry {
             {
                 format!("No frame rate: the samples run from {least} to {most}.")
             }
-            _ if profile.sampled => format!("About {rate}, by samples."),
+            _ if profile.sampled => {
+                format!("About {rate}, by {} samples.", self.run.summary.frames)
+            }
             0 => format!("{rate}, with no hitch."),
-            1 => format!("{rate}, with one hitch of {worst}."),
-            count => format!("{rate}, with {count} hitches of up to {worst}."),
+            1 => format!("{rate}, with one hitch."),
+            count => format!("{rate}, with {count} hitches."),
         }
     }
 
     pub fn verdict(&self) -> String {
         match &self.log {
-            Some(log) => log.verdict.clone(),
+            Some(log) => summary::with_stalls(&log.verdict, &self.run.profile),
             None => self.run.conclusion(),
         }
     }
@@ -177,11 +179,11 @@ impl Entry {
     /// A run's keys, with what is unknown of another tool's frames as `null`.
     pub fn json(&self) -> Value {
         let (log, mut run) = (self.log.as_ref(), self.run.json());
-        if let Some(log) = log {
+        if log.is_some() {
             let mut keys = self.run.settings_json();
             let values = keys.as_object_mut().into_iter().flatten();
             values.for_each(|(_, value)| *value = Value::Null);
-            let own = json!({"verdict": log.verdict, "stale_uniform_reads": null});
+            let own = json!({"verdict": self.verdict(), "stale_uniform_reads": null});
             run = joined([run, keys, own]);
         }
         let version = match self.format {
@@ -211,8 +213,9 @@ impl Entry {
         }
         let (summary, profile) = (&self.run.summary, &self.run.profile);
         let length = format!(
-            "{} frames in {:.1} s",
+            "{} {} in {:.1} s",
             summary.frames,
+            if profile.sampled { "samples" } else { "frames" },
             summary.wall_ms / 1e3
         );
         page.headline(&summary::headline(self.into()));

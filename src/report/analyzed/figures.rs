@@ -10,8 +10,10 @@ use serde_json::{Value, json};
 const LEAST_BASELINE: f64 = 1e-3;
 
 /// A log's GPU time includes the compose pass, so it counts as "GPU busy" and not as "GPU work".
+/// Samples do not say how many frames there were.
 fn applies(metric: &Metric, entry: &Entry) -> bool {
-    *metric != metrics::GPU || entry.is_ours()
+    let counts_samples = *metric == metrics::FRAMES && entry.run.profile.sampled;
+    (*metric != metrics::GPU || entry.is_ours()) && !counts_samples
 }
 
 fn value(metric: &Metric, entry: &Entry) -> Option<f64> {

@@ -60,14 +60,14 @@ fn charts(
     let (mut rates, mut latencies, mut series) = (Vec::new(), Vec::new(), Vec::new());
     for (color, entry) in comparison.entries.iter().enumerate() {
         series.push((entry.name(), &entry.run));
-        if let Some(rate) = entry.rate() {
+        if let Some(rate) = entry.rate(comparison.rate()) {
             let range = (entry.rates.len() > 1).then_some((rate.low, rate.high));
             rates.push(Bar::new(entry.name(), rate.value, range, color));
             let mean = latency.metric.value(&entry.run);
             latencies.extend(mean.map(|ms| Bar::new(entry.name(), ms, None, color)));
         }
     }
-    page.chart(&Chart::bars("Frame rate", Unit::Fps, rates))?;
+    page.chart(&Chart::bars(&comparison.rate().title(), Unit::Fps, rates))?;
     let title = format!("Mean latency from {} to the {}", latency.start, latency.end);
     page.chart(&Chart::bars(&title, Unit::Ms, latencies))?;
     sections::side_by_side(page, &series, best, axis)

@@ -4,7 +4,9 @@ use super::sampling::Sampling;
 use super::verdict::{Evidence, is_measured};
 use super::{Logged, Owner};
 use crate::{Series, Subject};
-use inflight_core::timing::{Distribution, Profiler, Samples, Summary, Timed, rate, share};
+use inflight_core::timing::{
+    Displayed, Distribution, Profiler, Samples, Summary, Timed, rate, share,
+};
 use inflight_scenario::AnnotatedSummary;
 
 /// A verdict needs this many frames.
@@ -181,6 +183,7 @@ impl Tally {
                 .filter(|_| sample_interval_ms.is_none())
                 .and_then(rate),
             frame_ms,
+            displayed: Displayed::of(&self.displayed),
             gpu_ms,
             latency_ms,
             display_latency_ms,

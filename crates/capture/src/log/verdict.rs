@@ -91,9 +91,7 @@ impl Evidence<'_> {
                 "The limit is unknown: the file has no GPU busy times.".into()
             }
             None if may_be_vsync => {
-                format!(
-                    "Not GPU-bound: {gpu}. The rate is steady, and the file does not say whether vsync is on."
-                )
+                format!("Not GPU-bound: {gpu}. The file does not say whether vsync is on.")
             }
             None => format!("Not GPU-bound: {gpu}."),
         };
@@ -126,6 +124,7 @@ impl Evidence<'_> {
         (period_ms <= 1e3 / SLOWEST_DISPLAY_HZ).then_some(Cadence {
             period_ms,
             is_waited_for,
+            output_ms: None,
         })
     }
 }

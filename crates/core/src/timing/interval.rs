@@ -42,6 +42,9 @@ pub struct Interval {
     pub clock: FrameClock,
     /// How long the previous frame stayed on the display.
     pub shown_ms: Option<f64>,
+    /// The time since the last frame that reached the display. Unlike `shown_ms`, it reaches back
+    /// over frames that a later one replaced.
+    pub display_ms: Option<f64>,
     /// How much further the animation moved than that, or else than `ms`. Anything but zero shows as judder.
     pub animation_error_ms: f64,
 }
@@ -50,6 +53,7 @@ pub struct Interval {
 #[derive(Clone, Debug, Default)]
 pub struct Intervals {
     previous: Option<Instants>,
+    last_displayed_ms: Option<f64>,
 }
 
 /// The instants of a frame that an interval can be measured from.
@@ -82,6 +86,15 @@ impl Intervals {
             displayed_ms,
             animation_ms,
         };
+        let display_ms = displayed_ms
+            .zip(self.last_displayed_ms)
+            .map(|(end, begin)| end - begin);
+        // Where every frame is shown, one without a display time leaves the next interval unknown.
+        let may_be_replaced =
+            (record.config.present_mode).is_some_and(|mode| !mode.waits_for_refresh());
+        if displayed_ms.is_some() || !may_be_replaced || record.display_time_source.is_none() {
+            self.last_displayed_ms = displayed_ms;
+        }
         let previous = self.previous.replace(instants)?;
         let (clock, (end, begin)) =
             if let Some(pair) = record.presented_ms.zip(previous.presented_ms) {
@@ -99,6 +112,7 @@ impl Intervals {
             ms,
             clock,
             shown_ms,
+            display_ms: display_ms.filter(|&ms| ms > 0.0),
             animation_error_ms: animation_ms - previous.animation_ms - shown_ms.unwrap_or(ms),
         })
     }
@@ -107,7 +121,25 @@ impl Intervals {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::timing::{PresentMode, fixtures};
+    use crate::timing::{DisplayTimeSource, PresentMode, fixtures};
+
+    #[test]
+    fn a_display_interval_reaches_over_a_replaced_frame_but_not_over_an_unknown_one() {
+        for (mode, expected) in [
+            (PresentMode::Mailbox, Some(16.0)),
+            (PresentMode::Fifo, None),
+        ] {
+            let mut frames = fixtures::pipeline(1, &[(1.0, 4.0); 3]);
+            let (mut intervals, mut last) = (Intervals::default(), None);
+            for (frame, displayed_ms) in frames.iter_mut().zip([Some(8.0), None, Some(24.0)]) {
+                frame.config.present_mode = Some(mode);
+                frame.display_time_source = Some(DisplayTimeSource::PresentTiming);
+                (frame.presented_ms, frame.displayed_ms) = (Some(frame.end_ms()), displayed_ms);
+                last = intervals.push(frame);
+            }
+            assert_eq!(last.map(|interval| interval.display_ms), Some(expected));
+        }
+    }
 
     #[test]
     fn a_skipped_present_lengthens_the_next_interval() {
@@ -123,6 +155,7 @@ mod tests {
             ms: 11.0,
             clock: FrameClock::Present,
             shown_ms: None,
+            display_ms: None,
             animation_error_ms: -1.0,
         };
         assert_eq!(found, [None, None, Some(last)]);

@@ -7,7 +7,7 @@ use super::{AT_LIMIT, BUSY, Bottleneck, Samples, share};
 const STALL_FACTOR: f64 = 1.5;
 const USUAL_THOUSANDTHS: u64 = 900;
 /// A frame waits for something only if it waits for more than this share of its time.
-pub const LEAST_WAIT: f64 = 0.005;
+pub(super) const LEAST_WAIT: f64 = 0.005;
 /// Frames that come faster than a period by more than this share are not held to it.
 const UNHELD: f64 = 0.05;
 /// Two periods this close are the same, such as a cap of 60 and a display measured at 59.98 Hz.
@@ -18,8 +18,8 @@ pub(super) const SAME_PERIOD: f64 = 0.001;
 pub struct UsualFrame {
     /// The mean frame time without stalls.
     pub ms: f64,
-    /// The median frame time.
-    pub median_ms: f64,
+    /// The frame time that most frames stay within.
+    pub typical_ms: f64,
     /// The mean frame time with stalls.
     pub overall_ms: f64,
     /// A longer time is a stall.
@@ -41,8 +41,10 @@ pub struct UsualFrame {
 pub struct Cadence {
     /// The period.
     pub period_ms: f64,
-    /// Whether most frames wait for it.
+    /// Whether frames really wait for it.
     pub is_waited_for: bool,
+    /// The mean interval on its far side without stalls, where that is known.
+    pub output_ms: Option<f64>,
 }
 
 impl UsualFrame {
@@ -52,7 +54,7 @@ impl UsualFrame {
         let stall_ms = frame_times.percentile(USUAL_THOUSANDTHS)? * STALL_FACTOR;
         Some(Self {
             ms: frame_times.mean_up_to(stall_ms).filter(|&ms| ms > 0.0)?,
-            median_ms: all.p50,
+            typical_ms: all.p50,
             overall_ms: all.mean,
             stall_ms,
             ..Self::default()
@@ -111,8 +113,11 @@ impl UsualFrame {
     /// Whether frames wait for `cadence`, come at its rate, and could come faster without it.
     fn is_held_by(&self, cadence: Cadence) -> bool {
         let period_ms = cadence.period_ms;
-        let keeps_up = self.ms.min(self.median_ms) <= period_ms * (1.0 + AT_LIMIT);
-        let outruns = self.overall_ms.max(self.median_ms) < period_ms * (1.0 - UNHELD);
+        // An uneven load spoils some of these measures and not others.
+        let usual_ms = [Some(self.ms), Some(self.typical_ms), cadence.output_ms];
+        let keeps_up =
+            (usual_ms.into_iter().flatten()).any(|ms| ms <= period_ms * (1.0 + AT_LIMIT));
+        let outruns = self.overall_ms.max(self.typical_ms) < period_ms * (1.0 - UNHELD);
         let busiest = [self.gpu_busy, self.cpu_work()]
             .into_iter()
             .flatten()

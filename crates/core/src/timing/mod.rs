@@ -3,7 +3,9 @@
 //! Times are `f64` milliseconds on one clock. What is unknown is `None`.
 
 mod config;
+mod costs;
 mod display;
+mod displayed;
 mod distribution;
 mod downsampled;
 pub mod figures;
@@ -27,12 +29,13 @@ pub mod fixtures;
 
 pub use config::{Completion, LoopConfig, MAX_FRAMES_IN_FLIGHT, MAX_IMAGES, PresentMode};
 pub use display::{DisplayTimeSource, Refresh, RefreshSource};
+pub use displayed::Displayed;
 pub use distribution::{Distribution, Samples};
 pub use downsampled::{Bucket, Downsampled};
 pub use gpu::{GpuInterval, Queue};
 pub use hitch::{Cause, Hitch, HitchDetector};
 pub use interval::{FrameClock, Interval, Intervals};
-pub use limit::{Cadence, LEAST_WAIT, UsualFrame};
+pub use limit::{Cadence, UsualFrame};
 pub use part::{Activity, Lane, Part, Timed};
 pub use phase::Phase;
 pub use profile::{FrameOutline, Profile, Profiler};

@@ -7,6 +7,8 @@ use super::{
 };
 
 const HITCHES_KEPT: usize = 10;
+/// Hitches this close in length keep their order in time. On a display many differ only by rounding.
+const SAME_LENGTH_MS: f64 = 1e-4;
 /// The frames of an excerpt, and how many of them come after a hitch.
 const EXCERPT: usize = 7;
 const AFTER_HITCH: usize = 3;
@@ -215,11 +217,11 @@ impl<F: Timed> Profiler<F> {
     /// Returns whether it is the worst so far.
     fn note(&mut self, at_ms: f64, hitch: Hitch) -> bool {
         let hitches = &mut self.profile.hitches;
-        let rank = hitches.partition_point(|(_, worse)| worse.ms >= hitch.ms);
+        let rank = hitches.partition_point(|(_, worse)| worse.ms + SAME_LENGTH_MS >= hitch.ms);
         hitches.insert(rank, (at_ms, hitch));
         hitches.truncate(HITCHES_KEPT);
         if let Some((_, least)) = hitches.get(HITCHES_KEPT - 1) {
-            self.detector.unexplained_up_to_ms = least.ms;
+            self.detector.unexplained_up_to_ms = least.ms + SAME_LENGTH_MS;
         }
         self.profile.hitch_count += 1;
         rank == 0
@@ -249,7 +251,7 @@ mod tests {
             costs[late].1 = 50.0;
             let (mut statistics, mut profiler) = (Statistics::default(), Profiler::default());
             for frame in pipeline(2, &costs) {
-                (statistics.measure(&frame)).inspect(|&ms| profiler.push(&frame, ms));
+                (statistics.measure(&frame)).inspect(|own| profiler.push(&frame, own.ms));
             }
             let profile = profiler.finish(statistics.frame_times().clone());
             let (at_ms, hitch) = profile.hitches[0];

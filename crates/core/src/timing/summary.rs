@@ -1,11 +1,16 @@
 //! Statistics over a stream of frame records.
 
+use super::costs::Costs;
+use super::displayed::Refreshes;
 use super::overlap::Overlap;
 use super::{
-    Bottleneck, DisplayTimeSource, Distribution, FrameClock, FrameRecord, Intervals, LoopConfig,
-    Phase, Queue, Refresh, Samples,
+    Bottleneck, DisplayTimeSource, Displayed, Distribution, FrameClock, FrameRecord, Interval,
+    Intervals, LoopConfig, Phase, Queue, Refresh, Samples, UsualFrame,
 };
 use crate::pacing::Forecast;
+
+/// Display times describe a run only if they cover this share of it.
+const LEAST_DISPLAYED: f64 = 0.5;
 
 /// What a run of frames comes to. Warm-up frames count only in `warmup_frames`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,6 +33,8 @@ pub struct Summary {
     pub one_percent_low_fps: Option<f64>,
     /// Frame times.
     pub frame_ms: Option<Distribution>,
+    /// What the screen showed, where display times are known.
+    pub displayed: Option<Displayed>,
     /// The least exact clock that any frame time came from.
     pub frame_clock: Option<FrameClock>,
     /// CPU work.
@@ -46,8 +53,8 @@ pub struct Summary {
     pub input_latency_ms: Option<Distribution>,
     /// From the input sample to the display.
     pub display_latency_ms: Option<Distribution>,
-    /// The share of refreshes that showed no new frame, less those that a cap skips. A variable
-    /// refresh has none to miss.
+    /// The share of refreshes that showed no new frame when one was due. A variable refresh has
+    /// none to miss.
     pub missed_refreshes: Option<f64>,
     /// The time that the pacer or the cap held frames back before their start.
     pub pace_wait_ms: Option<f64>,
@@ -67,10 +74,12 @@ pub struct Summary {
     pub overlap: Option<f64>,
     /// The share of the time that passed between frames, which counts as busy.
     pub between_frames: Option<f64>,
-    /// The wait that took most time, and its mean.
+    /// The wait that takes most of the usual frame, and its mean.
     pub longest_wait: Option<(Phase, f64)>,
     /// The largest error of the GPU clock's calibration.
     pub clock_error_ms: Option<f64>,
+    /// The frame that the verdict describes.
+    pub usual: Option<UsualFrame>,
     /// What limits the frame rate.
     pub bottleneck: Option<Bottleneck>,
 }
@@ -86,6 +95,8 @@ pub struct Statistics {
     intervals: Intervals,
     frame_clock: Option<FrameClock>,
     frame: Samples,
+    displayed: Samples,
+    costs: Costs,
     cpu: Samples,
     gpu: Samples,
     stages: [Samples; Queue::ALL.len()],
@@ -112,6 +123,7 @@ impl Statistics {
     pub fn interrupt(&mut self) {
         self.intervals = Intervals::default();
         self.overlap.interrupt();
+        self.costs.interrupt();
     }
 
     /// The frame times of the measured frames.
@@ -119,10 +131,14 @@ impl Statistics {
         &self.frame
     }
 
-    /// Adds the next frame, and returns its frame time.
-    pub fn measure(&mut self, record: &FrameRecord) -> Option<f64> {
+    /// The intervals between the measured frames on the display.
+    pub fn display_intervals(&self) -> &Samples {
+        &self.displayed
+    }
+
+    /// Adds the next frame, and returns the interval that it ends.
+    pub fn measure(&mut self, record: &FrameRecord) -> Option<Interval> {
         let interval = self.intervals.push(record);
-        let interval_ms = interval.map(|interval| interval.ms);
         self.overlap.push(record);
         (self.config, self.refresh) = (Some(record.config), record.refresh);
         if record.displayed_ms.is_some() {
@@ -130,10 +146,13 @@ impl Statistics {
         }
         if record.warmup {
             self.warmup_frames += 1;
-            return interval_ms;
+            return interval;
         }
         self.frames += 1;
-        self.frame.extend(interval_ms);
+        self.frame.extend(interval.map(|interval| interval.ms));
+        self.displayed
+            .extend(interval.and_then(|interval| interval.display_ms));
+        self.costs.push(record);
         self.frame_clock = self
             .frame_clock
             .max(interval.map(|interval| interval.clock));
@@ -153,15 +172,16 @@ impl Statistics {
         let done = record.forecast.zip(record.gpu_done_ms());
         self.forecast_error
             .extend(done.map(|(forecast, done_ms)| (done_ms - forecast.gpu_done_ms).abs()));
-        self.refreshes
-            .push(record, interval.and_then(|interval| interval.shown_ms));
+        if let Some(shown_ms) = interval.and_then(|interval| interval.shown_ms) {
+            self.refreshes.push(record, shown_ms);
+        }
         for &(phase, ms) in record.phases() {
             self.phases_ms[phase as usize] += ms;
         }
         if record.clock_error_ms > self.clock_error_ms {
             self.clock_error_ms = record.clock_error_ms;
         }
-        interval_ms
+        interval
     }
 
     /// The figures so far.
@@ -171,23 +191,27 @@ impl Statistics {
         let fps = frame_ms.and_then(|frame| rate(frame.mean));
 
         let wall_ms: f64 = self.phases_ms.iter().sum();
-        let waits = || {
-            Phase::ALL
-                .into_iter()
-                .zip(self.phases_ms)
-                .filter(|(phase, _)| phase.is_wait())
-        };
-        let cpu_busy = share(wall_ms - waits().map(|(_, ms)| ms).sum::<f64>(), wall_ms);
-        let gpu_busy = gpu_ms.and_then(|gpu| {
-            let per_frame = gpu.mean + compose_ms.map_or(0.0, |compose| compose.mean);
-            // By means, since a frame that follows no other has work but no frame time.
+        let waits = Phase::ALL.into_iter().filter(|phase| phase.is_wait());
+        let waited_ms: f64 = waits.map(|phase| self.phases_ms[phase as usize]).sum();
+        let cpu_busy = share(wall_ms - waited_ms, wall_ms);
+        // By means, since a frame that follows no other has work but no frame time.
+        let gpu_share = |gpu_ms: Option<f64>, compose_ms: Option<f64>, frame_ms: f64| {
             let doubled_ms = self.overlap.doubled_ms()? / self.frames as f64;
-            share(per_frame - doubled_ms, frame_ms?.mean)
-        });
-        let limits = (
-            self.config.and_then(|config| config.pacing.fps_cap),
-            self.refresh.map(|refresh| refresh.hz),
-        );
+            share(gpu_ms? + compose_ms.unwrap_or(0.0) - doubled_ms, frame_ms)
+        };
+        let [gpu_mean, compose_mean] = [gpu_ms, compose_ms].map(|times| Some(times?.mean));
+        let gpu_busy = frame_ms.and_then(|frame| gpu_share(gpu_mean, compose_mean, frame.mean));
+        let usual = self
+            .costs
+            .usual(&self.frame, &self.displayed)
+            .map(|usual| UsualFrame {
+                gpu_busy: gpu_share(
+                    usual.mean_ms(&self.gpu),
+                    usual.mean_ms(&self.compose),
+                    usual.ms,
+                ),
+                ..usual
+            });
         let mean_ms = |phase: Phase| {
             (self.frames > 0).then(|| self.phases_ms[phase as usize] / self.frames as f64)
         };
@@ -202,6 +226,8 @@ impl Statistics {
             fps,
             one_percent_low_fps: self.frame.worst_percent_mean().and_then(rate),
             frame_ms,
+            displayed: Displayed::of(&self.displayed)
+                .filter(|_| self.displayed.sum() >= LEAST_DISPLAYED * self.frame.sum()),
             frame_clock: self.frame_clock,
             cpu_ms: self.cpu.distribution(),
             gpu_ms,
@@ -211,7 +237,7 @@ impl Statistics {
             latency_ms: self.latency.distribution(),
             input_latency_ms: self.input_latency.distribution(),
             display_latency_ms: self.display_latency.distribution(),
-            missed_refreshes: share(self.refreshes.missed, self.refreshes.all),
+            missed_refreshes: self.refreshes.missed(),
             pace_wait_ms: mean_ms(Phase::PaceWait),
             latch_wait_ms: mean_ms(Phase::LatchWait),
             queue_wait_ms: mean_ms(Phase::QueueWait),
@@ -221,12 +247,11 @@ impl Statistics {
             gpu_idle: gpu_busy.map(|busy| 1.0 - busy),
             overlap: self.overlap.share(),
             between_frames: share(self.phases_ms[Phase::BetweenFrames as usize], wall_ms),
-            longest_wait: waits()
-                .filter(|&(_, ms)| ms > 0.0)
-                .max_by(|a, b| a.1.total_cmp(&b.1))
-                .map(|(phase, ms)| (phase, ms / self.frames as f64)),
+            longest_wait: (self.costs)
+                .longest_wait(usual.map_or(f64::INFINITY, |usual| usual.stall_ms)),
             clock_error_ms: self.clock_error_ms,
-            bottleneck: fps.and_then(|fps| Bottleneck::find(fps, limits, gpu_busy, cpu_busy)),
+            usual,
+            bottleneck: usual.and_then(|usual| usual.bottleneck()),
         }
     }
 }
@@ -249,26 +274,6 @@ pub fn rate(ms: f64) -> Option<f64> {
 /// Capped at 1: the frames at a run's two ends stick out of it a little.
 pub fn share(part: f64, whole: f64) -> Option<f64> {
     (whole > 0.0).then(|| (part / whole).clamp(0.0, 1.0))
-}
-
-/// Counts a display's refreshes.
-#[derive(Clone, Debug, Default)]
-struct Refreshes {
-    all: f64,
-    missed: f64,
-}
-
-impl Refreshes {
-    fn push(&mut self, record: &FrameRecord, shown_ms: Option<f64>) {
-        let fixed = record.refresh.filter(|own| own.variable != Some(true));
-        if let Some((Refresh { hz, .. }, shown_ms)) = fixed.zip(shown_ms) {
-            let pacing = record.config.pacing;
-            let refreshes = (shown_ms * hz / 1e3).round();
-            self.all += refreshes;
-            // Under a cap a frame is due only every so many refreshes, on average.
-            self.missed += refreshes - pacing.fps_cap.map_or(1.0, |cap| (hz / cap).max(1.0));
-        }
-    }
 }
 
 #[cfg(test)]
@@ -376,6 +381,32 @@ mod tests {
                 frame.displayed_ms = Some(displayed);
             }
             assert_eq!(summarize(&frames).missed_refreshes, Some(expected));
+        }
+    }
+
+    #[test]
+    fn under_a_cap_a_frame_that_stays_too_long_is_missed_though_the_next_is_early() {
+        for (cap, variable, expected) in [
+            (50.0, false, Some(1.0 / 8.0)),
+            // At 2.5 refreshes a frame, some frames have to stay for 3.
+            (40.0, false, Some(0.0)),
+            (50.0, true, None),
+        ] {
+            let mut frames = pipeline(2, &[(1.0, 1.0); 5]);
+            for (frame, displayed) in frames.iter_mut().zip([10.0, 30.0, 60.0, 70.0, 90.0]) {
+                frame.config.pacing.refresh_hz = Some(100.0);
+                frame.config.pacing.fps_cap = Some(cap);
+                let variable = Some(variable);
+                frame.refresh = frame
+                    .config
+                    .refresh()
+                    .map(|own| Refresh { variable, ..own });
+                frame.displayed_ms = Some(displayed);
+            }
+            let summary = summarize(&frames);
+            assert_eq!(summary.missed_refreshes, expected);
+            let displayed = summary.displayed.map(|own| (own.fps, own.frame_ms.max));
+            assert_eq!(displayed, Some((50.0, 30.0)));
         }
     }
 }

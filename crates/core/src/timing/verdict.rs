@@ -1,6 +1,6 @@
 //! What limits the frame rate, in a word and in a sentence.
 
-use super::{LoopConfig, Phase, Summary, figures};
+use super::{LoopConfig, Phase, Summary, UsualFrame, figures};
 use crate::pacing::Aim;
 
 /// The share of the time from which a side counts as the limit.
@@ -41,33 +41,12 @@ impl Bottleneck {
             Self::Sync => "sync",
         }
     }
-
-    pub(super) fn find(
-        fps: f64,
-        (cap_hz, display_hz): (Option<f64>, Option<f64>),
-        gpu_busy: Option<f64>,
-        cpu_busy: Option<f64>,
-    ) -> Option<Self> {
-        let holds = |limit: Option<f64>| limit.is_some_and(|hz| (fps - hz).abs() <= hz * AT_LIMIT);
-        if holds(cap_hz) {
-            Some(Self::Cap)
-        } else if holds(display_hz) {
-            Some(Self::Display)
-        } else if gpu_busy >= Some(BUSY) {
-            Some(Self::Gpu)
-        } else if cpu_busy >= Some(BUSY) {
-            Some(Self::Cpu)
-        } else {
-            // Without GPU times, a busy GPU looks just like bad synchronization.
-            gpu_busy.map(|_| Self::Sync)
-        }
-    }
 }
 
 impl Summary {
-    /// What limits the frame rate, in a sentence. `None` until there are frames to judge.
+    /// What limits the rate of the usual frame, in a sentence. `None` until there are frames to judge.
     pub fn finding(&self) -> Option<String> {
-        Some(finding(self, &self.config?, self.fps?))
+        Some(finding(self, &self.config?, &self.usual?))
     }
 
     /// Whether the GPU is never short of work, but is idle too often to count as the limit. That
@@ -83,30 +62,34 @@ impl Summary {
         };
         work_is_waiting
             && self.bottleneck == Some(Bottleneck::Sync)
-            && self
-                .gpu_idle
-                .is_some_and(|idle| idle < MOST_IDLE_FOR_PRESENTS)
+            && self.usual.and_then(|usual| usual.gpu_busy) > Some(1.0 - MOST_IDLE_FOR_PRESENTS)
     }
 }
 
-fn finding(summary: &Summary, config: &LoopConfig, fps: f64) -> String {
-    let idle = summary
-        .gpu_idle
-        .map(|idle| format!("the GPU idles {:.0}% of the time", idle * 100.0));
+fn finding(summary: &Summary, config: &LoopConfig, usual: &UsualFrame) -> String {
+    let idle = (usual.gpu_busy).map(|busy| {
+        format!(
+            "the GPU idles {} of each frame",
+            figures::percent(Some(1.0 - busy))
+        )
+    });
     let queued = summary
         .queued_ms
-        .map(|queued| queued.mean)
+        .map(|queued| queued.p50)
         .filter(|&ms| ms >= LEAST_QUEUED_MS);
     match (summary.bottleneck, idle, queued, summary.longest_wait) {
-        (Some(Bottleneck::Cap), ..) => format!(
-            "Capped: the frame cap holds the rate at {}.",
-            figures::fps(Some(fps))
-        ),
-        (Some(Bottleneck::Display), ..) if config.virtual_refresh_hz().is_some() => {
-            format!("Display-bound: the virtual display holds the rate at {fps:.0} fps.")
+        (Some(Bottleneck::Cap), ..) if let Some(cap) = config.pacing.fps_cap => {
+            format!("Capped: frames wait for the cap of {cap} fps.")
         }
-        (Some(Bottleneck::Display), ..) => {
-            format!("Display-bound: vsync holds the rate at {fps:.0} fps.")
+        (Some(Bottleneck::Display), ..) if let Some(refresh) = summary.refresh => {
+            let display = match config.present_mode {
+                Some(_) => "vsync",
+                None => "the virtual display",
+            };
+            format!(
+                "Display-bound: frames wait for {display} at {:.0} Hz.",
+                refresh.hz
+            )
         }
         (Some(Bottleneck::Gpu), _, Some(queued), _) => {
             format!("GPU-bound: each frame queues {queued:.1} ms.")
@@ -150,6 +133,7 @@ fn finding(summary: &Summary, config: &LoopConfig, fps: f64) -> String {
                 wait.label(config)
             )
         }
+        (Some(Bottleneck::Sync), Some(idle), ..) => format!("Sync-bound: {idle}."),
         _ => "The limit is unknown: this device gives no GPU times.".into(),
     }
 }
@@ -168,30 +152,23 @@ mod tests {
     use crate::timing::fixtures::{steady, summarize};
 
     #[test]
-    fn the_first_match_wins() {
-        use Bottleneck::*;
-        for (fps, hz, gpu, cpu, expected) in [
-            (59.0, Some(60.0), Some(1.0), 1.0, Some(Display)),
-            (58.7, Some(60.0), Some(0.9), 1.0, Some(Gpu)),
-            (61.3, Some(60.0), Some(0.89), 0.9, Some(Cpu)),
-            (60.0, None, Some(0.89), 0.89, Some(Sync)),
-            (60.0, None, None, 0.95, Some(Cpu)),
-            (60.0, None, None, 0.5, None),
-        ] {
-            assert_eq!(Bottleneck::find(fps, (None, hz), gpu, Some(cpu)), expected);
+    fn a_cap_or_a_display_that_no_frame_waits_for_is_no_limit() {
+        // Taking turns happens to give the rate of both.
+        let mut frames = steady(1, 5.0, 5.05);
+        for frame in &mut frames {
+            frame.config.pacing.fps_cap = Some(100.0);
+            frame.config.pacing.refresh_hz = Some(100.0);
+            frame.refresh = frame.config.refresh();
         }
+        assert_eq!(summarize(&frames).bottleneck, Some(Bottleneck::Sync));
     }
 
     #[test]
-    fn a_cap_comes_before_the_display() {
-        for (cap, expected) in [(100.0, Bottleneck::Cap), (200.0, Bottleneck::Display)] {
-            let mut frames = steady(2, 1.0, 10.0);
-            for frame in &mut frames {
-                frame.config.pacing.fps_cap = Some(cap);
-                frame.config.pacing.refresh_hz = Some(100.0);
-                frame.refresh = frame.config.refresh();
-            }
-            assert_eq!(summarize(&frames).bottleneck, Some(expected));
+    fn without_gpu_times_only_a_busy_cpu_is_a_known_limit() {
+        for (cpu_ms, expected) in [(4.0, Some(Bottleneck::Cpu)), (1.0, None)] {
+            let mut frames = steady(2, cpu_ms, 3.0);
+            frames.iter_mut().for_each(|frame| frame.clear_gpu());
+            assert_eq!(summarize(&frames).bottleneck, expected);
         }
     }
 
