@@ -1,5 +1,7 @@
 #version 450
-// Never run: users' shaders are checked against its reflection.
+// Never run: reflection on it tells whether a user's shader has the grid's interface.
 #include "inflight.glsl"
 
-void main() {}
+void main() {
+    next[grid.step] = previous[uniforms.step];
+}

@@ -90,32 +90,24 @@ fn a_shader_that_does_not_fit_is_refused_with_the_cause() -> std::io::Result<()>
         (painting("#include \"a.comp\"", "vec4(1)"), "a.comp"),
         (String::new(), "a.comp"),
         ("not a shader".into(), "a.comp:1: error"),
+        (bare("#include \"inflight.glsl\""), "it writes to no buffer"),
         (
-            bare("#include \"inflight.glsl\""),
-            "never uses the buffer `next`",
+            painting(
+                "layout(set = 2, binding = 0) buffer B { float b; } many[2];",
+                "vec4(many[1].b)",
+            ),
+            "set 2, binding 0 (many) cannot be supplied: it is an array of descriptors",
         ),
         (
             painting(
-                "layout(set = 2, binding = 0) buffer B { float b; };",
+                "layout(set = 40, binding = 0) buffer B { float b; };",
                 "vec4(b)",
             ),
-            "nothing is bound at set 2, binding 0",
+            "maxBoundDescriptorSets",
         ),
         (
-            bare("layout(set = 1, binding = 1) uniform B { vec4 b; };"),
-            "set 1, binding 1 has to be one buffer",
-        ),
-        (
-            bare("layout(set = 1, binding = 0) buffer B { vec4 b[]; };"),
-            "has to be one readonly buffer",
-        ),
-        (
-            bare("layout(set = 1, binding = 1) buffer B { float b[]; };"),
-            "set 1, binding 1 has `b:",
-        ),
-        (
-            bare("layout(set = 0, binding = 0) uniform B { float time; };"),
-            "time: f32 at byte 72",
+            painting("layout(set = 1, binding = 1) uniform B { vec4 b; };", "b"),
+            "are both at set 1, binding 1",
         ),
         (
             painting(
@@ -129,18 +121,9 @@ fn a_shader_that_does_not_fit_is_refused_with_the_cause() -> std::io::Result<()>
             "ComputeWorkGroupSize",
         ),
         (
-            painting("layout(local_size_z = 2) in;", "vec4(1)"),
-            "local_size_z = 1",
-        ),
-        (
-            painting("layout(local_size_x_id = 0) in;", "vec4(1)"),
-            "plain numbers",
-        ),
-        (
             painting("shared vec4 tile[99999];", "tile[cell]"),
             "maxComputeSharedMemorySize",
         ),
-        (painting("", "vec4(double(cell) / 3.0lf)"), "Float64"),
         (
             painting(
                 &format!("layout(local_size_x = 8) in; {slow}"),
@@ -151,15 +134,6 @@ fn a_shader_that_does_not_fit_is_refused_with_the_cause() -> std::io::Result<()>
     ] {
         fs::write(folder.path().join("a.comp"), source)?;
         assert_fails(&mut run(folder.path(), "--shader a.comp"), 2, message);
-    }
-    let spirv = fs::read("assets/spirv/saxpy.comp.spv")?;
-    for (bytes, message) in [
-        (&spirv[..spirv.len() / 8 * 4], "cut short"),
-        (b"text", "not SPIR-V"),
-        (&spirv, "the push constants"),
-    ] {
-        fs::write(folder.path().join("a.spv"), bytes)?;
-        assert_fails(&mut run(folder.path(), "--shader a.spv"), 2, message);
     }
     Ok(())
 }
@@ -190,6 +164,11 @@ fn a_save_reloads_and_an_error_leaves_the_last_good_shader_running() -> std::io:
     fs::write(file("new"), "const vec4 COLOR = vec4(0, 1, 0, 1.0);")?;
     fs::rename(file("new"), file("color.glsl"))?;
     logged("Reloaded a.comp");
+    // A new binding gets a buffer, and the cells keep theirs.
+    let with_buffer = "layout(set = 2, binding = 0) buffer Extra { float extra[]; };\n\
+        #define COLOR vec4(0, previous[cell].g + 0 * extra[cell], 1, 1)";
+    fs::write(file("color.glsl"), with_buffer)?;
+    logged("Reloaded a.comp\nReloaded a.comp");
     fs::write(file("color.glsl"), "\nconst vec4 COLOR = blue;")?;
     logged("color.glsl:2: error: 'blue'");
     let before = frames();
@@ -197,6 +176,6 @@ fn a_save_reloads_and_an_error_leaves_the_last_good_shader_running() -> std::io:
 
     running.signal("INT");
     assert_eq!(running.finish().1["validation_errors"], 0);
-    assert_eq!(middle_pixel(&file("a.png")), [0, 255, 0]);
+    assert_eq!(middle_pixel(&file("a.png")), [0, 255, 255]);
     Ok(())
 }

@@ -3,13 +3,14 @@
 use super::device_options::DeviceOptions;
 use super::options::{Options, Scripted};
 use super::parse::{one_of, within};
+use super::sweep::{Candidate, Lists};
 use super::{DEFAULT_CPU_MS, DEFAULT_GPU_MS, HEADLESS_LENGTH, check};
 use crate::report::Run;
-use crate::report::comparison::{Comparison, Comparisons, Entry};
+use crate::report::comparison::{Comparison, Comparisons, Entry, Sweep};
 use crate::session::{self, Bench, Runner, Simulation, headless};
 use crate::timing::{Completion, Length, Load, Mode, PacerKind, Script, Settings};
 use crate::window::Display;
-use crate::workloads::is_users;
+use crate::workloads::{SharedSize, is_users};
 use anyhow::{Context as _, Result, bail, ensure};
 
 const REPEATS: u32 = 3;
@@ -18,16 +19,18 @@ const PROBE_LENGTH: Length = Length::Frames(10);
 /// The length of each run on a software device and on a GPU, unless told otherwise.
 const SOFTWARE_LENGTH: Length = Length::Frames(50);
 const GPU_LENGTH: Length = Length::Frames(200);
+/// The length of each run of a sweep, whose settings can differ a thousandfold in their frame rates.
+const SWEEP_LENGTH: Length = Length::Seconds(0.4);
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The modes to compare [default: all that the device has]
+    /// The modes to compare [default: all that the device has, or fences in a sweep]
     #[arg(long, alias = "mode", value_name = "A,B", value_delimiter = ',', value_parser = one_of(Mode::ALL, Mode::name))]
     modes: Vec<Mode>,
     /// Run each paced mode under every pacer. The modes are then fences and paced unless told
     #[arg(long, conflicts_with = "pacer")]
     pacers: bool,
-    /// Interleaved runs of each mode, 1 to 100
+    /// Interleaved runs of each mode or setting, 1 to 100
     #[arg(long, value_name = "N", default_value_t = REPEATS, allow_hyphen_values = true, value_parser = within(1..=100u32))]
     repeats: u32,
     /// Run in a window on your display, instead of headless
@@ -67,7 +70,11 @@ struct Plan {
     repeats: u32,
     length: Option<Length>,
     has_load: bool,
+    /// `false` on the simulator, whose frames are empty without a load.
+    has_workload: bool,
     files: Vec<Scripted>,
+    lists: Lists,
+    size: SharedSize,
 }
 
 pub fn execute(
@@ -77,12 +84,13 @@ pub fn execute(
         repeats,
         window,
         simulate,
-        options,
-        device,
+        mut options,
+        mut device,
         ..
     }: Arguments,
 ) -> Result<()> {
     options.check_outputs(Some(&device))?;
+    let lists = Lists::take(&mut options, &mut device);
     let files = options.load_files()?;
     let mut launch = device.launch(&options, &files, modes.first().copied(), window)?;
     // A save must not change the work between two modes.
@@ -91,6 +99,8 @@ pub fn execute(
         settings: launch.settings,
         modes: if pacers && modes.is_empty() {
             vec![Mode::Fences, Mode::Paced]
+        } else if lists.is_sweep() && modes.is_empty() {
+            vec![launch.settings.mode]
         } else {
             modes
         },
@@ -98,8 +108,13 @@ pub fn execute(
         repeats,
         length: options.length(),
         has_load: options.has_load(),
+        has_workload: !simulate,
         files,
+        lists,
+        size: launch.workloads.size.clone(),
     };
+    let is_sweep = plan.lists.is_sweep();
+    plan.lists.check(&plan.strategies())?;
     let (comparisons, validation_errors) = if simulate {
         let plan = Plan {
             repeats: 1,
@@ -116,9 +131,14 @@ pub fn execute(
         headless::run(launch, |runner| plan.on_device(runner))?
     };
     let comparisons = Comparisons(comparisons);
-    options
-        .outputs
-        .deliver(&comparisons, !session::quitting())?;
+    match is_sweep {
+        true => options
+            .outputs
+            .deliver(&Sweep(&comparisons), !session::quitting())?,
+        false => options
+            .outputs
+            .deliver(&comparisons, !session::quitting())?,
+    }
     check(
         comparisons.entries().map(|entry| &entry.run),
         validation_errors,
@@ -144,6 +164,13 @@ fn check_checksums(comparisons: &Comparisons) -> Result<()> {
 
 impl Plan {
     fn on_device(mut self, runner: &mut Runner) -> Result<Vec<Comparison>> {
+        if self.lists.is_sweep() {
+            if !runner.adapter().is_software() {
+                // An idle GPU has to reach its working clock, or the first setting would look slow.
+                runner.probe(self.settings, &Script::new(SWEEP_LENGTH))?;
+            }
+            return self.carry_out(runner, SWEEP_LENGTH, 0.0);
+        }
         if self.modes.is_empty() && !runner.adapter().features.timeline_semaphore {
             self.modes = Mode::ALL
                 .into_iter()
@@ -177,7 +204,7 @@ impl Plan {
         length: Length,
         workload_ms: f64,
     ) -> Result<Vec<Comparison>> {
-        let strategies = self.strategies();
+        let candidates = self.lists.candidates(&self.strategies());
         let plain = Scripted {
             script: Script::new(self.length.unwrap_or(length)),
             notes: Vec::new(),
@@ -185,7 +212,7 @@ impl Plan {
         let asked = self.settings.load;
         let loads: Vec<_> = if !self.files.is_empty() {
             self.files.iter().map(|file| (asked, file)).collect()
-        } else if self.has_load {
+        } else if self.has_load || (self.lists.is_sweep() && self.has_workload) {
             vec![(asked, &plain)]
         } else {
             // First a balanced load, whose CPU time matches all GPU time; then a GPU-bound one.
@@ -197,25 +224,26 @@ impl Plan {
                 gpu_ms: DEFAULT_GPU_MS,
                 ..asked
             };
-            vec![(load(balanced), &plain), (load(DEFAULT_CPU_MS), &plain)]
+            let loads = [balanced, DEFAULT_CPU_MS].map(|cpu_ms| (load(cpu_ms), &plain));
+            loads[usize::from(self.lists.is_sweep())..].to_vec()
         };
-        let frames: Option<u64> = loads
-            .iter()
-            .map(|(_, file)| file.script.total_frames())
-            .sum();
-        bench.expect_frames(
-            frames.map(|frames| frames * strategies.len() as u64 * u64::from(self.repeats)),
+        let (mut done, total) = (
+            0,
+            (loads.len() * candidates.len()) as u64 * u64::from(self.repeats),
         );
-
         let mut comparisons = Vec::new();
         for (load, Scripted { script, notes }) in loads {
-            let mut runs = vec![Vec::new(); strategies.len()];
+            let mut runs = vec![Vec::new(); candidates.len()];
             // Interleaved, so that a machine that warms up or slows down treats all modes alike.
-            let turns = (0..self.repeats).flat_map(|_| strategies.iter().enumerate());
-            for (index, &strategy) in turns.take_while(|_| !session::quitting()) {
+            let turns = (0..self.repeats).flat_map(|_| candidates.iter().enumerate());
+            for (index, &Candidate { settings, size }) in turns.take_while(|_| !session::quitting())
+            {
+                bench.show_runs(done, total);
+                done += 1;
+                self.size.set(size);
                 let run = Run {
                     notes: notes.clone(),
-                    ..bench.run(Settings { load, ..strategy }, script)?
+                    ..bench.run(Settings { load, ..settings }, script)?
                 };
                 runs[index].extend(Some(run).filter(|run| !run.quit));
             }

@@ -2,6 +2,7 @@
 
 use super::options::{Options, Scripted};
 use super::parse::{self, one_of, within};
+use super::sweep::refuse_lists;
 use crate::engine::BadInput;
 use crate::engine::vulkan::Extension;
 use crate::session::Launch;
@@ -14,7 +15,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 #[derive(clap::Args)]
-#[group(id = "on_device")]
+#[group(id = "on_device", args = [
+    "present_mode", "workload", "size", "steps", "contention", "shader", "resolution",
+    "device", "validate", "disable", "screenshot", "overlay",
+])]
 pub struct DeviceOptions {
     /// How a window presents [default: fifo]
     #[arg(long, help_heading = "Synchronization", value_name = "P",
@@ -23,14 +27,14 @@ pub struct DeviceOptions {
     /// What each frame does. `none` draws nothing, leaving only the added load [default: particles, or none for a headless --load]
     #[arg(long, help_heading = "Work", value_name = "W", value_parser = PossibleValuesParser::new(workloads::names()))]
     workload: Option<String>,
-    /// The workload's particles, floats, values, samples or cells; for fft, the points of one transform [default: by the device's type]
-    #[arg(long, help_heading = "Work", value_name = "N", allow_hyphen_values = true,
+    /// The workload's particles, floats, values, samples or elements; for fft, the points of one transform [default: by the device's type]
+    #[arg(long, help_heading = "Work", value_name = "N", allow_hyphen_values = true, value_delimiter = ',',
         value_parser = within(workloads::SIZES))]
-    size: Option<u32>,
+    pub size: Vec<u32>,
     /// How many steps the workload takes in each frame, 1 to 1000
-    #[arg(long, help_heading = "Work", value_name = "N", default_value_t = 1, allow_hyphen_values = true,
+    #[arg(long, help_heading = "Work", value_name = "N", default_value = "1", value_delimiter = ',', allow_hyphen_values = true,
         value_parser = within(Settings::STEPS))]
-    steps: u32,
+    pub steps: Vec<u32>,
     /// The share of the histogram's values that fall in one bin, 0 to 100 [default: 0]
     #[arg(long, help_heading = "Work", value_name = "PERCENT", allow_hyphen_values = true,
         value_parser = within(0.0..=100.0f32))]
@@ -58,6 +62,9 @@ pub struct DeviceOptions {
     /// The overlay's size. A headless run draws it on every frame only if this is given
     #[arg(long, help_heading = "Output", value_name = "SIZE")]
     overlay: Option<overlay::Size>,
+
+    #[command(flatten)]
+    pub for_shader: workloads::ShaderOptions,
 }
 
 impl DeviceOptions {
@@ -68,8 +75,9 @@ impl DeviceOptions {
         mode: Option<Mode>,
         windowed: bool,
     ) -> Result<Launch> {
+        refuse_lists([("--size", self.size.len()), ("--steps", self.steps.len())])?;
         // A load file gives a frame's whole cost, so no workload is added unless it is sized or shown.
-        let wants_workload = windowed || self.size.is_some() || self.screenshot.is_some();
+        let wants_workload = windowed || !self.size.is_empty() || self.screenshot.is_some();
         let implied = match (&self.shader, self.contention) {
             (Some(_), _) => workloads::SHADER,
             (None, Some(_)) => workloads::HISTOGRAM,
@@ -77,7 +85,7 @@ impl DeviceOptions {
             (None, None) => workloads::default_name(),
         };
         let settings = Settings {
-            steps: self.steps,
+            steps: self.steps[0],
             present_mode: windowed.then(|| self.present_mode.unwrap_or(PresentMode::Fifo)),
             workload: workloads::names()
                 .find(|&name| Some(name) == self.workload.as_deref())
@@ -104,7 +112,7 @@ impl DeviceOptions {
         {
             eprintln!("note: {option} has no effect without the workload {needs}");
         }
-        if !windowed && self.size.is_some() && settings.workload == workloads::NONE {
+        if !windowed && !self.size.is_empty() && settings.workload == workloads::NONE {
             eprintln!("note: --size has no effect on the workload none");
         }
         if !windowed && self.present_mode.is_some() {
@@ -118,7 +126,8 @@ impl DeviceOptions {
             demo_load: false,
             tour: None,
             workloads: workloads::Options {
-                size: self.size,
+                size: workloads::SharedSize::new(self.size.first().copied()),
+                for_shader: self.for_shader.clone(),
                 contention_percent: self.contention.unwrap_or(0.0),
                 shader: self
                     .shader

@@ -10,6 +10,7 @@ mod parse;
 mod run;
 mod simulate;
 mod study;
+mod sweep;
 
 use crate::engine::BadInput;
 use crate::engine::vulkan::{Gpu, leave_a_core_free};
@@ -42,7 +43,7 @@ struct Cli {
 enum Command {
     /// Open the demo window, or run the same frames headless
     Run(run::Arguments),
-    /// Run the same work under each mode and say which is best
+    /// Run the same work under each mode, or each of a list of settings, and say which is best
     Compare(compare::Arguments),
     /// Run frames on a model of CPU, queue and display: no GPU, and the same result each time
     Simulate(simulate::Arguments),

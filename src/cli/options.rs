@@ -4,6 +4,7 @@ use super::analyze::read_input;
 use super::device_options::DeviceOptions;
 use super::outputs::Outputs;
 use super::parse::{one_of, within};
+use super::sweep::refuse_lists;
 use crate::capture::{Replay, ReplayOptions, read_replay};
 use crate::engine::BadInput;
 use crate::pacing::VirtualBehavior;
@@ -15,22 +16,22 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Frames that may be in flight, 1 to 4
-    #[arg(long, help_heading = "Synchronization", value_name = "N", default_value_t = 2, allow_hyphen_values = true,
+    /// Frames that may be in flight, 1 to 4. `compare` sweeps a list, as of --images, --budget, --steps and --size
+    #[arg(long, help_heading = "Synchronization", value_name = "N", default_value = "2", value_delimiter = ',', allow_hyphen_values = true,
         value_parser = within(1..=MAX_FRAMES_IN_FLIGHT))]
-    frames_in_flight: u32,
+    pub frames_in_flight: Vec<u32>,
     /// Swapchain or offscreen images, 2 to 8. A display may set other limits
-    #[arg(long, help_heading = "Synchronization", value_name = "N", default_value_t = 3, allow_hyphen_values = true,
+    #[arg(long, help_heading = "Synchronization", value_name = "N", default_value = "3", value_delimiter = ',', allow_hyphen_values = true,
         value_parser = within(Settings::IMAGES))]
-    images: u32,
+    pub images: Vec<u32>,
 
     /// The paced modes' pacer. All but `inflight` are re-implementations of published rules
     #[arg(long, help_heading = "Pacing", value_name = "NAME", value_parser = one_of(PacerKind::ALL, PacerKind::name))]
     pacer: Option<PacerKind>,
     /// The GPU idle time, or missed refreshes, that pacing may add, 0 to 50 [default: 1]
-    #[arg(long, help_heading = "Pacing", value_name = "PERCENT", allow_hyphen_values = true,
+    #[arg(long, help_heading = "Pacing", value_name = "PERCENT", allow_hyphen_values = true, value_delimiter = ',',
         value_parser = within(Settings::BUDGET_PERCENT))]
-    budget: Option<f64>,
+    pub budget: Vec<f64>,
     /// The most frames a second, in any mode
     #[arg(long, help_heading = "Pacing", value_name = "HZ", allow_hyphen_values = true,
         value_parser = within(Settings::FPS_CAP))]
@@ -114,7 +115,7 @@ impl Options {
     /// Says so if a run that cannot change its mode has no use for a pacing option.
     pub fn note_unused(&self, settings: &Settings) {
         let unused = (self.pacer.is_some() && settings.active_pacer().is_none())
-            || (self.budget.is_some() && settings.active_budget_percent().is_none());
+            || (!self.budget.is_empty() && settings.active_budget_percent().is_none());
         if unused {
             eprintln!(
                 "note: --pacer needs a paced mode, and --budget the pacer inflight too; {} ignores them",
@@ -126,18 +127,22 @@ impl Options {
     /// Without a `mode`, asking for a pacer or a budget means `paced`.
     pub fn settings(&self, mode: Option<Mode>) -> Settings {
         let default = Settings::default();
-        let implied = (self.pacer.is_some() || self.budget.is_some()).then_some(Mode::Paced);
+        let implied = (self.pacer.is_some() || !self.budget.is_empty()).then_some(Mode::Paced);
         Settings {
             mode: mode.or(implied).unwrap_or_default(),
-            frames_in_flight: self.frames_in_flight,
-            images: self.images,
+            frames_in_flight: self.frames_in_flight[0],
+            images: self.images[0],
             load: Load {
                 cpu_ms: self.cpu_ms.unwrap_or(0.0),
                 gpu_ms: self.gpu_ms.unwrap_or(0.0),
                 jitter_percent: self.jitter,
             },
             pacer: self.pacer.unwrap_or_default(),
-            budget_percent: self.budget.unwrap_or(default.budget_percent),
+            budget_percent: self
+                .budget
+                .first()
+                .copied()
+                .unwrap_or(default.budget_percent),
             fps_cap: self.fps_cap,
             refresh_hz: self.refresh,
             virtual_display: VirtualBehavior {
@@ -171,6 +176,11 @@ impl Options {
 
     /// A single run's script.
     pub fn script(&self, default: Length) -> Result<Scripted> {
+        refuse_lists([
+            ("--frames-in-flight", self.frames_in_flight.len()),
+            ("--images", self.images.len()),
+            ("--budget", self.budget.len()),
+        ])?;
         ensure!(
             self.load.len() <= 1,
             BadInput("only `compare` takes more than one --load".into())
@@ -184,7 +194,8 @@ impl Options {
     /// Fails now for an output that could not be written later, or that would overwrite another file in use.
     pub fn check_outputs(&self, device: Option<&DeviceOptions>) -> Result<(), BadInput> {
         let screenshot = device.and_then(|device| device.screenshot.as_ref());
-        let shader = device.and_then(|device| device.shader.as_ref());
+        let shader = (device.iter())
+            .flat_map(|device| device.shader.iter().chain(device.for_shader.data_files()));
         self.outputs.check(
             self.load.iter().chain(shader),
             self.csv.iter().chain(screenshot),

@@ -70,10 +70,7 @@ impl Work {
     pub fn feed(&mut self, frame: &mut Frame<Slot>) -> Result<Option<String>> {
         self.last = Some((self.frame().number.wrapping_add(1), frame.slot().get()));
         let update = self.workload.feed(self.frame())?;
-        Ok(update.map(|Update { message, replaced }| {
-            frame.retire(replaced);
-            message
-        }))
+        Ok(update.map(|Update { message }| message))
     }
 
     /// The frame that was last begun.
@@ -86,19 +83,19 @@ impl Work {
         }
     }
 
-    pub fn transfers(&self) -> Option<Transfers<'_>> {
+    pub fn transfers(&self) -> Transfers<'_> {
         self.workload.transfers(self.frame().slot)
     }
 
     /// Records the steps, with the transfers around them if those have no ring of their own.
     pub fn record_steps(&self, commands: &Commands, slot: &Slot, with_transfers: bool) {
-        let transfers = self.transfers().filter(|_| with_transfers);
-        if let Some((from, to)) = transfers.as_ref().map(|copies| copies.upload) {
+        let transfers = self.transfers();
+        if let Some((from, to)) = transfers.upload.filter(|_| with_transfers) {
             commands.copy_buffer(from, to);
             commands.barrier();
         }
         self.workload.step(commands, &slot.set, self.frame());
-        if let Some((from, to)) = transfers.map(|copies| copies.download) {
+        if let Some((from, to)) = transfers.download.filter(|_| with_transfers) {
             commands.barrier();
             commands.copy_buffer(from, to);
         }

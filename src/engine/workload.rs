@@ -33,18 +33,17 @@ impl FrameInfo {
 }
 
 /// A slot's buffer copies, each as its source and destination.
+#[derive(Clone, Copy, Default)]
 pub struct Transfers<'a> {
     /// Before the steps.
-    pub upload: (&'a Buffer, &'a Buffer),
+    pub upload: Option<(&'a Buffer, &'a Buffer)>,
     /// After them.
-    pub download: (&'a Buffer, &'a Buffer),
+    pub download: Option<(&'a Buffer, &'a Buffer)>,
 }
 
 /// A change that a workload made to itself, such as reloading its shader.
 pub struct Update {
     pub message: String,
-    /// What earlier frames may still be using.
-    pub replaced: Box<dyn Send>,
 }
 
 /// GPU work that frames do. A frame calls these methods in the order of their declaration.
@@ -73,8 +72,8 @@ pub trait Workload: Send {
     fn feed(&mut self, _frame: FrameInfo) -> Result<Option<Update>> {
         Ok(None)
     }
-    fn transfers(&self, _slot: usize) -> Option<Transfers<'_>> {
-        None
+    fn transfers(&self, _slot: usize) -> Transfers<'_> {
+        Transfers::default()
     }
     /// Advances the state by the frame's steps. This alone counts as the workload's step time.
     fn step(&self, commands: &Commands, uniforms: &DescriptorSet, frame: FrameInfo);
@@ -103,6 +102,10 @@ pub trait Workload: Send {
 pub trait Workloads: Send {
     /// Those that can be chosen.
     fn names(&self) -> Vec<&'static str>;
+    /// Whether the workload that was last made has to be made again, because its size has changed.
+    fn is_outdated(&self) -> bool {
+        false
+    }
     /// The workload draws in `pass`.
     fn make(&self, name: &str, gpu: &Arc<Gpu>, pass: &RenderPass) -> Result<Box<dyn Workload>>;
 }

@@ -40,6 +40,8 @@ metrics! {
         "The rate, frame times, 1% low and hitches over the intervals between displayed frames.";
     FPS = "fps", "frame rate", Fps, HIGHER, Frame, Number(|s| s.summary.fps),
         "The frame rate is 1000 / the mean frame time.";
+    STEP_RATE = "steps_per_second", "steps a second", PerSecond, HIGHER, Frame, Number(step_rate),
+        "The workload's steps in each frame, times the frame rate.";
     LOW = "one_percent_low_fps", "1% low", Fps, HIGHER, Frame, Number(|s| s.summary.one_percent_low_fps),
         "The 1% low is 1000 / the mean of the worst 1% of frame times, their number rounded up.";
     POINT_ONE_LOW = "point_one_percent_low_fps", "0.1% low", Fps, HIGHER, Frame, Number(|s| s.profile?.point_one_percent_low_fps()),
@@ -199,6 +201,14 @@ pub const REPLAY_RANGE: &[Metric] = &[
     DISPLAY_LATENCY,
     BOTTLENECK,
 ];
+
+fn step_rate(source: Source) -> Option<f64> {
+    let summary = source.summary;
+    let settings = summary
+        .settings
+        .filter(|own| !own.is_users_loop() && !summary.settings_changed)?;
+    Some(summary.fps? * f64::from(settings.steps))
+}
 
 fn stages(source: Source) -> Value {
     let each = Queue::ALL.into_iter().zip(source.summary.stages_ms);

@@ -10,6 +10,8 @@ pub enum Unit {
     /// Milliseconds, written in microseconds below 0.1 ms.
     FineMs,
     Fps,
+    /// Steps or elements a second.
+    PerSecond,
     /// From 0 to 1, written in whole percent.
     Share,
     /// From 0 to 1, written in tenths of a percent.
@@ -26,6 +28,7 @@ impl Unit {
         match self {
             Self::Ms | Self::FineMs => "ms",
             Self::Fps => "fps",
+            Self::PerSecond => "1/s",
             Self::Share | Self::FineShare => "share",
             Self::Count => "count",
             Self::Bytes => "bytes",
@@ -37,7 +40,7 @@ impl Unit {
     pub fn on_axis(self) -> (f64, &'static str) {
         match self {
             Self::Share | Self::FineShare => (100.0, "%"),
-            Self::Count => (1.0, ""),
+            Self::Count | Self::PerSecond => (1.0, ""),
             Self::Bytes => (1.0 / MIB as f64, "MiB"),
             _ => (1.0, self.name()),
         }
@@ -53,6 +56,12 @@ impl Unit {
             Self::FineMs if value != 0.0 && value.abs() < 0.1 => format!("{:.1} µs", value * 1e3),
             Self::Ms | Self::FineMs => ms(Some(value)),
             Self::Fps => fps(Some(value)),
+            Self::PerSecond => {
+                let power = (value.max(1.0).log10() as usize / 3).min(4);
+                let scaled = value / 1e3f64.powi(power as i32);
+                let decimals = 3 - (scaled.max(1.0).log10() as usize).min(3);
+                format!("{scaled:.decimals$}{}/s", ["", "k", "M", "G", "T"][power])
+            }
             Self::Share => percent(Some(value)),
             Self::FineShare => percent_finely(Some(value)),
             Self::Count => format!("{value:.0}"),

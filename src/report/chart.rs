@@ -1,16 +1,18 @@
-//! One model of a chart, drawn as SVG, as characters or as JSON. Histograms and timelines are only
-//! drawn as SVG.
+//! One model of a chart, drawn as SVG, as characters or as JSON. Histograms, timelines and
+//! scatter plots are only drawn as SVG.
 
 mod axis;
 mod bars;
 mod canvas;
 mod histogram;
 mod lines;
+mod scatter;
 mod text;
 mod timeline;
 
 pub use axis::Axis;
 pub use histogram::histogram;
+pub use scatter::{Point, Rank, scatter};
 pub use timeline::timeline;
 
 use crate::metrics::Unit;

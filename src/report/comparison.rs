@@ -2,6 +2,9 @@
 
 mod conclusion;
 mod page;
+mod sweep;
+
+pub use sweep::Sweep;
 
 use super::{Outcome, Page, Run, Table, printable};
 use crate::metrics::{self, COMPARE_COLUMNS, Estimate, Latency, Metric, Unit};
@@ -70,11 +73,16 @@ impl Entry {
         })
     }
 
+    /// The range of the repeats' rates, as a share of their median.
+    fn spread(&self, rate_metric: Metric) -> Option<f64> {
+        let rate = self.rate(rate_metric).filter(|_| self.rates.len() > 1)?;
+        Some((rate.high - rate.low) / rate.value)
+    }
+
     /// Its row after its name: each heading with its cell.
     fn cells(&self, rate_metric: Metric) -> Vec<(&'static str, String)> {
         let run = &self.run;
-        let rate = self.rate(rate_metric).filter(|_| self.rates.len() > 1);
-        let spread = rate.map(|rate| (rate.high - rate.low) / rate.value);
+        let spread = self.spread(rate_metric);
         let mut cells = vec![("depth", run.settings.depth().to_string())];
         for metric in COMPARE_COLUMNS {
             if *metric == metrics::FPS {
@@ -91,6 +99,14 @@ impl Entry {
         ));
         cells
     }
+}
+
+fn about_repeats(count: usize) -> Option<String> {
+    (count > 1).then(|| {
+        format!(
+            "A row is the median of {count} interleaved runs; spread is the range of their rates."
+        )
+    })
 }
 
 fn short_checksum(checksum: u64) -> String {
@@ -131,10 +147,24 @@ impl Comparison {
         (0..).zip(&self.entries).filter_map(standing).collect()
     }
 
-    /// Who got which checksum, if the correct modes or their repeats got more than one.
+    /// Who got which checksum, if correct modes or their repeats got more than one for the same work.
     pub fn disagreement(&self) -> Option<String> {
+        let checked = self
+            .entries
+            .iter()
+            .filter(|entry| !entry.checksums.is_empty());
+        checked.clone().find_map(|first| {
+            Self::checksums_among(
+                checked
+                    .clone()
+                    .filter(|entry| entry.run.frame_work() == first.run.frame_work()),
+            )
+        })
+    }
+
+    fn checksums_among<'a>(entries: impl Iterator<Item = &'a Entry>) -> Option<String> {
         let mut groups: Vec<(u64, Vec<String>)> = Vec::new();
-        for entry in self.entries.iter().filter(|entry| entry.is_correct()) {
+        for entry in entries.filter(|entry| entry.is_correct()) {
             for &checksum in &entry.checksums {
                 match groups.iter_mut().find(|(own, _)| *own == checksum) {
                     Some((_, names)) if names.contains(&entry.name()) => {}
@@ -153,17 +183,21 @@ impl Comparison {
         }
     }
 
-    fn conclusion(&self) -> String {
-        let warning = self.disagreement().map(|groups| {
+    /// A sentence and a space, if the checksums differ.
+    fn warning(&self) -> String {
+        self.disagreement().map_or(String::new(), |groups| {
             format!(
                 "The checksums differ, so these runs did not compute the same result: {groups}. "
             )
-        });
+        })
+    }
+
+    fn conclusion(&self) -> String {
         let conclusion = match self.runs().all(Run::is_cpu_work_known) {
             true => conclude(&self.standings(), self.latency().metric.label),
             false => self.replay_ranges(),
         };
-        warning.unwrap_or_default() + &conclusion
+        self.warning() + &conclusion
     }
 
     /// What stands in place of a conclusion when the load's CPU times include waits.
@@ -257,6 +291,14 @@ impl Comparisons {
         self.0.iter().flat_map(|comparison| &comparison.entries)
     }
 
+    /// A conclusion, with its load if there are several.
+    fn under_load(&self, comparison: &Comparison, conclusion: String) -> String {
+        match self.0.len() {
+            1 => conclusion,
+            _ => format!("With {}. {conclusion}", comparison.load()),
+        }
+    }
+
     fn caveat(&self) -> Option<&'static str> {
         self.entries()
             .find_map(|entry| entry.run.settings.active_pacer()?.caveat())
@@ -267,17 +309,13 @@ impl Comparisons {
         let Some(Entry { run, rates, .. }) = self.entries().next() else {
             return Vec::new();
         };
-        let repeats = format!(
-            "A row is the median of {} interleaved runs; spread is the range of their rates.",
-            rates.len()
-        );
         let mut all = self.entries().map(|entry| &entry.run.settings);
         let one_queue = all.any(|own| own.mode == Mode::AsyncCompute && own.one_queue);
         let tie = Verdict::ONE_QUEUE_TIE.to_lowercase();
         let lines = [
             Some(run.origin.to_string()),
             Some(run.work()),
-            (rates.len() > 1).then_some(repeats),
+            about_repeats(rates.len()),
             self.caveat()
                 .map(|caveat| format!("Each pacer in brackets is {caveat}.")),
             one_queue.then(|| format!("{} {tie}", Mode::AsyncCompute)),

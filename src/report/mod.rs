@@ -14,6 +14,7 @@ mod sections;
 mod summary;
 mod table;
 mod text;
+mod work;
 
 pub use crate::printable::printable;
 pub use analyzed::Analyzed;

@@ -26,17 +26,19 @@ pub fn run<R: Send + 'static>(
     );
     let job = Job::start(launch, instance, None, extent, work)?;
     let bar = ProgressBar::no_length()
-        .with_style(ProgressStyle::with_template("{bar:32} {pos} frames")?)
+        .with_style(ProgressStyle::with_template("{bar:32} {msg}")?)
         .with_finish(indicatif::ProgressFinish::AndClear);
     while !job.session.is_over() {
         if with_overlay && job.session.overlay_is_due() {
             job.session.build_overlay_unattended();
         }
-        let [done, total] = job
-            .session
-            .progress
-            .each_ref()
-            .map(|count| count.load(Ordering::Relaxed));
+        let [runs, frames] = [&job.session.runs, &job.session.progress]
+            .map(|counts| counts.each_ref().map(|count| count.load(Ordering::Relaxed)));
+        let ([done, total], message) = match (runs, frames) {
+            ([done, total], _) if total > 0 => (runs, format!("run {} of {total}", done + 1)),
+            (_, [done, _]) => (frames, format!("{done} frames")),
+        };
+        bar.set_message(message);
         if total > 0 {
             bar.set_length(total);
         }

@@ -36,6 +36,8 @@ pub trait Bench {
     fn run(&mut self, settings: Settings, script: &Script) -> anyhow::Result<Run>;
     /// Says how many frames all runs together will have, for the progress bar.
     fn expect_frames(&self, _frames: Option<u64>) {}
+    /// Has the progress bar count runs instead of frames.
+    fn show_runs(&self, _done: u64, _total: u64) {}
 }
 
 /// What the user has set. The frame thread copies it twice a frame, so its lock is held briefly.
@@ -59,6 +61,8 @@ pub struct Session {
     mailbox: Mailbox,
     /// Frames recorded so far, and how many there will be if that is known.
     progress: [AtomicU64; 2],
+    /// The same of runs, if there are several.
+    runs: [AtomicU64; 2],
     /// Turned on and off by the R key.
     wants_capture: AtomicBool,
     /// Set once the frames have ended and the device is gone.
@@ -89,6 +93,7 @@ impl Session {
             overlay: Mutex::new(Overlay::new(adapter, size, mailbox.clone())),
             mailbox,
             progress: Default::default(),
+            runs: Default::default(),
             wants_capture: AtomicBool::new(false),
             is_over: AtomicBool::new(false),
         }

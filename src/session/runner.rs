@@ -266,6 +266,11 @@ impl Bench for Runner {
         self.measure(script)
     }
 
+    fn show_runs(&self, done: u64, total: u64) {
+        self.session.runs[0].store(done, Ordering::Relaxed);
+        self.session.runs[1].store(total, Ordering::Relaxed);
+    }
+
     fn expect_frames(&self, frames: Option<u64>) {
         let done = self.session.progress[0].load(Ordering::Relaxed);
         self.session.progress[1].store(frames.map_or(0, |frames| done + frames), Ordering::Relaxed);

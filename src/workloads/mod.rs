@@ -14,7 +14,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
-pub use shader::ShaderFile;
+pub use shader::{ShaderFile, ShaderOptions};
 
 use crate::engine::BadInput;
 use crate::engine::vulkan::{Buffer, Gpu, RenderPass};
@@ -23,7 +23,8 @@ use crate::lock;
 use crate::timing::Settings;
 use anyhow::{Result, bail};
 use ash::vk;
-use std::hash::{DefaultHasher, Hasher as _};
+use std::collections::HashMap;
+use std::hash::{BuildHasher as _, BuildHasherDefault, DefaultHasher, Hasher as _};
 use std::sync::{Arc, Mutex};
 
 pub const PARTICLES: &str = particles::KIND.name;
@@ -45,13 +46,32 @@ const KINDS: [Kind; 6] = [
     shader::KIND,
 ];
 
+/// The `--size` that was asked for. A sweep changes it between runs.
+#[derive(Clone, Default)]
+pub struct SharedSize(Arc<Mutex<Option<u32>>>);
+
+impl SharedSize {
+    pub fn new(size: Option<u32>) -> Self {
+        Self(Arc::new(Mutex::new(size)))
+    }
+
+    pub fn set(&self, size: Option<u32>) {
+        *lock(&self.0) = size;
+    }
+
+    fn get(&self) -> Option<u32> {
+        *lock(&self.0)
+    }
+}
+
 /// What the user asked of the workloads.
 #[derive(Clone, Default)]
 pub struct Options {
-    pub size: Option<u32>,
+    pub size: SharedSize,
     pub contention_percent: f32,
     /// The latest version that worked.
     pub shader: Option<Arc<Mutex<ShaderFile>>>,
+    pub for_shader: ShaderOptions,
     /// Whether saves of the shader are ignored, because runs are being compared.
     pub frozen_shader: bool,
 }
@@ -62,6 +82,9 @@ struct CreateInfo<'a> {
     pass: &'a RenderPass,
     options: &'a Options,
     steps: u32,
+    asked_size: Option<u32>,
+    /// Whether this size, or a larger one, has already been found fast enough.
+    is_timed: bool,
 }
 
 /// A workload that has a size.
@@ -93,6 +116,12 @@ pub fn is_users(name: &str) -> bool {
         || kind(name).is_some_and(|kind| kind.is_users)
 }
 
+/// Whether a step of the workload does work in proportion to its size. A batch of `fft` has the
+/// same number of points at any size.
+pub fn work_grows_with_size(name: &str) -> bool {
+    name != fft::KIND.name
+}
+
 /// Every workload, the default first.
 pub fn names() -> impl Iterator<Item = &'static str> {
     let custom = custom::registered().map(|(name, _)| name);
@@ -118,6 +147,8 @@ pub fn factory(options: Options, settings: &Settings) -> Box<dyn Workloads> {
         sized,
         steps: settings.steps,
         refused: Mutex::default(),
+        made_with: Mutex::default(),
+        timed: Mutex::default(),
     })
 }
 
@@ -127,6 +158,11 @@ struct Factory {
     sized: &'static str,
     /// Those that do not fit the device. They are no longer offered, so that cycling gets past them.
     refused: Mutex<Vec<String>>,
+    /// The size that was asked for when a workload was last made.
+    made_with: Mutex<Option<u32>>,
+    /// The largest size of each workload that has been found fast enough.
+    timed: Mutex<HashMap<&'static str, u32>>,
+    /// The most steps that a frame will take.
     steps: u32,
 }
 
@@ -138,7 +174,12 @@ impl Workloads for Factory {
             .collect()
     }
 
+    fn is_outdated(&self) -> bool {
+        *lock(&self.made_with) != self.options.size.get()
+    }
+
     fn make(&self, name: &str, gpu: &Arc<Gpu>, pass: &RenderPass) -> Result<Box<dyn Workload>> {
+        *lock(&self.made_with) = self.options.size.get();
         self.make_if_it_fits(name, gpu, pass).inspect_err(|error| {
             if error.is::<BadInput>() {
                 lock(&self.refused).push(name.into());
@@ -163,28 +204,36 @@ impl Factory {
             }
             return Ok(Box::new(none::Nothing::new(gpu)?));
         };
+        let asked_size = self.options.size.get().filter(|_| name == self.sized);
+        let size = asked_size.unwrap_or_else(|| by_device_type(gpu, kind.default_sizes));
         let info = CreateInfo {
             gpu,
             pass,
             options: &self.options,
             steps: self.steps,
+            asked_size,
+            is_timed: lock(&self.timed).get(name) >= Some(&size),
         };
-        let asked = self.options.size.filter(|_| name == self.sized);
-        let size = asked.unwrap_or_else(|| by_device_type(gpu, kind.default_sizes));
-        limits::check_size(gpu, kind, size)?;
-        let fast = by_device_type(gpu, kind.fast_sizes.unwrap_or(kind.default_sizes));
-        let may_be_slow = size / UNTIMED_FACTOR > fast || self.steps > UNTIMED_FACTOR;
-        // A user's shader is timed each time that it is loaded, whatever its size.
-        if may_be_slow && !kind.is_users {
-            limits::check_time(
-                gpu,
-                (name, limits::Scaling::Linear),
-                (fast, size),
-                self.steps,
-                |pass, size| (kind.make)(&CreateInfo { pass, ..info }, size),
-            )?;
+        // A user's shader checks its own needs, and is timed whatever its size.
+        if !kind.is_users {
+            limits::check_size(gpu, kind, size)?;
+            let fast = by_device_type(gpu, kind.fast_sizes.unwrap_or(kind.default_sizes));
+            let may_be_slow = size / UNTIMED_FACTOR > fast || self.steps > UNTIMED_FACTOR;
+            if may_be_slow && !info.is_timed {
+                limits::check_time(
+                    gpu,
+                    (name, limits::Scaling::Linear),
+                    (fast, size),
+                    self.steps,
+                    |pass, size| (kind.make)(&CreateInfo { pass, ..info }, size),
+                )?;
+            }
         }
-        (kind.make)(&info, size)
+        let workload = (kind.make)(&info, size)?;
+        if !info.is_timed {
+            lock(&self.timed).insert(kind.name, size);
+        }
+        Ok(workload)
     }
 }
 
@@ -194,6 +243,10 @@ fn by_device_type<T: Copy>(gpu: &Gpu, [software, integrated, discrete]: [T; 3]) 
         vk::PhysicalDeviceType::DISCRETE_GPU => discrete,
         _ => integrated,
     }
+}
+
+fn hash(value: impl std::hash::Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
 fn checksum_of(buffer: &Buffer) -> Result<u64> {

@@ -5,13 +5,12 @@
 
 use super::chart::{Chart, Style};
 use super::parts::{self, Operand::Split, Parts};
-use super::{CreateInfo, Kind};
+use super::{CreateInfo, Kind, hash};
 use crate::engine::vulkan::{Buffer, Commands, DescriptorSet, Gpu, Pipeline};
 use crate::engine::workload::{FrameInfo, Transfers, Update, Workload};
 use crate::engine::{BadInput, spirv};
 use anyhow::{Result, ensure};
 use ash::vk;
-use std::hash::{BuildHasher as _, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 pub(super) const KIND: Kind = Kind {
@@ -157,12 +156,12 @@ impl Workload for Stream {
         Ok(None)
     }
 
-    fn transfers(&self, slot: usize) -> Option<Transfers<'_>> {
+    fn transfers(&self, slot: usize) -> Transfers<'_> {
         let channel = &self.channels[slot];
-        Some(Transfers {
-            upload: (&channel.staged, &channel.raw),
-            download: (&channel.filtered, &channel.returned),
-        })
+        Transfers {
+            upload: Some((&channel.staged, &channel.raw)),
+            download: Some((&channel.filtered, &channel.returned)),
+        }
     }
 
     fn step(&self, commands: &Commands, uniforms: &DescriptorSet, frame: FrameInfo) {
@@ -209,8 +208,4 @@ fn fill(target: &mut [u8], signal: &[f32], shift: u64) {
     let length = target.len().min(BLOCK_BYTES);
     target[..length]
         .copy_from_slice(&bytemuck::cast_slice(&signal[shift as usize % BLOCK..])[..length]);
-}
-
-fn hash(value: impl std::hash::Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }

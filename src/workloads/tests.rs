@@ -19,7 +19,7 @@ fn small_bindings(limits: &mut vk::PhysicalDeviceLimits) {
 }
 
 /// Runs `test` on a device that claims lower limits than it has.
-fn validated(
+pub(super) fn validated(
     lower: fn(&mut vk::PhysicalDeviceLimits),
     test: impl FnOnce(&Arc<Gpu>) -> Result<()>,
 ) -> Result<()> {
@@ -40,9 +40,14 @@ fn validated(
     Ok(())
 }
 
-fn trial(gpu: &Arc<Gpu>, workload: &'static str, size: u32, options: Options) -> Result<Trial> {
+pub(super) fn trial(
+    gpu: &Arc<Gpu>,
+    workload: &'static str,
+    size: u32,
+    options: Options,
+) -> Result<Trial> {
     let options = Options {
-        size: Some(size),
+        size: super::SharedSize::new(Some(size)),
         ..options
     };
     let workloads = factory(
@@ -66,11 +71,11 @@ fn contents<T: Pod>(buffer: &Buffer) -> Result<Vec<T>> {
         .collect())
 }
 
-fn buffer<T: Pod>(trial: &Trial, index: usize) -> Result<Vec<T>> {
+pub(super) fn buffer<T: Pod>(trial: &Trial, index: usize) -> Result<Vec<T>> {
     contents(trial.buffers()[index])
 }
 
-fn assert_close(got: &[f32], expected: impl IntoIterator<Item = f64>, what: &str) {
+pub(super) fn assert_close(got: &[f32], expected: impl IntoIterator<Item = f64>, what: &str) {
     assert!(
         got.iter().any(|value| value.abs() > 1e-3),
         "{what} is all zero"

@@ -20,12 +20,12 @@ pub(super) struct RingShape {
     completion: Completion,
     shared_uniform: bool,
     async_compute: bool,
-    /// Whether a workload's transfers get rings of their own.
-    transfers: bool,
+    /// Whether a workload's upload and its download get rings of their own.
+    transfers: [bool; 2],
 }
 
 impl RingShape {
-    fn of(settings: &Settings, transfers: bool) -> Self {
+    fn of(settings: &Settings, transfers: [bool; 2]) -> Self {
         let strategy = settings.mode.strategy();
         let depth = if strategy.slot_per_image {
             Depth::PerImage
@@ -45,7 +45,8 @@ impl RingShape {
         match queue {
             Queue::Graphics => false,
             Queue::Compute => self.async_compute,
-            Queue::Upload | Queue::Download => self.transfers,
+            Queue::Upload => self.transfers[0],
+            Queue::Download => self.transfers[1],
         }
     }
 }
@@ -164,20 +165,17 @@ impl Engine {
     fn replace_work_and_rings(&mut self, settings: &Settings, sink: &dyn Sink) -> Result<()> {
         let gpu = self.gpu.clone();
         let mut new_work = None;
-        if settings.workload != self.active.workload {
+        if settings.workload != self.active.workload || self.workloads.is_outdated() {
             self.drain(sink)?;
             let pass = &self.renderer.scene_pass;
             let workload = self.workloads.make(settings.workload, &gpu, pass)?;
             new_work = Some(Work::new(&gpu, workload)?);
         }
-        let transfers = new_work
-            .as_ref()
-            .unwrap_or(&self.work)
-            .transfers()
-            .is_some();
+        let transfers = new_work.as_ref().unwrap_or(&self.work).transfers();
         let shape = RingShape::of(
             settings,
-            transfers && gpu.adapter.features.timeline_semaphore,
+            [transfers.upload, transfers.download]
+                .map(|copy| copy.is_some() && gpu.adapter.features.timeline_semaphore),
         );
         if new_work.is_some() || self.ring_shape != Some(shape) {
             self.drain(sink)?;

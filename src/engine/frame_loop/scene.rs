@@ -31,7 +31,7 @@ impl Scene<'_> {
         }
         let (commands, with_transfers) = (
             Commands::of(self.gpu, frame)?,
-            !self.side.has(Queue::Upload),
+            self.side.queues().next().is_none(),
         );
         record_spans(frame, self.work, |frame, span| {
             record_span(
@@ -54,7 +54,7 @@ impl Scene<'_> {
             ..
         } = *self;
         let picture_side = work.frame().side();
-        let upload = work.transfers().map(|transfers| transfers.upload);
+        let upload = work.transfers().upload;
         let uploaded = self.side.copy(gpu, Queue::Upload, None, upload)?;
         let computed = self.side.compute(picture_side, uploaded.as_ref(), |own| {
             let commands = Commands::of(gpu, own)?;
@@ -70,6 +70,8 @@ impl Scene<'_> {
         })?;
         if let Some(mark) = computed.as_ref().or(uploaded.as_ref()) {
             frame.after(mark)?;
+        }
+        if self.side.queues().next().is_some() {
             frame.mark_next_submit()?;
         }
         Ok(Submitted {
@@ -81,7 +83,7 @@ impl Scene<'_> {
     /// Submits the download. `drawn` is the graphics ring's mark, after the scene's submit.
     pub fn submit_later_stages(&mut self, earlier: Submitted, drawn: Option<&Mark>) -> Result<()> {
         self.side.drawn(earlier.picture_side, drawn);
-        let download = self.work.transfers().map(|transfers| transfers.download);
+        let download = self.work.transfers().download;
         self.side
             .copy(
                 self.gpu,

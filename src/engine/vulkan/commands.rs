@@ -7,6 +7,7 @@ use crate::frames::Frame;
 use anyhow::Result;
 use ash::vk;
 use bytemuck::Pod;
+use std::ops::Range;
 
 const ALL_COMMANDS: vk::PipelineStageFlags = vk::PipelineStageFlags::ALL_COMMANDS;
 
@@ -77,27 +78,46 @@ impl<'a> Commands<'a> {
         push: Push,
     ) {
         const { assert!(size_of::<Push>() <= PUSH_BYTES && size_of::<Push>().is_multiple_of(4)) };
-        let (layout, point) = (*pipeline.layout.raw, pipeline.bind_point);
-        // SAFETY: recording; the sets are the pipeline's, and the constants fit its range.
+        self.bind_pipeline(pipeline);
+        self.bind_sets(pipeline, 0, sets);
+        self.push(pipeline, bytemuck::bytes_of(&push));
+    }
+
+    pub fn bind_pipeline(&self, pipeline: &Pipeline) {
+        // SAFETY: recording.
+        unsafe { (self.device).cmd_bind_pipeline(self.raw, pipeline.bind_point, *pipeline.raw) }
+    }
+
+    /// Binds the pipeline's sets from number `first` on.
+    pub fn bind_sets<const SETS: usize>(
+        &self,
+        pipeline: &Pipeline,
+        first: u32,
+        sets: [&DescriptorSet; SETS],
+    ) {
+        let (layout, point, sets) = (
+            *pipeline.layout.raw,
+            pipeline.bind_point,
+            sets.map(|set| set.raw),
+        );
+        // SAFETY: recording; the sets have the layouts that the pipeline has in those places.
         unsafe {
-            self.device
-                .cmd_bind_pipeline(self.raw, point, *pipeline.raw);
-            self.device.cmd_bind_descriptor_sets(
-                self.raw,
-                point,
-                layout,
-                0,
-                &sets.map(|set| set.raw),
-                &[],
-            );
-            if size_of::<Push>() > 0 {
-                self.device.cmd_push_constants(
+            (self.device).cmd_bind_descriptor_sets(self.raw, point, layout, first, &sets, &[])
+        }
+    }
+
+    /// `constants` are whole words, and fit the pipeline's range.
+    pub fn push(&self, pipeline: &Pipeline, constants: &[u8]) {
+        if !constants.is_empty() {
+            // SAFETY: recording; the constants fit the range.
+            unsafe {
+                (self.device).cmd_push_constants(
                     self.raw,
-                    layout,
+                    *pipeline.layout.raw,
                     STAGES,
                     0,
-                    bytemuck::bytes_of(&push),
-                );
+                    constants,
+                )
             }
         }
     }
@@ -105,13 +125,13 @@ impl<'a> Commands<'a> {
     /// Dispatches at least `groups` workgroups, in rows no wider than every device allows.
     pub fn dispatch(&self, groups: u32) {
         let rows = groups.div_ceil(u16::MAX.into()).max(1);
-        self.dispatch_grid(groups.div_ceil(rows), rows);
+        self.dispatch_groups([groups.div_ceil(rows), rows, 1]);
     }
 
-    /// Neither count may be past 65,535.
-    pub fn dispatch_grid(&self, columns: u32, rows: u32) {
+    /// No count may be past `maxComputeWorkGroupCount`.
+    pub fn dispatch_groups(&self, [x, y, z]: [u32; 3]) {
         // SAFETY: recording, with a compute pipeline bound.
-        unsafe { self.device.cmd_dispatch(self.raw, columns, rows, 1) }
+        unsafe { self.device.cmd_dispatch(self.raw, x, y, z) }
     }
 
     /// Clears `area` to `color` and has `draw` fill it. The rest of the image becomes undefined.
@@ -191,7 +211,7 @@ impl<'a> Commands<'a> {
         self.draw(3, 1);
     }
 
-    pub fn draw_indexed(&self, indices: std::ops::Range<u32>) {
+    pub fn draw_indexed(&self, indices: Range<u32>) {
         // SAFETY: in a render pass, with a pipeline, these indices and their vertices bound.
         unsafe {
             self.device.cmd_draw_indexed(
@@ -271,6 +291,31 @@ impl<'a> Commands<'a> {
                 .cmd_copy_image_to_buffer(self.raw, *from.raw, layout, *to.raw, &[region])
         }
     }
+
+    /// Fills an image in `GENERAL` with the packed texels at an offset.
+    pub fn write_image(&self, (from, offset): (&Buffer, usize), to: &Image) {
+        let (layout, region) = (vk::ImageLayout::GENERAL, slices_of(to, 0..to.depth, offset));
+        // SAFETY: recording; the buffer has that many texels after the offset.
+        unsafe {
+            (self.device).cmd_copy_buffer_to_image(self.raw, *from.raw, *to.raw, layout, &[region])
+        }
+    }
+
+    /// Copies some slices of an image in `GENERAL` to an offset. A 2D image has one slice.
+    pub fn read_image(&self, from: &Image, slices: Range<u32>, (to, offset): (&Buffer, usize)) {
+        let (layout, region) = (vk::ImageLayout::GENERAL, slices_of(from, slices, offset));
+        // SAFETY: recording; the buffer has room for those slices after the offset.
+        unsafe {
+            (self.device).cmd_copy_image_to_buffer(self.raw, *from.raw, layout, *to.raw, &[region])
+        }
+    }
+}
+
+fn slices_of(image: &Image, slices: Range<u32>, buffer_offset: usize) -> vk::BufferImageCopy {
+    let mut region = region(image.extent.into()).buffer_offset(buffer_offset as u64);
+    (region.image_offset.z, region.image_extent.depth) =
+        (slices.start as i32, slices.end - slices.start);
+    region
 }
 
 fn region(area: vk::Rect2D) -> vk::BufferImageCopy {

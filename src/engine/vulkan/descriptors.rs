@@ -5,7 +5,7 @@ use crate::frames::{During, Owned};
 use anyhow::Result;
 use ash::vk;
 
-/// What one binding points to. Bindings are numbered in the order given.
+/// What one binding points to.
 #[derive(Clone, Copy)]
 pub enum Binding<'a> {
     Uniform(&'a Buffer),
@@ -14,6 +14,8 @@ pub enum Binding<'a> {
     Part(&'a Buffer, usize, usize),
     /// Read without filtering: the scene and the glyphs both lie on whole pixels.
     Texture(&'a Image),
+    /// An image in the layout `GENERAL`.
+    StorageImage(&'a Image),
 }
 
 impl Binding<'_> {
@@ -22,6 +24,7 @@ impl Binding<'_> {
             Self::Uniform(_) => vk::DescriptorType::UNIFORM_BUFFER,
             Self::Storage(_) | Self::Part(..) => vk::DescriptorType::STORAGE_BUFFER,
             Self::Texture(_) => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
+            Self::StorageImage(_) => vk::DescriptorType::STORAGE_IMAGE,
         }
     }
 }
@@ -42,13 +45,24 @@ impl DescriptorSet {
     /// The layout of a set with one texture.
     pub const TEXTURE: &[vk::DescriptorType] = &[vk::DescriptorType::COMBINED_IMAGE_SAMPLER];
 
+    /// The bindings are numbered from 0.
     pub fn new(gpu: &Gpu, bindings: &[Binding]) -> Result<Self> {
+        Self::numbered(
+            gpu,
+            &(0..).zip(bindings.iter().copied()).collect::<Vec<_>>(),
+        )
+    }
+
+    pub fn numbered(gpu: &Gpu, bindings: &[(u32, Binding)]) -> Result<Self> {
         let device = gpu.device();
-        let kinds: Vec<_> = bindings.iter().map(Binding::kind).collect();
+        let kinds: Vec<_> = bindings
+            .iter()
+            .map(|(number, binding)| (*number, binding.kind()))
+            .collect();
         let layout = layout(gpu, &kinds)?;
         let sizes: Vec<_> = kinds
             .iter()
-            .map(|&ty| vk::DescriptorPoolSize {
+            .map(|&(_, ty)| vk::DescriptorPoolSize {
                 ty,
                 descriptor_count: 1,
             })
@@ -68,10 +82,10 @@ impl DescriptorSet {
         let sets = unsafe { device.allocate_descriptor_sets(&info) };
         let raw = sets.during("vkAllocateDescriptorSets")?[0];
         let mut samplers = Vec::new();
-        for (index, binding) in (0..).zip(bindings) {
+        for (number, binding) in bindings {
             let write = vk::WriteDescriptorSet::default()
                 .dst_set(raw)
-                .dst_binding(index)
+                .dst_binding(*number)
                 .descriptor_type(binding.kind());
             let (buffers, images);
             let write = match *binding {
@@ -87,6 +101,12 @@ impl DescriptorSet {
                         .offset(offset as u64)
                         .range(bytes as u64)];
                     write.buffer_info(&buffers)
+                }
+                Binding::StorageImage(image) => {
+                    images = [vk::DescriptorImageInfo::default()
+                        .image_view(*image.view)
+                        .image_layout(vk::ImageLayout::GENERAL)];
+                    write.image_info(&images)
                 }
                 Binding::Texture(image) => {
                     let sampler = samplers.push_mut(sampler(gpu)?);
@@ -113,16 +133,16 @@ impl DescriptorSet {
 /// Layouts with the same kinds are compatible, so sets and pipelines each make their own.
 pub(super) fn layout(
     gpu: &Gpu,
-    kinds: &[vk::DescriptorType],
+    kinds: &[(u32, vk::DescriptorType)],
 ) -> Result<Owned<vk::DescriptorSetLayout>> {
-    let binding = |(index, &kind)| {
+    let binding = |&(number, kind)| {
         vk::DescriptorSetLayoutBinding::default()
-            .binding(index)
+            .binding(number)
             .descriptor_type(kind)
             .descriptor_count(1)
             .stage_flags(super::pipeline::STAGES)
     };
-    let bindings: Vec<_> = (0..).zip(kinds).map(binding).collect();
+    let bindings: Vec<_> = kinds.iter().map(binding).collect();
     let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
     // SAFETY: the create info is complete.
     unsafe {

@@ -1,7 +1,7 @@
 //! The open device.
 
 use super::software::{CoreSplit, Role};
-use super::{Adapter, Commands, Extension, Instance, Surface, queues};
+use super::{Adapter, Commands, Extension, Instance, ShaderFeatures, Surface, queues};
 use crate::frames::{
     Context, ContextDesc, Depth, Destroy, During as _, Error, FrameRing, Owned, Swapchain,
     SwapchainDesc,
@@ -276,6 +276,7 @@ fn create_device(
     family: u32,
     presents: bool,
 ) -> Result<ash::Device> {
+    let mut for_shaders = ShaderFeatures::query(instance, adapter)?;
     let extensions: Vec<_> = [
         (presents, khr::swapchain::NAME),
         (
@@ -291,6 +292,7 @@ fn create_device(
     .into_iter()
     .filter_map(|(wanted, name)| wanted.then_some(name.as_ptr()))
     .chain(adapter.features.device_extensions())
+    .chain(for_shaders.device_extensions())
     .collect();
     let priorities = [1.0; Queue::ALL.len()];
     let queues: Vec<_> = queues::counts(&adapter.side_queues, family)
@@ -301,7 +303,7 @@ fn create_device(
                 .queue_priorities(&priorities[..count])
         })
         .collect();
-    let features = vk::PhysicalDeviceFeatures::default()
+    let features = (for_shaders.core())
         .large_points(adapter.large_points)
         .robust_buffer_access(adapter.robust_access);
     let info = vk::DeviceCreateInfo::default()
@@ -310,7 +312,7 @@ fn create_device(
         .enabled_features(&features);
     // SAFETY: the adapter reported each of these extensions and features.
     unsafe {
-        (adapter.features).enable(info, |info| {
+        (adapter.features).enable(for_shaders.enable(info), |info| {
             instance.raw.create_device(adapter.raw, info, None)
         })
     }

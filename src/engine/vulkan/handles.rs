@@ -4,7 +4,8 @@ use super::Gpu;
 use crate::frames::Context;
 use ash::vk;
 
-/// The device that the program has opened: Vulkan 1.2, with no optional shader feature enabled.
+/// The device that the program has opened: Vulkan 1.2, with the optional shader features that it has, such as
+/// 16-bit and 64-bit types.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Handles<'a> {

@@ -182,6 +182,8 @@ pub struct Image {
     pub(super) raw: Owned<vk::Image>,
     _memory: Memory,
     pub extent: vk::Extent2D,
+    /// 1 unless it is a 3D image.
+    pub depth: u32,
 }
 
 impl Image {
@@ -207,15 +209,47 @@ impl Image {
             );
             anyhow::bail!(crate::engine::BadInput(message));
         }
-        let device = gpu.device();
-        let info = vk::ImageCreateInfo::default()
-            .image_type(vk::ImageType::TYPE_2D)
+        let info = vk::ImageCreateInfo::default().format(format).usage(usage);
+        Self::create(gpu, name, info, &[extent.width, extent.height])
+    }
+
+    /// An image for shaders and copies on any queue. Its one to three `sides` are within the device's limits.
+    pub fn storage(gpu: &Arc<Gpu>, name: &str, format: vk::Format, sides: &[u32]) -> Result<Self> {
+        use vk::ImageUsageFlags as Usage;
+        let mut info = vk::ImageCreateInfo::default()
             .format(format)
-            .extent(extent.into())
+            .usage(Usage::STORAGE | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+        if gpu.families.len() > 1 {
+            info = info
+                .sharing_mode(vk::SharingMode::CONCURRENT)
+                .queue_family_indices(&gpu.families);
+        }
+        Self::create(gpu, name, info, sides)
+    }
+
+    fn create(
+        gpu: &Arc<Gpu>,
+        name: &str,
+        info: vk::ImageCreateInfo,
+        sides: &[u32],
+    ) -> Result<Self> {
+        let device = gpu.device();
+        let [width, height, depth] = [0, 1, 2].map(|axis| sides.get(axis).copied().unwrap_or(1));
+        let (kind, view_kind) = match sides.len() {
+            1 => (vk::ImageType::TYPE_1D, vk::ImageViewType::TYPE_1D),
+            2 => (vk::ImageType::TYPE_2D, vk::ImageViewType::TYPE_2D),
+            _ => (vk::ImageType::TYPE_3D, vk::ImageViewType::TYPE_3D),
+        };
+        let info = info
+            .image_type(kind)
+            .extent(vk::Extent3D {
+                width,
+                height,
+                depth,
+            })
             .mip_levels(1)
             .array_layers(1)
-            .samples(vk::SampleCountFlags::TYPE_1)
-            .usage(usage);
+            .samples(vk::SampleCountFlags::TYPE_1);
         // SAFETY: the extent is within the limits, and the memory fits the image's requirements.
         unsafe {
             let raw = gpu.own("vkCreateImage", device.create_image(&info, None))?;
@@ -226,25 +260,38 @@ impl Image {
                 .bind_image_memory(*raw, allocation.memory(), allocation.offset())
                 .during("vkBindImageMemory")?;
             Ok(Self {
-                view: view_of(gpu, *raw, format)?,
+                view: view_as(gpu, *raw, info.format, view_kind)?,
                 raw,
                 _memory: memory,
-                extent,
+                extent: vk::Extent2D { width, height },
+                depth,
             })
         }
     }
 }
 
 /// # Safety
-/// `image` is a live colour image of this device, in `format`.
+/// `image` is a live 2D colour image of this device, in `format`.
 pub(super) unsafe fn view_of(
     gpu: &Gpu,
     image: vk::Image,
     format: vk::Format,
 ) -> Result<Owned<vk::ImageView>> {
+    // SAFETY: the caller's promise.
+    unsafe { view_as(gpu, image, format, vk::ImageViewType::TYPE_2D) }
+}
+
+/// # Safety
+/// `image` is a live colour image of this device, in `format` and with the dimensions of `kind`.
+unsafe fn view_as(
+    gpu: &Gpu,
+    image: vk::Image,
+    format: vk::Format,
+    kind: vk::ImageViewType,
+) -> Result<Owned<vk::ImageView>> {
     let info = vk::ImageViewCreateInfo::default()
         .image(image)
-        .view_type(vk::ImageViewType::TYPE_2D)
+        .view_type(kind)
         .format(format)
         .subresource_range(WHOLE_IMAGE);
     // SAFETY: the caller's promise.

@@ -17,6 +17,18 @@ pub(super) const PUSH_BYTES: usize = 32;
 /// The kinds of each descriptor set's bindings.
 type Sets<'a> = &'a [&'a [vk::DescriptorType]];
 
+/// The number and the kind of each binding of a descriptor set.
+pub type SetLayout = Vec<(u32, vk::DescriptorType)>;
+
+pub struct ComputeDesc<'a> {
+    pub spirv: &'a [u8],
+    pub entry: &'a str,
+    pub sets: Vec<SetLayout>,
+    pub push_bytes: usize,
+    /// The ids and the bytes of the specialization constants that are given.
+    pub constants: &'a [(u32, Vec<u8>)],
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Blend {
     Replace,
@@ -67,19 +79,38 @@ impl Pipeline {
 
     /// A compute pipeline whose `constant_id`s, from 0, have these values.
     pub fn specialized(gpu: &Gpu, spirv: &[u8], sets: Sets, constants: &[u32]) -> Result<Self> {
-        let entries: Vec<_> = (0..constants.len() as u32)
-            .map(|constant_id| vk::SpecializationMapEntry {
-                constant_id,
-                offset: size_of::<u32>() as u32 * constant_id,
-                size: size_of::<u32>(),
-            })
-            .collect();
+        let constants = constants.iter().map(|value| value.to_ne_bytes().to_vec());
+        let desc = ComputeDesc {
+            spirv,
+            entry: "main",
+            sets: numbered(sets),
+            push_bytes: PUSH_BYTES,
+            constants: &(0..).zip(constants).collect::<Vec<_>>(),
+        };
+        Self::described(gpu, &desc)
+    }
+
+    pub fn described(gpu: &Gpu, desc: &ComputeDesc) -> Result<Self> {
+        let (mut entries, mut data) = (Vec::new(), Vec::<u8>::new());
+        for (constant_id, bytes) in desc.constants {
+            entries.push(vk::SpecializationMapEntry {
+                constant_id: *constant_id,
+                offset: data.len() as u32,
+                size: bytes.len(),
+            });
+            data.extend(bytes);
+        }
         let constants = vk::SpecializationInfo::default()
             .map_entries(&entries)
-            .data(bytemuck::cast_slice(constants));
-        let (layout, module) = (layout(gpu, sets)?, module(gpu, spirv)?);
+            .data(&data);
+        let (layout, module) = (
+            layout(gpu, &desc.sets, desc.push_bytes)?,
+            module(gpu, desc.spirv)?,
+        );
+        let entry = std::ffi::CString::new(desc.entry)?;
+        let stage = stage(&module, vk::ShaderStageFlags::COMPUTE).name(&entry);
         let info = vk::ComputePipelineCreateInfo::default()
-            .stage(stage(&module, vk::ShaderStageFlags::COMPUTE).specialization_info(&constants))
+            .stage(stage.specialization_info(&constants))
             .layout(*layout.raw);
         // SAFETY: the create info is complete and all that it names is alive.
         let raw = unsafe {
@@ -96,7 +127,7 @@ impl Pipeline {
     }
 
     pub fn graphics(gpu: &Gpu, pass: &RenderPass, desc: &GraphicsDesc) -> Result<Self> {
-        let layout = layout(gpu, desc.sets)?;
+        let layout = layout(gpu, &numbered(desc.sets), PUSH_BYTES)?;
         let (vertex, fragment) = (module(gpu, desc.vertex)?, module(gpu, desc.fragment)?);
         let stages = [
             stage(&vertex, vk::ShaderStageFlags::VERTEX),
@@ -185,28 +216,33 @@ fn stage<'a>(
 fn module(gpu: &Gpu, spirv: &[u8]) -> Result<Owned<vk::ShaderModule>> {
     let words = ash::util::read_spv(&mut std::io::Cursor::new(spirv))?;
     let info = vk::ShaderModuleCreateInfo::default().code(&words);
-    // SAFETY: the words are a compiler's output. A user's `.spv` is taken to be one, as the
-    // manual says, and has been checked against the layout.
+    // SAFETY: the words are a compiler's output. A user's `.spv` has been validated, and its
+    // layout comes from reflection on it.
     unsafe {
         let made = gpu.device().create_shader_module(&info, None);
         gpu.own("vkCreateShaderModule", made)
     }
 }
 
-fn layout(gpu: &Gpu, sets: Sets) -> Result<Layout> {
+fn numbered(sets: Sets) -> Vec<SetLayout> {
+    let from_zero = |kinds: &&[_]| (0..).zip(kinds.iter().copied()).collect();
+    sets.iter().map(from_zero).collect()
+}
+
+fn layout(gpu: &Gpu, sets: &[SetLayout], push_bytes: usize) -> Result<Layout> {
     let sets = sets
         .iter()
         .map(|kinds| descriptors::layout(gpu, kinds))
         .collect::<Result<Vec<_>>>()?;
     let handles: Vec<_> = sets.iter().map(|set| **set).collect();
-    let ranges = [vk::PushConstantRange {
+    let range = (push_bytes > 0).then_some(vk::PushConstantRange {
         stage_flags: STAGES,
         offset: 0,
-        size: PUSH_BYTES as u32,
-    }];
+        size: push_bytes as u32,
+    });
     let info = vk::PipelineLayoutCreateInfo::default()
         .set_layouts(&handles)
-        .push_constant_ranges(&ranges);
+        .push_constant_ranges(range.as_slice());
     // SAFETY: the create info is complete.
     let raw = unsafe {
         let made = gpu.device().create_pipeline_layout(&info, None);

@@ -14,10 +14,7 @@ const LOADS_DETAILED: usize = 2;
 pub fn page(comparisons: &Comparisons) -> Result<Page> {
     let all = &comparisons.0;
     let conclusions: Vec<_> = (all.iter())
-        .map(|comparison| match all.len() {
-            1 => comparison.conclusion(),
-            _ => format!("With {}. {}", comparison.load(), comparison.conclusion()),
-        })
+        .map(|comparison| comparisons.under_load(comparison, comparison.conclusion()))
         .collect();
     let mut page = Page::new("inflight compare", &conclusions.join("\n"));
     page.notes(comparisons.preamble());

@@ -1,0 +1,190 @@
+//! Checks the order of a module's instructions, and that each id is defined where it is used.
+
+use super::module::{Module, id, word};
+use anyhow::{Context as _, Result, ensure};
+use rspirv::dr::{Instruction, Operand};
+use rspirv::grammar::reflect::{is_block_terminator, is_location_debug};
+use rspirv::spirv::{Capability, Op};
+
+/// The parts of a module, in their order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Section {
+    Capabilities,
+    Extensions,
+    Imports,
+    MemoryModel,
+    EntryPoints,
+    ExecutionModes,
+    Debug,
+    Annotations,
+    Declarations,
+    Functions,
+}
+
+/// Where an instruction stands among the functions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Position {
+    Outside,
+    Parameters,
+    InBlock,
+    BetweenBlocks,
+}
+
+pub fn check(module: &Module) -> Result<()> {
+    ensure!(
+        module.all(Op::MemoryModel).count() == 1,
+        "it does not have exactly one OpMemoryModel"
+    );
+    ensure!(
+        module.capabilities().any(|own| own == Capability::Shader),
+        "it lacks the capability Shader, so it was not compiled for Vulkan"
+    );
+    let (mut reached, mut position) = (Section::Capabilities, Position::Outside);
+    // For each instruction, the place at which its function begins.
+    let mut functions = Vec::new();
+    let mut function = None;
+    for (place, instruction) in module.instructions.iter().enumerate() {
+        let op = instruction.class.opcode;
+        let misplaced = || format!("an Op{} is out of place", instruction.class.opname);
+        let section = match module.constant_operations.contains(&place) {
+            true => Section::Declarations,
+            false => section(op, reached),
+        };
+        ensure!(section >= reached, misplaced());
+        reached = section;
+        if section == Section::Functions {
+            position = advance(position, op).with_context(misplaced)?;
+        }
+        function = (op == Op::Function).then_some(place).or(function);
+        functions.push(function);
+    }
+    for (place, instruction) in module.instructions.iter().enumerate() {
+        check_references(module, place, &functions).with_context(|| describe(instruction))?;
+    }
+    Ok(())
+}
+
+pub(super) fn describe(instruction: &Instruction) -> String {
+    match id(instruction) {
+        0 => format!("in an Op{}", instruction.class.opname),
+        id => format!("in %{id} = Op{}", instruction.class.opname),
+    }
+}
+
+fn section(op: Op, reached: Section) -> Section {
+    match op {
+        Op::Capability => Section::Capabilities,
+        Op::Extension => Section::Extensions,
+        Op::ExtInstImport => Section::Imports,
+        Op::MemoryModel => Section::MemoryModel,
+        Op::EntryPoint => Section::EntryPoints,
+        Op::ExecutionMode | Op::ExecutionModeId => Section::ExecutionModes,
+        Op::Variable | Op::Undef | Op::Line | Op::NoLine => reached.max(Section::Declarations),
+        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => reached.max(Section::Declarations),
+        _ if op.is_debug() => Section::Debug,
+        _ if op.is_annotation() => Section::Annotations,
+        _ if op.is_type() || op.is_constant() => Section::Declarations,
+        _ => Section::Functions,
+    }
+}
+
+fn advance(position: Position, op: Op) -> Option<Position> {
+    use Position::{BetweenBlocks, InBlock, Outside, Parameters};
+    match (position, op) {
+        _ if is_location_debug(op) => Some(position),
+        (Outside, Op::Function) | (Parameters, Op::FunctionParameter) => Some(Parameters),
+        (Parameters | BetweenBlocks, Op::Label) => Some(InBlock),
+        (BetweenBlocks, Op::FunctionEnd) => Some(Outside),
+        (Outside, Op::ExtInst) => Some(Outside),
+        (_, Op::Function | Op::FunctionParameter | Op::Label | Op::FunctionEnd) => None,
+        (InBlock, _) if is_block_terminator(op) => Some(BetweenBlocks),
+        (InBlock, _) => Some(InBlock),
+        _ => None,
+    }
+}
+
+fn check_references(module: &Module, place: usize, functions: &[Option<usize>]) -> Result<()> {
+    let instruction = &module.instructions[place];
+    let op = instruction.class.opcode;
+    if let Some(ty) = instruction.result_type {
+        ensure!(
+            module.get(ty)?.class.opcode.is_type() && module.places[&ty] < place,
+            "%{ty} is not a type"
+        );
+    }
+    let describes = section(op, Section::Declarations) < Section::Declarations;
+    let is_extended = matches!(op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR);
+    let is_debug_info = is_extended
+        && super::module::text(module.operand(instruction, 0)?, 0)
+            .context("its set of instructions is not imported")?
+            .starts_with("NonSemantic.");
+    for (index, operand) in instruction.operands.iter().enumerate() {
+        let Some(used) = operand.id_ref_any() else {
+            continue;
+        };
+        let (definition, defined_at) = (module.get(used)?, module.places[&used]);
+        if describes || is_debug_info || is_location_debug(op) || (is_extended && index == 0) {
+            continue;
+        }
+        let kind = definition.class.opcode;
+        let wanted = wanted_operand(instruction, index);
+        let fits = match wanted {
+            Some(wanted) => kind == wanted,
+            None if op.is_type() || op == Op::CooperativeMatrixLengthKHR => {
+                kind.is_type() || definition.result_type.is_some()
+            }
+            None => definition.result_type.is_some() && kind != Op::Function,
+        };
+        ensure!(fits, "%{used} is an Op{}", definition.class.opname);
+        let may_come_later = matches!(wanted, Some(Op::Label | Op::Function)) || op == Op::Phi;
+        ensure!(
+            may_come_later || defined_at < place,
+            "%{used} is used before it is defined"
+        );
+        ensure!(
+            kind == Op::Function || [None, functions[place]].contains(&functions[defined_at]),
+            "%{used} belongs to another function"
+        );
+    }
+    check_description(module, instruction)
+}
+
+/// The instruction that has to define an operand which is not a value.
+fn wanted_operand(instruction: &Instruction, index: usize) -> Option<Op> {
+    match (instruction.class.opcode, index) {
+        (Op::Branch | Op::SelectionMerge | Op::LoopMerge, _)
+        | (Op::BranchConditional | Op::Switch, 1..) => Some(Op::Label),
+        (Op::Phi, _) if index % 2 == 1 => Some(Op::Label),
+        (Op::FunctionCall, 0) => Some(Op::Function),
+        (Op::Function, _) => Some(Op::TypeFunction),
+        _ => None,
+    }
+}
+
+/// Checks that an entry point, a name or a decoration is about the right kind of thing.
+fn check_description(module: &Module, instruction: &Instruction) -> Result<()> {
+    let is =
+        |index, op| Ok::<_, anyhow::Error>(module.operand(instruction, index)?.class.opcode == op);
+    let fits = match instruction.class.opcode {
+        Op::EntryPoint => {
+            let mut variables = 3..instruction.operands.len();
+            is(1, Op::Function)? && variables.all(|index| is(index, Op::Variable).unwrap_or(false))
+        }
+        Op::ExecutionMode | Op::ExecutionModeId => is(0, Op::Function)?,
+        Op::MemberName | Op::MemberDecorate => {
+            let members = module.operand(instruction, 0)?.operands.len();
+            is(0, Op::TypeStruct)? && (word(instruction, 1)? as usize) < members
+        }
+        Op::Decorate => {
+            use rspirv::spirv::Decoration::{Binding, Block, BufferBlock, DescriptorSet};
+            match instruction.operands[1] {
+                Operand::Decoration(Block | BufferBlock) => is(0, Op::TypeStruct)?,
+                Operand::Decoration(Binding | DescriptorSet) => is(0, Op::Variable)?,
+                _ => true,
+            }
+        }
+        _ => true,
+    };
+    ensure!(fits, "it applies to the wrong kind of id");
+    Ok(())
+}
