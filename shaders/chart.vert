@@ -1,12 +1,15 @@
 #version 450
 // One quad an instance: the bars, then the line's segments.
-#define CHART_SET 0
+#include "frame.glsl"
+#include "tear.glsl"
+#define CHART_SET 1
 #define CHART_ACCESS readonly
 #include "chart.glsl"
 
 layout(push_constant) uniform Push {
     vec2 view; // In pixels.
     float base; // The level that bars start from.
+    uint frame;
 };
 
 layout(location = 0) out vec4 tint;
@@ -15,6 +18,9 @@ layout(location = 0) out vec4 tint;
 const vec2 ORIGIN = vec2(0.015, 0.76);
 const vec2 SIZE = vec2(0.97, -0.59);
 const vec2 CORNERS[6] = {{0, 0}, {1, 0}, {0, 1}, {0, 1}, {1, 0}, {1, 1}};
+// The bands of a tear, and how far they slide in shares of the view.
+const uint BANDS = 12;
+const float SLIDE = 0.3;
 
 vec2 pixel(float column, float level) {
     return (ORIGIN + SIZE * vec2(column / COLUMNS, clamp(level, 0.0, 1.0))) * view;
@@ -36,5 +42,6 @@ void main() {
         position = mix(from - along, to + along, corner.x) + vec2(-along.y, along.x) * (2.0 * corner.y - 1.0);
         tint = vec4(0.96, 0.68, 0.2, 1.0);
     }
+    position.y += SLIDE * tear(frame, int(column * BANDS / COLUMNS)) * view.y;
     gl_Position = vec4(position / view * 2.0 - 1.0, 0.0, 1.0);
 }

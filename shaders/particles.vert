@@ -1,5 +1,6 @@
 #version 450
 #include "frame.glsl"
+#include "tear.glsl"
 
 layout(location = 0) in vec4 position; // The two halves of a `Star`.
 layout(location = 1) in vec4 velocity;
@@ -7,10 +8,17 @@ layout(location = 0) flat out vec4 light;
 layout(push_constant) uniform Push {
     float point_size;
     float brightness;
+    uint frame;
 };
+
+// The bands of a tear in half the view, and how far they slide.
+const float BANDS = 5.0;
+const float SLIDE = 0.6;
 
 void main() {
     gl_Position = uniforms.view_projection * vec4(position.xyz, 1.0);
+    int band = int(floor(BANDS * gl_Position.y / gl_Position.w));
+    gl_Position.x += SLIDE * tear(frame, band) * gl_Position.w;
     gl_PointSize = point_size;
     float radius = length(position.xyz);
     float kind = velocity.w;

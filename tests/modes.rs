@@ -73,6 +73,29 @@ fn only_shared_uniform_reads_stale_uniforms() {
 }
 
 #[test]
+fn a_stale_read_tears_the_picture() {
+    let folder = scratch();
+    let path = folder.path().join("shot.png");
+    for workload in ["particles", "histogram"] {
+        let shot = |mode| {
+            Stack::System.json(&format!(
+                "run --headless --workload {workload} --size 4096 --mode {mode} --gpu-ms 20 --frames 3 \
+                 --resolution 320x180 --overlay off --screenshot {}",
+                path.display()
+            ));
+            picture(&path).1
+        };
+        let (right, same, torn) = (shot("fences"), shot("per-image"), shot("shared-uniform"));
+        assert!(right == same, "{workload}");
+        let is_lit = |pixel: &[u8]| pixel[2] > 40;
+        let pixels = || right.chunks(3).zip(torn.chunks(3));
+        let lit = pixels().filter(|(right, _)| is_lit(right)).count();
+        let lost = pixels().filter(|(right, torn)| is_lit(right) && !is_lit(torn));
+        assert!(lost.count() > lit / 5, "{workload}");
+    }
+}
+
+#[test]
 fn load_overlay_and_missing_extensions_leave_the_checksum_alone() {
     let options = [
         "",

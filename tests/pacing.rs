@@ -226,6 +226,13 @@ fn the_virtual_display_shows_each_frame_on_a_later_refresh() {
                 row.number("compose_begin_ms") >= displayed(frame + 1 - images),
                 "drawn while on display: {row:?}"
             );
+            if mode == "per-image" {
+                assert_eq!(row.text("slot"), row.text("image"));
+                assert!(
+                    row.number("start_ms") >= displayed(frame + 1 - images) - 1e-3,
+                    "begun before its acquire: {row:?}"
+                );
+            }
         }
     }
 }

@@ -192,8 +192,8 @@ impl Renderer {
 
         let mut ring = gpu.single_ring(|| Slot::plain(&gpu))?;
         let mut frame = ring.begin()?;
-        let id = frame.id();
-        // The mark is drawn when the uniforms hold another frame's id.
+        let id = work.frame().id;
+        // The picture tears and the mark is drawn when the uniforms hold another frame's id.
         let written_id = FrameId(id.0 + u64::from(stale));
         let uniforms = Uniforms::new(written_id, 0, input, 0.0, view.extent);
         frame.data_mut().write(&uniforms)?;

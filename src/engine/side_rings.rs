@@ -45,6 +45,11 @@ impl SideRings {
             .try_for_each(FrameRing::wait_for_slot)
     }
 
+    /// Waits for the stages of all frames but the latest `most`.
+    pub fn wait_until_in_flight(&mut self, most: usize) -> Result<(), Error> {
+        (self.rings.iter_mut().flatten()).try_for_each(|ring| ring.wait_until_in_flight(most))
+    }
+
     pub fn drain(&mut self) -> Result<(), Error> {
         self.rings
             .iter_mut()

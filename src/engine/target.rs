@@ -52,8 +52,8 @@ pub struct Target {
     /// FIFO, if the display has lost the mode that was asked for.
     pub present_mode: Option<PresentMode>,
     asked_mode: Option<PresentMode>,
-    /// The image of the frame in progress, from its acquire to its present.
-    image: Option<usize>,
+    /// What came of the acquire of the frame in progress, once it has made one.
+    acquired: Option<Option<usize>>,
 }
 
 impl Target {
@@ -97,7 +97,7 @@ impl Target {
             present_modes: Vec::new(),
             present_mode: None,
             asked_mode: None,
-            image: None,
+            acquired: None,
         })
     }
 
@@ -182,6 +182,11 @@ impl Target {
         Ok(true)
     }
 
+    /// Forgets the last frame's image.
+    pub fn begin_frame(&mut self) {
+        self.acquired = None;
+    }
+
     /// Makes the queue ready for a frame's first submit. That takes a wait only on a software driver,
     /// whose last present still holds the queue.
     pub fn prepare_for_submit(
@@ -190,37 +195,44 @@ impl Target {
         pacer: &mut Pacer,
         controls: &dyn Controls,
     ) -> Result<()> {
-        self.image = None;
-        if let Some(presenter) = self.images.presenter().filter(|own| own.runs_beside()) {
+        if self.present_holds_queue() {
             pacer.end_phase(frame.ring(), Phase::Work);
-            presenter.wait()?;
-            pacer.end_phase(frame.ring(), Phase::QueueWait);
             // The driver asks the window system for the image, and after the submit no core is free for that.
-            self.image = acquire(presenter, frame, controls)?;
+            self.image_for(frame, pacer, controls)?;
         }
         Ok(())
     }
 
-    /// The image for the frame's compose pass, unless the swapchain goes stale, the user quits or none comes.
-    pub fn image_for(
+    /// The frame's image, which the first call acquires. There is none if the swapchain goes stale, the
+    /// user quits or none comes.
+    pub fn image_for<State>(
         &mut self,
-        frame: &mut Frame<Slot, InFlight>,
+        frame: &mut Frame<Slot, State>,
         pacer: &mut Pacer,
         controls: &dyn Controls,
     ) -> Result<Option<usize>> {
-        match &mut self.images {
+        if let Some(image) = self.acquired {
+            return Ok(image);
+        }
+        let image = match &mut self.images {
             Images::Offscreen(canvases) => {
                 // The GPU runs frames in order, so only a virtual display can keep an image busy.
                 pacer.wait_for_offscreen_image(frame)?;
-                self.image = Some(frame.id().0 as usize % canvases.len());
+                let image = frame.id().0 as usize % canvases.len();
                 if let Some(record) = pacer.current_record() {
-                    record.image = self.image.map(|image| image as u32);
+                    record.image = Some(image as u32);
                 }
+                Some(image)
             }
-            Images::Window { presenter, .. } if presenter.runs_beside() => {}
-            Images::Window { presenter, .. } => self.image = acquire(presenter, frame, controls)?,
-        }
-        Ok(self.image)
+            Images::Window { presenter, .. } => {
+                if presenter.runs_beside() {
+                    presenter.wait()?;
+                    pacer.end_phase(frame.ring(), Phase::QueueWait);
+                }
+                acquire(presenter, frame, controls)?
+            }
+        };
+        Ok(*self.acquired.insert(image))
     }
 
     pub fn framebuffer(&self, image: usize) -> Result<&Framebuffer> {
@@ -247,7 +259,7 @@ impl Target {
 
     /// Presents that frame, if there is a window and the frame got an image.
     pub fn present(&mut self, ring: &FrameRing<Slot>, pacer: &mut Pacer) -> Result<()> {
-        if let Some(presenter) = self.images.presenter().filter(|_| self.image.is_some()) {
+        if let (Some(presenter), Some(Some(_))) = (self.images.presenter(), self.acquired) {
             presenter.present()?;
             pacer.end_phase(ring, Phase::PresentWait);
         }

@@ -4,6 +4,7 @@ use super::Slot;
 use super::vulkan::{Commands, Gpu};
 use super::workload::{FrameInfo, Transfers, Update, Workload};
 use crate::frames::Frame;
+use crate::timing::FrameId;
 use anyhow::Result;
 use ash::vk;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ pub struct Work {
     has_picture: bool,
     /// The number and slot of the frame that was last begun. `None` while the state is the seed.
     last: Option<(u64, usize)>,
+    last_id: FrameId,
     pub steps: u32,
 }
 
@@ -27,6 +29,7 @@ impl Work {
             has_picture: workload.caption().is_some(),
             workload,
             last: None,
+            last_id: FrameId(0),
             steps: 1,
         };
         work.seed(gpu)?;
@@ -69,6 +72,7 @@ impl Work {
     /// Begins the next frame with the CPU's part. Returns what the user should be told.
     pub fn feed(&mut self, frame: &mut Frame<Slot>) -> Result<Option<String>> {
         self.last = Some((self.frame().number.wrapping_add(1), frame.slot().get()));
+        self.last_id = frame.id();
         let update = self.workload.feed(self.frame())?;
         Ok(update.map(|Update { message }| message))
     }
@@ -77,6 +81,7 @@ impl Work {
     pub fn frame(&self) -> FrameInfo {
         let (number, slot) = self.last.unwrap_or(Self::SEED);
         FrameInfo {
+            id: self.last_id,
             number,
             slot,
             steps: self.steps,

@@ -1,6 +1,7 @@
 //! What the frame loop asks of a workload.
 
 use super::vulkan::{Buffer, Commands, DescriptorSet, Gpu, RenderPass};
+use crate::timing::FrameId;
 use anyhow::Result;
 use ash::vk;
 use std::sync::Arc;
@@ -8,6 +9,8 @@ use std::sync::Arc;
 /// One frame, as a workload sees it.
 #[derive(Clone, Copy)]
 pub struct FrameInfo {
+    /// What the frame's uniforms say too, unless another frame has overwritten them.
+    pub id: FrameId,
     /// From 0 since the reset. The seed counts as the frame before that.
     pub number: u64,
     pub slot: usize,

@@ -46,7 +46,7 @@ impl Chart {
                 columns,
             ))
         };
-        let sets = &[DescriptorSet::STORAGE];
+        let sets = &[Slot::SET, DescriptorSet::STORAGE];
         let quads = GraphicsDesc::triangles(spirv!("chart.vert"), spirv!("chart.frag"), sets);
         Ok(Self {
             plot: Pipeline::compute(
@@ -101,9 +101,17 @@ impl Chart {
         });
     }
 
-    pub fn draw(&self, commands: &Commands, frame: FrameInfo, view: vk::Extent2D) {
-        let push = [view.width as f32, view.height as f32, self.base()];
-        commands.bind(&self.draw, [&self.sides[frame.side()].0], push);
+    pub fn draw(
+        &self,
+        commands: &Commands,
+        uniforms: &DescriptorSet,
+        frame: FrameInfo,
+        view: vk::Extent2D,
+    ) {
+        let [width, height, base] =
+            [view.width as f32, view.height as f32, self.base()].map(f32::to_bits);
+        let push = [width, height, base, frame.id.0 as u32];
+        commands.bind(&self.draw, [uniforms, &self.sides[frame.side()].0], push);
         commands.draw_quads(match self.style {
             Style::Bars => COLUMNS,
             // The line has a segment between each two columns.

@@ -115,8 +115,14 @@ impl Workload for Fft {
         self.synthesize(commands, uniforms, self.points, false);
     }
 
-    fn draw(&self, commands: &Commands, _: &DescriptorSet, frame: FrameInfo, view: vk::Extent2D) {
-        self.chart.draw(commands, frame, view);
+    fn draw(
+        &self,
+        commands: &Commands,
+        uniforms: &DescriptorSet,
+        frame: FrameInfo,
+        view: vk::Extent2D,
+    ) {
+        self.chart.draw(commands, uniforms, frame, view);
     }
 
     fn checksum(&self, _: FrameInfo) -> Result<u64> {

@@ -118,7 +118,8 @@ impl Workload for Particles {
             1.0
         };
         let brightness = (light / (size * size)).clamp(MIN_BRIGHTNESS, 1.0);
-        commands.bind(&self.draw, [uniforms], [size, brightness]);
+        let push = [size.to_bits(), brightness.to_bits(), frame.id.0 as u32];
+        commands.bind(&self.draw, [uniforms], push);
         commands.bind_vertices(&self.states[frame.side()]);
         commands.draw(self.count, 1);
     }

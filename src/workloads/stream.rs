@@ -181,8 +181,14 @@ impl Workload for Stream {
         );
     }
 
-    fn draw(&self, commands: &Commands, _: &DescriptorSet, frame: FrameInfo, view: vk::Extent2D) {
-        self.chart.draw(commands, frame, view);
+    fn draw(
+        &self,
+        commands: &Commands,
+        uniforms: &DescriptorSet,
+        frame: FrameInfo,
+        view: vk::Extent2D,
+    ) {
+        self.chart.draw(commands, uniforms, frame, view);
     }
 
     /// Of every frame's first block, and the last frame's whole result, as the CPU got them.

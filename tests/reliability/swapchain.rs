@@ -94,6 +94,10 @@ fn images_may_come_in_any_order_and_number() {
         assert_eq!(counts.collect::<HashSet<_>>().len(), 3, "{ended}");
         for row in (ended.rows.iter()).filter(|row| row.text("mode") == "per-image") {
             assert_eq!(row.text("frames_in_flight"), row.text("images"));
+            if let Some(image) = row.known("image") {
+                assert_eq!(row.number("slot"), image, "{row:?}");
+            }
+            assert_eq!(row.number("stale_uniform"), 0.0, "{row:?}");
         }
     });
 }

@@ -10,7 +10,7 @@ pub struct Strategy {
     pub completion: Completion,
     /// Whether the device is idled between frames.
     pub idle_device: bool,
-    /// Whether the image count sets the number of frames in flight.
+    /// Whether a frame acquires first, and then takes the slot of its image.
     pub slot_per_image: bool,
     /// Whether all frames write one uniform buffer, which is a race.
     pub shared_uniform: bool,
@@ -75,14 +75,14 @@ const TABLE: &[Row] = &[
     Row {
         mode: Mode::PerImage,
         name: "per-image",
-        brief: "a slot for each image",
-        description: "One uniform buffer and fence for each swapchain image, so the image count sets the depth.",
+        brief: "a uniform buffer for each image",
+        description: "Acquires an image first, waits for that image's fence, and writes that image's uniform buffer.",
         strategy: Strategy { slot_per_image: true, ..PLAIN },
     },
     Row {
         mode: Mode::Fences,
         name: "fences",
-        brief: "a slot for each frame in flight",
+        brief: "a uniform buffer for each frame in flight",
         description: "One uniform buffer and fence for each frame in flight: the CPU prepares a frame while the GPU draws an earlier one.",
         strategy: PLAIN,
     },

@@ -117,27 +117,30 @@ impl Simulator {
         machine.wait_until_in_flight(config.depth as usize - 1, tracker);
         tracker.end_phase(Phase::SlotWait, machine.now_ms);
 
+        if self.settings.mode.strategy().slot_per_image {
+            // Images come in turn, so the wait for the image's fence was the one above.
+            machine.acquire(self.display.as_ref(), step, tracker);
+        }
+
         tracker.wait_to_start(machine)?;
+        if !self.settings.mode.is_correct() {
+            // The uniforms are written as soon as input has been read.
+            for (end_ms, is_stale) in &mut self.scenes {
+                *is_stale |= *end_ms > machine.now_ms;
+            }
+        }
         machine.now_ms += cpu_ms.max(LEAST_CPU_MS);
         tracker.end_phase(Phase::Work, machine.now_ms);
         if config.pacing.late_latch {
             tracker.wait_to_latch(machine, machine.now_ms)?;
         }
         tracker.submitted(Queue::Graphics);
-        if !self.settings.mode.is_correct() {
-            for (end_ms, is_stale) in &mut self.scenes {
-                *is_stale |= *end_ms > machine.now_ms;
-            }
-        }
 
         let begin_ms = machine.gpu_free_ms.max(machine.now_ms);
         machine.gpu_free_ms = begin_ms + gpu_ms;
         self.scenes.push_back((machine.gpu_free_ms, false));
+        machine.acquire(self.display.as_ref(), step, tracker);
         let displayed_ms = self.display.as_mut().map(|display| {
-            machine.now_ms = machine
-                .now_ms
-                .max(display.image_free_ms(step).unwrap_or(0.0));
-            tracker.end_phase(Phase::AcquireWait, machine.now_ms);
             machine.gpu_free_ms = machine.gpu_free_ms.max(machine.now_ms);
             display.present(machine.gpu_free_ms)
         });
@@ -171,6 +174,14 @@ impl Simulator {
 }
 
 impl Machine {
+    /// Waits until the display, if there is one, has an image for its `frame`th frame.
+    fn acquire(&mut self, display: Option<&VirtualDisplay>, frame: u64, tracker: &mut Tracker) {
+        if let Some(free_ms) = display.and_then(|display| display.image_free_ms(frame)) {
+            self.now_ms = self.now_ms.max(free_ms);
+            tracker.end_phase(Phase::AcquireWait, self.now_ms);
+        }
+    }
+
     fn wait_until_in_flight(&mut self, most: usize, tracker: &mut Tracker) {
         self.catch_up(tracker);
         while self.in_flight.len() > most {

@@ -89,6 +89,30 @@ impl<'ring, T> Frame<'ring, T> {
     pub fn data_mut(&mut self) -> &mut T {
         &mut self.open.ring.slots[self.open.slot.0].data
     }
+
+    /// Waits for the fence of slot `index`, and gives the frame that slot in place of its own. Returns
+    /// the last frame that used it. Under [`Depth::PerImage`](super::Depth::PerImage), call it with the
+    /// image's index straight after the acquire.
+    pub fn move_to_slot(&mut self, index: usize) -> Result<Option<FrameId>, Error> {
+        let (open, slot) = (&mut self.open, SlotIndex(index));
+        if index >= open.ring.slots.len() {
+            return Err(Error::Misuse("the ring has no such slot"));
+        }
+        if open.buffers_used > 0 || !open.slot().marks.is_empty() {
+            return Err(Error::Misuse("a frame can move only before it records"));
+        }
+        while open.ring.is_pending(slot) {
+            open.ring.wait_for_oldest()?;
+        }
+        if let Ok([from, to]) = open.ring.slots.get_disjoint_mut([open.slot.0, index]) {
+            // SAFETY: no pending frame has that slot.
+            unsafe { to.reset() }?;
+            // The acquire may have taken this semaphore, so it stays with the frame.
+            std::mem::swap(&mut from.acquired, &mut to.acquired);
+            open.slot = slot;
+        }
+        Ok(open.slot().last_frame)
+    }
 }
 
 impl<'ring, T, State> Frame<'ring, T, State> {
@@ -467,6 +491,7 @@ impl<T> Open<'_, T> {
         }
         self.submit(commands, signal, true)?;
         let submitted = self.first_submit.unwrap_or_else(Instant::now);
+        self.ring.slots[self.slot.0].last_frame = Some(self.id);
         self.ring.pending.push_back(Pending {
             id: self.id,
             slot: self.slot,

@@ -76,6 +76,17 @@ impl Pacer {
         &mut self,
         ring: &'ring mut FrameRing<T>,
     ) -> Result<Frame<'ring, T>, Error> {
+        let mut frame = self.open(ring)?;
+        self.start(&mut frame)?;
+        Ok(frame)
+    }
+
+    /// The first half of [`Self::begin`]: the wait for the slot. It is for a loop that acquires
+    /// before its frame [starts](Self::start).
+    pub fn open<'ring, T>(
+        &mut self,
+        ring: &'ring mut FrameRing<T>,
+    ) -> Result<Frame<'ring, T>, Error> {
         ring.keep_journal();
         if self.observer.open_frame(&mut self.tracker, ring) {
             self.observer
@@ -83,15 +94,19 @@ impl Pacer {
             ring.wait_for_slot()?;
             self.end_phase(ring, Phase::SlotWait);
         }
-        let mut frame = ring.begin()?;
+        ring.begin()
+    }
+
+    /// The second half of [`Self::begin`]: the wait until the frame should start.
+    pub fn start<T>(&mut self, frame: &mut Frame<T>) -> Result<(), Error> {
         if let Some(record) = self.tracker.current() {
             record.slot = frame.slot().get() as u32;
         }
-        let (tracker, mut clock) = self.clock(&mut frame);
+        let (tracker, mut clock) = self.clock(frame);
         clock.first_look = Some(Phase::Collect);
         tracker.wait_to_start(&mut clock)?;
         self.observer.started();
-        Ok(frame)
+        Ok(())
     }
 
     /// With [`PacerConfig::late_latch`], holds a recorded frame until the GPU is about to need it.

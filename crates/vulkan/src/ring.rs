@@ -23,7 +23,8 @@ const CALLS_KEPT: usize = 64;
 pub enum Depth {
     /// This many frames in flight, from 1 to [`MAX_FRAMES_IN_FLIGHT`], whatever the image count.
     Frames(u32),
-    /// One for each of this many swapchain images. Here to be measured, not recommended.
+    /// One for each of this many swapchain images. Here to be measured, not recommended. A frame
+    /// acquires first, and then [moves to its image's slot](Frame::move_to_slot).
     PerImage(u32),
 }
 
@@ -168,9 +169,14 @@ impl<T> FrameRing<T> {
     ///
     /// The wait sleeps, unless the one before took under 0.2 ms: then it polls for that long first.
     pub fn begin(&mut self) -> Result<Frame<'_, T>, Error> {
-        self.wait_until_pending(self.slots.len() - 1)?;
-        let slot = SlotIndex((self.next.0 % self.slots.len() as u64) as usize);
-        // SAFETY: slots are used in turn and fewer frames than slots are pending, so this one's is not.
+        self.wait_until_in_flight(self.slots.len() - 1)?;
+        // Slots are used in turn, unless frames have moved to others.
+        let count = self.slots.len() as u64;
+        let slot = (self.next.0..self.next.0 + count)
+            .map(|turn| SlotIndex((turn % count) as usize))
+            .find(|&slot| !self.is_pending(slot))
+            .ok_or(Error::Misuse("every slot is in flight"))?;
+        // SAFETY: no pending frame has this slot.
         unsafe { self.slots[slot.0].reset() }?;
         self.frame_open = true;
         Ok(Frame::new(self, slot))
@@ -179,7 +185,7 @@ impl<T> FrameRing<T> {
     /// Does the waiting of [`Self::begin`] ahead of it, so that it can be timed, and notes any
     /// later frames that have finished too.
     pub fn wait_for_slot(&mut self) -> Result<(), Error> {
-        self.wait_until_pending(self.slots.len() - 1)?;
+        self.wait_until_in_flight(self.slots.len() - 1)?;
         while self.wait_timeout(Duration::ZERO)? {}
         Ok(())
     }
@@ -200,7 +206,7 @@ impl<T> FrameRing<T> {
 
     /// Waits for every frame in flight.
     pub fn drain(&mut self) -> Result<(), Error> {
-        self.wait_until_pending(0)
+        self.wait_until_in_flight(0)
     }
 
     /// Idles the whole device. That removes all overlap: prefer [`Self::drain`] or [`Self::retire`].
@@ -248,12 +254,15 @@ impl<T> FrameRing<T> {
 
     /// A slot's data, for reading the GPU's results. `None` while the slot is in flight.
     pub fn idle_data(&self, slot: SlotIndex) -> Option<&T> {
-        let idle = self.partly_submitted != Some(slot)
-            && self.pending.iter().all(|pending| pending.slot != slot);
+        let idle = self.partly_submitted != Some(slot) && !self.is_pending(slot);
         self.slots
             .get(slot.0)
             .filter(|_| idle)
             .map(|slot| &slot.data)
+    }
+
+    pub(super) fn is_pending(&self, slot: SlotIndex) -> bool {
+        self.pending.iter().any(|pending| pending.slot == slot)
     }
 
     /// Keeps `value` until every frame begun so far has finished, then drops it.
@@ -275,7 +284,8 @@ impl<T> FrameRing<T> {
         {}
     }
 
-    fn wait_until_pending(&mut self, most: usize) -> Result<(), Error> {
+    /// Waits until no more than `most` frames are [in flight](Self::in_flight).
+    pub fn wait_until_in_flight(&mut self, most: usize) -> Result<(), Error> {
         if self.frame_open {
             return Err(Error::Misuse(
                 "the ring cannot be used after a frame that never closed",

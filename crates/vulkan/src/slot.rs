@@ -5,6 +5,7 @@ use super::owned::Owned;
 use super::timestamps::{MAX_SPANS, Timestamps};
 use super::{Context, MAX_MARKS, Mark};
 use ash::vk;
+use inflight_core::timing::FrameId;
 
 /// A position in the ring. It has nothing to do with an [`super::ImageIndex`].
 ///
@@ -48,6 +49,8 @@ pub(super) struct Slot<T> {
     pub stamps: Option<Timestamps>,
     /// What the slot's frame waits for, kept alive until it has finished.
     pub marks: Vec<Mark>,
+    /// The last frame that was submitted from it.
+    pub last_frame: Option<FrameId>,
     /// Whether its frame was dropped, and so may have left a command buffer recording.
     pub abandoned: bool,
     /// One for each submit, one to close a frame that has nothing left to submit, and one to
@@ -89,6 +92,7 @@ impl<T> Slot<T> {
                 .then(|| unsafe { Timestamps::new(context) })
                 .transpose()?,
             marks: Vec::with_capacity(MAX_MARKS),
+            last_frame: None,
             abandoned: false,
             commands,
             pool,

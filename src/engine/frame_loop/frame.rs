@@ -41,13 +41,23 @@ impl Engine {
             progress,
             ..
         } = self;
-        let mut frame = pacer.begin(ring)?;
+        let mut frame = pacer.open(ring)?;
+        target.begin_frame();
+        if self.active.mode.strategy().slot_per_image
+            && let Some(image) = target.image_for(&mut frame, pacer, controls)?
+        {
+            if let Some(last_user) = frame.move_to_slot(image)? {
+                side.wait_until_in_flight((frame.id().0 - last_user.0 - 1) as usize)?;
+            }
+            pacer.end_phase(frame.ring(), Phase::SlotWait);
+            self.annotations.read_finished(frame.ring())?;
+        }
+        pacer.start(&mut frame)?;
         let (id, step) = (frame.id(), progress.step);
 
         let record = pacer.current_record().context("the frame has no record")?;
         record.warmup = job.warmup;
         let (start_ms, input) = (record.input_ms, controls.sample(step, record.animation_ms));
-        spin_until(pacer.instant(start_ms) + Duration::from_secs_f64(job.cpu_ms / 1e3));
         let view = input.view.pixels(target.extent);
         let previous_seconds = progress.animation_seconds.replace(input.seconds);
         let dt = previous_seconds.map_or(0.0, |previous| input.seconds - previous);
@@ -57,6 +67,7 @@ impl Engine {
                 .write(&Uniforms::new(id, step, input, dt, view.extent))
         };
         write_uniforms(&mut frame, &input)?;
+        spin_until(pacer.instant(start_ms) + Duration::from_secs_f64(job.cpu_ms / 1e3));
         let notice = work.feed(&mut frame)?;
         let mut scene = Scene {
             gpu,
