@@ -239,9 +239,15 @@ impl Workload for Shader {
         }
     }
 
-    fn draw(&self, commands: &Commands, _: &DescriptorSet, frame: FrameInfo, view: vk::Extent2D) {
+    fn draw(
+        &self,
+        commands: &Commands,
+        uniforms: &DescriptorSet,
+        frame: FrameInfo,
+        view: vk::Extent2D,
+    ) {
         if let Some((picture, painter)) = self.picture() {
-            picture.draw(painter, commands, frame, view);
+            picture.draw(painter, commands, uniforms, frame, view);
         }
     }
 

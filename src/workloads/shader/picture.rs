@@ -163,6 +163,7 @@ impl Picture {
         &self,
         painter: &Painter,
         commands: &Commands,
+        uniforms: &DescriptorSet,
         frame: FrameInfo,
         view: vk::Extent2D,
     ) {
@@ -171,7 +172,7 @@ impl Picture {
                 commands.bind(&painter.cells, [&sides[frame.side()].0], self.push);
                 commands.draw_full_screen();
             }
-            Source::Chart(_) => painter.chart.draw(commands, frame, view),
+            Source::Chart(_) => painter.chart.draw(commands, uniforms, frame, view),
         }
     }
 }
