@@ -131,7 +131,7 @@ metrics! {
         "The displayed 1% low is the 1% low of the times between two frames on the screen.";
     DISPLAYED_FRAME_TIME = "displayed_frame_ms", "displayed frame time", Ms, LOWER, Display, Times(|s| Some(s.summary.displayed?.frame_ms)),
         "The time between two frames on the screen.";
-    DISPLAYED_P99 = "displayed_frame_p99_ms", "displayed frame time, p99", Ms, LOWER, Display, Number(|s| Some(s.summary.displayed?.frame_ms.p99)),
+    DISPLAYED_P99 = "displayed_frame_p99_ms", "displayed p99", Ms, LOWER, Display, Number(|s| Some(s.summary.displayed?.frame_ms.p99)),
         "The time between two frames on the screen that 99% of them stay within.";
     DISPLAYED_HITCH_COUNT = "displayed_hitch_count", "displayed hitches", Count, LOWER, Display, Number(|s| Some(s.profile?.displayed.as_ref()?.hitch_count as f64)),
         "On the display, a hitch is a frame that comes at least twice as late as usual, such as after one missed refresh.";

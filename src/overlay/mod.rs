@@ -172,9 +172,11 @@ impl Overlay {
         ) = layout.details
         {
             let (painter, points) = (ui.painter(), &snapshot.points);
-            graphs::over_time(painter, frame_time, "Frame time", points, |point| {
-                point.frame_ms
-            });
+            let title = match snapshot.summary.displayed {
+                Some(_) => "Time on display",
+                None => "Frame time",
+            };
+            graphs::over_time(painter, frame_time, title, points, |point| point.frame_ms);
             graphs::over_time(painter, latency, "Latency to GPU end", points, |point| {
                 point.latency_ms
             });

@@ -10,7 +10,7 @@ const ROW: f32 = 15.5;
 
 pub fn hitches(painter: &Painter, area: Rect, snapshot: &Snapshot) {
     let remark = match snapshot.summary.displayed {
-        Some(_) => "on the display, from twice the usual time",
+        Some(_) => "on the display",
         None => "over twice the usual frame time",
     };
     let mut rest = theme::panel(painter, area, "Worst hitches", remark);

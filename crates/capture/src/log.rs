@@ -78,11 +78,8 @@ impl Owner {
     /// Whether its row is one that a spreadsheet's user added, under a table that began with `first`.
     fn sums_up(&self, first: &Self) -> bool {
         let has_ids = |owner: &Self| owner.process_id.is_some() || owner.swapchain.is_some();
-        let is_label = |name: &String| {
-            let labels = ["total", "sum", "average", "mean"];
-            labels.iter().any(|label| name.eq_ignore_ascii_case(label))
-        };
-        self.application.iter().any(is_label) || (has_ids(first) && !has_ids(self))
+        self.application.as_deref().is_some_and(labels_a_total)
+            || (has_ids(first) && !has_ids(self))
     }
 }
 
@@ -101,6 +98,12 @@ impl fmt::Display for Owner {
         let parts: Vec<_> = parts.into_iter().flatten().chain(settings).collect();
         f.write_str(&parts.join(", "))
     }
+}
+
+/// Whether a cell is what a spreadsheet's user writes before a row that sums the others up.
+fn labels_a_total(cell: &str) -> bool {
+    let labels = ["total", "sum", "average", "mean"];
+    labels.iter().any(|label| cell.eq_ignore_ascii_case(label))
 }
 
 fn unpadded(address: &str) -> String {

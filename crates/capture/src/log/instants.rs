@@ -8,7 +8,7 @@ use crate::table::{Column, Head, Row, Table};
 pub const FRAPS_CLOCK: &str = "Time (ms)";
 
 pub fn fraps_wrote(head: &Head) -> bool {
-    head.place("Frame") == Some(0) && head.place(FRAPS_CLOCK) == Some(1)
+    head.has("Frame") && head.has(FRAPS_CLOCK)
 }
 
 #[derive(Clone)]

@@ -33,6 +33,9 @@ impl Columns {
     }
 
     pub fn parse(&self, row: &Row) -> Logged {
+        if super::labels_a_total(&row.text(Column::FIRST)) {
+            row.refuse::<()>(Column::FIRST, "a frame (remove totals and averages)".into());
+        }
         Logged {
             interval_ms: row.duration(self.interval),
             gpu_busy_ms: row.duration(self.gpu_busy),

@@ -60,6 +60,7 @@ fn each_tools_frames_give_the_same_figures() {
         assert_eq!((capture.series.len(), capture.notes.len()), (1, 0));
         assert_figures(&capture.series[0]);
     }
+    assert!(refusal(unreal() + "Total,500,150,500\n").contains("remove totals"));
     let shifted = ocat("Board")
         .replace(".000", ",000")
         .replace(".250", ",250");
