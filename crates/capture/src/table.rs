@@ -88,13 +88,15 @@ impl<'a> Table<'a> {
         let at_once = (cores + 1).min(MAX_BLOCKS_AT_ONCE);
         let (mut any, mut cut_line) = (false, None);
         std::thread::scope(|scope| {
-            let mut parsing = VecDeque::new();
+            // Fresh memory for each block's rows would cost a page fault every few rows.
+            let (mut parsing, mut spare_rows) = (VecDeque::new(), Vec::new());
             loop {
                 while parsing.len() < at_once
                     && let Some(block) = blocks.next(head.delimiter)?
                 {
                     let (parser, head) = (parser.clone(), &head);
-                    let work = move || (parse(&block, parser, head), block);
+                    let rows = std::mem::take(&mut spare_rows);
+                    let work = move || (parse(&block, parser, head, rows), block);
                     parsing.push_back(std::thread::Builder::new().spawn_scoped(scope, work)?);
                 }
                 let Some(thread) = parsing.pop_front() else {
@@ -114,6 +116,7 @@ impl<'a> Table<'a> {
                         Parsed::CutShort => cut_line = Some(block.line_at(*offset)),
                     }
                 }
+                spare_rows = rows;
             }
         })?;
         let note = |line| format!("The last row, line {line}, is cut short and left out.");
@@ -125,6 +128,8 @@ impl<'a> Table<'a> {
     }
 }
 
+type Rows<T> = Vec<(usize, Parsed<T>)>;
+
 /// What a row comes to.
 enum Parsed<T> {
     Value(T),
@@ -133,10 +138,15 @@ enum Parsed<T> {
     CutShort,
 }
 
-/// The block's rows, each with its offset, up to the first that has no value.
-fn parse<P: Parser>(block: &Block, mut parser: P, head: &Head) -> Vec<(usize, Parsed<P::Item>)> {
+/// The block's rows, each with its offset, up to the first that has no value. They replace what is in `parsed`.
+fn parse<P: Parser>(
+    block: &Block,
+    mut parser: P,
+    head: &Head,
+    mut parsed: Rows<P::Item>,
+) -> Rows<P::Item> {
     let ragged = parser.is_ragged();
-    let mut parsed = Vec::with_capacity(memchr::memchr_iter(b'\n', &block.bytes).count() + 1);
+    parsed.clear();
     rows(block, head, |row, place| {
         if parser.skips(row) {
             return ControlFlow::Continue(());

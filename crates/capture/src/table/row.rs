@@ -61,8 +61,10 @@ impl<'a> Row<'a> {
     #[inline(always)]
     pub fn number(&self, column: Column, range: RangeInclusive<f64>) -> Option<f64> {
         let cell = Some(self.raw(column)).filter(|cell| !cell.is_empty())?;
-        let number = match self.head.decimal_mark {
-            b',' => parse_with_comma(cell),
+        let number = match (cell, self.head.decimal_mark) {
+            // Most cells that are not empty are flags, small counts, or waits of 0.
+            (&[digit @ b'0'..=b'9'], _) => Some(f64::from(digit - b'0')),
+            (_, b',') => parse_with_comma(cell),
             _ => fast_float2::parse(cell).ok(),
         };
         match number {

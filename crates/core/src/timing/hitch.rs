@@ -113,8 +113,13 @@ impl<F: Timed> HitchDetector<F> {
     fn judge(&self, frame: &F, interval_ms: f64, before: usize) -> Option<Hitch> {
         // The median is under the bar if most frames are, which is far quicker to find out.
         let bar = (interval_ms / self.factor).min(interval_ms - MIN_EXCESS_MS);
-        let under = self.intervals_ms.iter().filter(|&&ms| ms < bar).count();
-        (under > self.recent.len() / 2 && !frame.is_warmup()).then(|| Hitch {
+        let count_under = |all: &[f64]| all.iter().filter(|&&ms| ms < bar).count();
+        let (older, newer) = self.intervals_ms.as_slices();
+        let under = count_under(older) + count_under(newer);
+        if under <= self.recent.len() / 2 || frame.is_warmup() {
+            return None;
+        }
+        Some(Hitch {
             frame: frame.id(),
             ms: interval_ms,
             cause: (interval_ms > self.unexplained_up_to_ms)
