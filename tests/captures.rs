@@ -394,6 +394,10 @@ fn a_replay_whose_cpu_times_include_waits_gives_a_range_and_no_ranking() -> Resu
     for (options, words) in [
         ("--simulate", "paced: frame rate"),
         ("--frames 2 --repeats 1", "cannot rank the modes"),
+        (
+            "--simulate --frames-in-flight 1,2",
+            "no setting can be recommended",
+        ),
         ("--simulate --cpu-share 25", "Least input latency: paced"),
         ("--simulate --cpu-share 100", "No difference"),
     ] {

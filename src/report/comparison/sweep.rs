@@ -93,7 +93,8 @@ impl<'a> Judged<'a> {
             })
         };
         let scores: Vec<_> = comparison.entries.iter().map(score).collect();
-        let picks = fastest_and_recommended(&scores);
+        let picks = fastest_and_recommended(&scores)
+            .filter(|_| comparison.runs().all(Run::is_cpu_work_known));
         let rank = |(place, score): (usize, &Option<Score>)| match score {
             _ if picks.is_some_and(|(_, recommended)| recommended == place) => Rank::Chosen,
             Some(score) if is_unbeaten(*score, &scores) => Rank::Front,
@@ -133,6 +134,9 @@ impl<'a> Judged<'a> {
     }
 
     fn conclusion(&self) -> String {
+        if !self.comparison.runs().all(Run::is_cpu_work_known) {
+            return "The file's CPU times include waits, so no setting can be recommended. --cpu-share says how much is work.".into();
+        }
         let picked = self.picks.and_then(|(fastest, place)| {
             Some((fastest, self.scores[fastest]?, place, self.scores[place]?))
         });
