@@ -115,6 +115,8 @@ fn tie(summary: &AnnotatedSummary, settings: &Settings) -> Option<&'static str> 
             Some("Ties with wait-idle: one frame in flight cannot overlap.")
         }
         Mode::Timeline => Some("Ties with fences: the same waits, on another object."),
+        // It acquires its image before its work, which changes the frame once there is a display to wait for.
+        Mode::PerImage if summary.refresh.is_some() || settings.present_mode.is_some() => None,
         Mode::PerImage if settings.images == settings.frames_in_flight => {
             Some("Ties with fences: as many images as frames in flight.")
         }

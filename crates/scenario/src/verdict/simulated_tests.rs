@@ -55,6 +55,16 @@ fn true_limit(settings: &Settings) -> Option<Bottleneck> {
         };
         demands.push((side, cpu_ms + gpu_ms));
     }
+    if let Some(refresh_hz) = settings
+        .refresh_hz
+        .filter(|_| settings.mode == Mode::PerImage)
+    {
+        // A frame holds its image from its start to a refresh, and one image is always on screen.
+        let most_ms = (cpu_ms + gpu_ms) * (1.0 + jitter_percent / 100.0);
+        let held_ms = (most_ms * refresh_hz / 1e3).ceil() * 1e3 / refresh_hz;
+        let per_frame_ms = held_ms / f64::from(settings.images - 1);
+        demands.extend((per_frame_ms > 1.001e3 / refresh_hz).then_some((None, per_frame_ms)));
+    }
     demands.sort_by(|a, b| b.1.total_cmp(&a.1));
     let margin = 1.015 + jitter_percent / 100.0;
     demands[0]
