@@ -2,7 +2,8 @@
 // Evenly spaced elements of a user's buffer, scaled to the chart's height. It is one workgroup.
 #include "chart.glsl"
 
-layout(local_size_x = 64) in;
+// Each invocation has two neighbouring columns.
+layout(local_size_x = COLUMNS / 2) in;
 
 layout(set = 1, binding = 0) readonly buffer Data {
     uint words[];
@@ -16,21 +17,28 @@ layout(push_constant) uniform Push {
     uint code;
 };
 
-shared float values[COLUMNS];
+// The least and the greatest value, as far as each invocation knows them.
+shared vec2 ranges[COLUMNS / 2];
+
+float value_of(uint column) {
+    uint index = count / COLUMNS * column + count % COLUMNS * column / COLUMNS;
+    float value = number_at(first + index * stride, code);
+    return isnan(value) || isinf(value) ? 0.0 : value;
+}
 
 void main() {
-    for (uint column = gl_LocalInvocationID.x; column < COLUMNS; column += gl_WorkGroupSize.x) {
-        uint index = count / COLUMNS * column + count % COLUMNS * column / COLUMNS;
-        float value = number_at(first + index * stride, code);
-        values[column] = isnan(value) || isinf(value) ? 0.0 : value;
+    uint own = gl_LocalInvocationID.x;
+    vec2 values = vec2(value_of(2 * own), value_of(2 * own + 1));
+    ranges[own] = vec2(min(min(values.x, values.y), 0.0), max(max(values.x, values.y), 0.0));
+    for (uint apart = COLUMNS / 4; apart > 0; apart /= 2) {
+        barrier();
+        if (own < apart) {
+            ranges[own] = vec2(min(ranges[own].x, ranges[own + apart].x), max(ranges[own].y, ranges[own + apart].y));
+        }
     }
     barrier();
-    float least = 0.0, most = 0.0;
-    for (uint column = 0; column < COLUMNS; column++) {
-        least = min(least, values[column]);
-        most = max(most, values[column]);
-    }
-    for (uint column = gl_LocalInvocationID.x; column < COLUMNS; column += gl_WorkGroupSize.x) {
-        columns[column] = vec2(most > least ? (values[column] - least) / (most - least) : 0.0);
-    }
+    vec2 range = ranges[0];
+    vec2 levels = range.y > range.x ? (values - range.x) / (range.y - range.x) : vec2(0.0);
+    columns[2 * own] = levels.xx;
+    columns[2 * own + 1] = levels.yy;
 }

@@ -97,6 +97,11 @@ fn main() -> std::io::Result<std::process::ExitCode> {
         "--headless --mode late-latch --refresh 200",
         "--headless --pacer latencyflex2",
         "--headless --mode async-compute --workload stream",
+        concat!(
+            "--headless --shader ",
+            env!("CARGO_MANIFEST_DIR"),
+            "/tests/kernels/volume.spv --readback totals"
+        ),
         "--mode paced",
         "--mode timeline --overlay detailed",
     ] {

@@ -265,7 +265,7 @@ fn settings_and_files_stand_side_by_side_with_their_differences() {
     assert!(found[3]["differences"]["latency_ms"].is_null() && found[3]["mode"].is_null());
     let text = text(&folder, "analyze a.csv");
     assert!(
-        text.contains("+100%") && text.contains("Highest frame rate: [2] fences"),
+        text.contains("2.0x") && text.contains("Highest frame rate: [2] fences"),
         "{text}"
     );
 }

@@ -149,9 +149,14 @@ fn compare_interleaves_its_repeats_and_concludes() -> std::io::Result<()> {
     );
     let conclusion = text.lines().last().unwrap_or_default();
     assert!(
-        ["Best: ", "The frame rates tie", "No difference"]
-            .iter()
-            .any(|start| conclusion.starts_with(start)),
+        [
+            "Best: ",
+            "Fastest: ",
+            "The frame rates tie",
+            "No difference"
+        ]
+        .iter()
+        .any(|start| conclusion.starts_with(start)),
         "{text}"
     );
     let rows = rows(&folder.path().join("all.csv"));

@@ -41,6 +41,7 @@ fn each_compilers_kernels_run_clean_with_one_checksum() {
         "blur.spv --extent 33x9 --swap before,after --readback after",
         "bodies.spv --size 300 --entry count",
         "bodies-named.spv --size 300 --entry advance --swap source,moved",
+        "halves.spv --size 301",
         "product.spv --size 400",
         "volume.spv --size 300 --show density --upload words,density",
     ] {
@@ -95,6 +96,24 @@ fn a_grid_from_naga_and_an_image_are_the_picture() -> std::io::Result<()> {
         json_of(&run(&options).output()?);
         assert_eq!(picture(&shot).1[(20 * 64 + 32) * 3..][..3], color);
     }
+    Ok(())
+}
+
+#[test]
+fn a_buffer_is_charted_from_its_least_value_to_its_greatest() -> std::io::Result<()> {
+    let folder = scratch();
+    let (shot, sums) = (folder.path().join("a.png"), folder.path().join("sums"));
+    fs::write(&sums, [1f64, 1e3].map(f64::to_le_bytes).concat())?;
+    // The only invocation raises the first double to about 2^33, far above the second.
+    let options = format!(
+        "tests/kernels/wide.spv --data sums={} --groups 1 --set constant.0=1 --overlay off --json --screenshot {}",
+        sums.display(),
+        shot.display()
+    );
+    json_of(&run(&options).output()?);
+    let pixels = picture(&shot).1;
+    let is_bar = |x: usize| pixels[(12 * 64 + x) * 3 + 2] > 128;
+    assert_eq!([is_bar(16), is_bar(48)], [true, false]);
     Ok(())
 }
 

@@ -4,11 +4,17 @@ use super::outputs::Outputs;
 use crate::capture::{Capture, LoadError, MAX_FILE_BYTES, Subject, read_capture_with_details};
 use crate::engine::BadInput;
 use crate::printable::shown;
+use crate::report::gate::{Gate, Limit};
 use crate::report::{Analyzed, Origin};
 use crate::session::Recording;
 use anyhow::{Result, ensure};
 use std::fs::File;
 use std::path::{Path, PathBuf};
+
+/// What `--fail-on` found. It has an exit status of its own.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.join("\n"))]
+pub struct Regression(Vec<String>);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,6 +24,9 @@ pub struct Arguments {
     /// Only this program, process or swapchain of PresentMon's captures
     #[arg(long, value_name = "NAME|ID")]
     process: Option<String>,
+    /// Exit 3 if a later file is worse than the first in this key, by more than this and than their noise
+    #[arg(long, value_name = "KEY:PERCENT", value_delimiter = ',')]
+    fail_on: Vec<Limit>,
     #[command(flatten)]
     outputs: Outputs,
 }
@@ -26,9 +35,14 @@ pub fn execute(
     Arguments {
         files,
         process,
+        fail_on,
         outputs,
     }: Arguments,
 ) -> Result<()> {
+    ensure!(
+        fail_on.is_empty() || files.len() > 1,
+        BadInput("--fail-on needs two files: the baseline, and then the new capture".into())
+    );
     outputs.check(&files, [])?;
     let mut captures = Vec::new();
     for path in &files {
@@ -59,7 +73,15 @@ pub fn execute(
         recording.finish(converted.is_ok())?;
         converted?;
     }
-    outputs.deliver(&Analyzed::new(captures), true)
+    let analyzed = Analyzed::new(captures);
+    if fail_on.is_empty() {
+        return outputs.deliver(&analyzed, true);
+    }
+    let gate = Gate::new(&analyzed, &fail_on)?;
+    outputs.deliver(&gate, true)?;
+    let regressions = gate.regressions();
+    ensure!(regressions.is_empty(), Regression(regressions));
+    Ok(())
 }
 
 /// Reads a capture or a load file. Whatever goes wrong is the input's fault.

@@ -14,6 +14,7 @@ use clap::builder::PossibleValuesParser;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+// clap leaves the group of a struct with a flattened field empty, so its options are listed here.
 #[derive(clap::Args)]
 #[group(id = "on_device", args = [
     "present_mode", "workload", "size", "steps", "contention", "shader", "resolution",

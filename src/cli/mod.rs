@@ -61,6 +61,10 @@ pub fn main() -> ExitCode {
     let result = execute(Cli::parse());
     let code = match session::take_failure().map_or(result, Err) {
         Ok(()) => 0,
+        Err(error) if error.is::<analyze::Regression>() => {
+            eprintln!("{error}");
+            3
+        }
         Err(error) => {
             eprintln!("error: {error:#}");
             if error.is::<BadInput>() { 2 } else { 1 }

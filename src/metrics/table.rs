@@ -101,7 +101,7 @@ metrics! {
     HITCHES = "hitches", "worst hitches", Ms, NEITHER, Frame, Json(|s| hitches(s.profile)),
         "The worst ten hitches, each with its cause.";
     BOTTLENECK = "bottleneck", "limit", Count, NEITHER, Both, Word(|s| Some(s.summary.bottleneck?.name())),
-        "What limits the frame rate.";
+        "What limits the frame rate: the CPU, the GPU, waits for each other (sync), the cap or the display.";
 }
 
 metrics! {
@@ -172,22 +172,20 @@ pub const LOG_ROWS: &[Metric] = &[
 #[rustfmt::skip]
 pub const ANALYZE_ROWS: &[Metric] = &[
     FRAMES, GENERATED, DISPLAYED_FPS, DISPLAYED_LOW, DISPLAYED_FRAME_TIME, DISPLAYED_P99, DISPLAYED_HITCH_COUNT,
-    RENDERED_FPS, FPS, LOW, POINT_ONE_LOW, LOW_BY_TIME, FRAME_P50, FRAME_P95, FRAME_P99, FRAME_MAX, HITCH_COUNT,
+    RENDERED_FPS, FPS, STEP_RATE, LOW, POINT_ONE_LOW, LOW_BY_TIME, FRAME_P50, FRAME_P95, FRAME_P99, FRAME_MAX, HITCH_COUNT,
     CPU, CPU_BUSY, IN_PRESENT, GPU, GPU_BUSY, QUEUED, LATENCY, INPUT_LATENCY, DISPLAY_LATENCY,
     GPU_IDLE, OVERLAP, MISSED, DROPPED, BOTTLENECK,
 ];
 
-/// The columns of `compare`.
+/// The columns of `compare`. The rate and the latency stand for those that lead the comparison.
 pub const COMPARE_COLUMNS: &[Metric] = &[
     FPS,
     DISPLAYED_LOW,
-    LATENCY,
-    INPUT_LATENCY,
-    DISPLAY_LATENCY,
     MISSED.labelled("missed"),
+    LATENCY,
     QUEUED,
     CPU.labelled("CPU"),
-    GPU.labelled("GPU"),
+    GPU_BUSY.labelled("GPU"),
     OVERLAP,
     BOTTLENECK,
 ];

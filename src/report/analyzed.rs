@@ -2,10 +2,11 @@
 
 mod entry;
 mod figures;
+pub mod gate;
 
 use super::chart::{Bar, Chart};
 use super::sections::{self, TimeAxis};
-use super::{Outcome, Page, Table, printable, shortened, summary};
+use super::{Outcome, Page, Table, printable, shortened, summary, work};
 use crate::capture::Capture;
 use crate::metrics::{self, Latency, Unit};
 use anyhow::Result;
@@ -102,9 +103,13 @@ impl Analyzed {
         if main.iter().any(has_only_presents) {
             figures.extend([metrics::FPS, metrics::LOW]);
         }
-        let lines: Vec<_> = (figures.iter().chain([&latency.metric]))
-            .filter_map(|metric| figures::conclude(metric, &main, |entry| self.name(entry)))
-            .collect();
+        let by_work = work::conclude(&main, |entry| &entry.run, |entry| self.name(entry));
+        if by_work.is_some() {
+            figures.clear();
+        }
+        let by_metric = (figures.iter().chain([&latency.metric]))
+            .filter_map(|metric| figures::conclude(metric, &main, |entry| self.name(entry)));
+        let lines: Vec<_> = by_work.into_iter().chain(by_metric).collect();
         match lines.is_empty() {
             true => "There is too little to compare.".into(),
             false => lines.join("\n"),

@@ -79,32 +79,23 @@ impl Entry {
         Some((rate.high - rate.low) / rate.value)
     }
 
-    /// Its row after its name: each heading with its cell.
-    fn cells(&self, rate_metric: Metric) -> Vec<(&'static str, String)> {
-        let run = &self.run;
-        let spread = self.spread(rate_metric);
-        let mut cells = vec![("depth", run.settings.depth().to_string())];
-        for metric in COMPARE_COLUMNS {
-            if *metric == metrics::FPS {
-                cells.push((rate_metric.label, rate_metric.show(run)));
-                cells.push(("spread", Unit::FineShare.show(spread)));
-            } else {
-                cells.push((metric.label, metric.show(run)));
-            }
+    /// Its cell in the column of `metric`. The rate has half its spread beside it.
+    fn cell(&self, metric: Metric, rate_metric: Metric) -> String {
+        match self.spread(rate_metric).filter(|_| metric == rate_metric) {
+            Some(spread) => format!(
+                "{} ±{}",
+                metric.show(&self.run),
+                Unit::FineShare.show(spread / 2.0)
+            ),
+            None => metric.show(&self.run),
         }
-        cells.push(("stale", run.summary.stale_uniform_reads.to_string()));
-        cells.push((
-            "checksum",
-            run.checksum.map_or(UNKNOWN.into(), short_checksum),
-        ));
-        cells
     }
 }
 
 fn about_repeats(count: usize) -> Option<String> {
     (count > 1).then(|| {
         format!(
-            "A row is the median of {count} interleaved runs; spread is the range of their rates."
+            "A row is the median of {count} interleaved runs; ± is half the range of their rates."
         )
     })
 }
@@ -225,20 +216,59 @@ impl Comparison {
         self.runs().next().map(Run::notes).unwrap_or_default()
     }
 
-    fn table(&self) -> Table {
-        let headings = self
-            .entries
+    /// The metrics that some entry has.
+    fn columns(&self) -> Vec<Metric> {
+        let leading = |&metric: &Metric| match metric {
+            _ if metric == metrics::FPS => self.rate(),
+            _ if metric == metrics::LATENCY => self.latency().metric,
+            _ => metric,
+        };
+        let is_known = |metric: &Metric| self.runs().any(|run| metric.show(run) != UNKNOWN);
+        COMPARE_COLUMNS
             .iter()
-            .take(1)
-            .flat_map(|entry| entry.cells(self.rate()));
-        let mut table = Table::new(["mode"].into_iter().chain(headings.map(|cell| cell.0)));
+            .map(leading)
+            .filter(is_known)
+            .collect()
+    }
+
+    /// The checksum that the correct modes agree on, and each mode that read stale uniforms.
+    fn checks(&self) -> Vec<String> {
+        let correct = self.entries.iter().filter(|entry| entry.is_correct());
+        let agreed = correct
+            .flat_map(|entry| &entry.checksums)
+            .next()
+            .filter(|_| self.disagreement().is_none());
+        let agreed = agreed.map(|&checksum| {
+            format!(
+                "Every correct mode computed the same result, with checksum {}.",
+                short_checksum(checksum)
+            )
+        });
+        let stale = self.entries.iter().filter(|entry| entry.run.summary.stale_uniform_reads > 0).map(|entry| {
+            let (name, frames) = (entry.name(), entry.run.summary.stale_uniform_reads);
+            format!("Under {name}, {frames} frames read stale uniforms, which were meant for another frame.")
+        });
+        agreed.into_iter().chain(stale).collect()
+    }
+
+    fn table(&self) -> Table {
+        let columns = self.columns();
+        let mut table = Table::new(
+            ["mode", "depth"]
+                .into_iter()
+                .chain(columns.iter().map(|metric| metric.label)),
+        );
         for entry in &self.entries {
+            let cells = columns
+                .iter()
+                .map(|&metric| entry.cell(metric, self.rate()));
             table.push(
                 entry.name(),
-                entry.cells(self.rate()).into_iter().map(|cell| cell.1),
+                [entry.run.settings.depth().to_string()]
+                    .into_iter()
+                    .chain(cells),
             );
         }
-        table.drop_unknown_columns();
         table.best = (winners(&self.standings()).iter().map(|own| own.place)).collect();
         table
     }
@@ -273,12 +303,31 @@ impl Outcome for Comparisons {
 impl fmt::Display for Comparisons {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.preamble().join("\n"))?;
+        let legend = self.legend();
+        f.write_str(if legend.is_empty() {
+            ""
+        } else {
+            "\n\nColumns:"
+        })?;
+        let width = legend
+            .iter()
+            .map(|(heading, _)| heading.chars().count())
+            .max()
+            .unwrap_or(0);
+        for (heading, meaning) in legend {
+            write!(f, "\n  {heading:width$}  {meaning}")?;
+        }
         for comparison in &self.0 {
             writeln!(f, "\n\nWith {}:", comparison.load())?;
             for note in comparison.notes() {
                 writeln!(f, "{}", printable(&note))?;
             }
-            write!(f, "{}{}", comparison.table(), comparison.conclusion())?;
+            write!(f, "{}", comparison.table())?;
+            comparison
+                .checks()
+                .iter()
+                .try_for_each(|line| writeln!(f, "{line}"))?;
+            f.write_str(&comparison.conclusion())?;
         }
         self.overall().map_or(Ok(()), |table| {
             write!(f, "\n\nOver all loads:\n{}", table.to_string().trim_end())
@@ -297,6 +346,22 @@ impl Comparisons {
             1 => conclusion,
             _ => format!("With {}. {conclusion}", comparison.load()),
         }
+    }
+
+    /// The headings of the tables that need explaining, each with its meaning.
+    fn legend(&self) -> Vec<(&'static str, String)> {
+        let Some(columns) = self.0.first().map(Comparison::columns) else {
+            return Vec::new();
+        };
+        let explained = columns.iter().filter(|metric| **metric != metrics::FPS);
+        let depth = (
+            "depth",
+            "The number of frames that may be in flight.".into(),
+        );
+        [depth]
+            .into_iter()
+            .chain(explained.map(|metric| (metric.label, metric.meaning.into())))
+            .collect()
     }
 
     fn caveat(&self) -> Option<&'static str> {

@@ -17,7 +17,7 @@ mod text;
 mod work;
 
 pub use crate::printable::printable;
-pub use analyzed::Analyzed;
+pub use analyzed::{Analyzed, gate};
 pub use origin::{LoadFile, Origin};
 pub use page::Page;
 pub use picture::write_png;

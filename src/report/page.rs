@@ -28,6 +28,11 @@ impl Page {
         }
     }
 
+    /// Puts these lines before the conclusion.
+    pub fn lead_with(&mut self, lines: &str) {
+        self.conclusion = format!("{lines}\n{}", self.conclusion);
+    }
+
     pub fn heading(&mut self, text: &str) -> &mut Self {
         self.add(html! { h2 { (prose(text)) } })
     }

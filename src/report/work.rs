@@ -1,7 +1,7 @@
 //! Work a second, which ranks runs whose frames hold different amounts of work.
 
 use super::Run;
-use crate::metrics::STEP_RATE;
+use crate::metrics::{Better, Rule, STEP_RATE, Unit};
 use crate::workloads::work_grows_with_size;
 
 /// What the work of some runs is counted in.
@@ -39,6 +39,38 @@ impl WorkUnit {
             Self::Elements => Some(steps * f64::from(run.size()?)),
         }
     }
+}
+
+/// Says which series does most, if they run one workload with different steps or sizes. Their frame
+/// rates then rank nothing.
+pub fn conclude<T>(
+    series: &[&T],
+    run: fn(&T) -> &Run,
+    name: impl Fn(&T) -> String,
+) -> Option<String> {
+    let (first, runs) = (run(series.first()?), series.iter().map(|own| run(own)));
+    let is_comparable = |own: &Run| {
+        own.settings.workload == first.settings.workload && STEP_RATE.value(own).is_some()
+    };
+    if !runs.clone().all(is_comparable)
+        || runs
+            .clone()
+            .all(|own| own.frame_work() == first.frame_work())
+    {
+        return None;
+    }
+    let unit = WorkUnit::of(runs);
+    let ranking = Rule::new(Better::Higher).rank(series, |own| unit.per_second(run(own)))?;
+    let [most, least] =
+        [ranking.best, ranking.worst].map(|own| Unit::PerSecond.show(unit.per_second(run(own))));
+    let (unit, best, worst) = (unit.name(), name(ranking.best), name(ranking.worst));
+    Some(match (ranking.is_clear, ranking.leaders.len() - 1) {
+        (false, _) => format!("The {unit} a second tie, at about {most}."),
+        (true, 0) => format!("Most {unit} a second: {best}, {most} against {least} of {worst}."),
+        (true, equals) => format!(
+            "Most {unit} a second: {best} and {equals} more, {most} against {least} of {worst}."
+        ),
+    })
 }
 
 impl Run {

@@ -9,10 +9,9 @@ use rspirv::spirv::Capability;
 use std::ffi::{CStr, c_char};
 
 /// The device extensions that shaders may need.
-const EXTENSIONS: [&CStr; 5] = [
+const EXTENSIONS: [&CStr; 4] = [
     ext::shader_atomic_float::NAME,
     khr::shader_integer_dot_product::NAME,
-    khr::cooperative_matrix::NAME,
     khr::shader_clock::NAME,
     khr::shader_non_semantic_info::NAME,
 ];
@@ -52,7 +51,6 @@ pub struct ShaderFeatures {
     memory_model: vk::PhysicalDeviceVulkanMemoryModelFeatures<'static>,
     atomic_float: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
     dot_product: vk::PhysicalDeviceShaderIntegerDotProductFeatures<'static>,
-    matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
     clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static>,
     subgroup_operations: vk::SubgroupFeatureFlags,
     extensions: Vec<&'static CStr>,
@@ -64,7 +62,7 @@ macro_rules! chain {
         chain!($features, $head,
             [storage16, storage8, small_types, atomic64, pointers, scalar_layout, uniform_layout, subgroup_types, memory_model],
             [atomic_float if ext::shader_atomic_float::NAME, dot_product if khr::shader_integer_dot_product::NAME,
-             matrices if khr::cooperative_matrix::NAME, clock if khr::shader_clock::NAME])
+             clock if khr::shader_clock::NAME])
     };
     ($features:ident, $head:expr, [$($core:ident),*], [$($optional:ident if $extension:expr),*]) => {{
         let mut head = $head;
@@ -120,8 +118,6 @@ impl ShaderFeatures {
             ..Default::default()
         };
         found.subgroup_operations = subgroups.supported_operations;
-        // Checked accesses would slow every cooperative load and store.
-        found.matrices.cooperative_matrix_robust_buffer_access = vk::FALSE;
         Ok(found)
     }
 
@@ -162,7 +158,6 @@ impl ShaderFeatures {
             C::StorageBuffer16BitAccess => ("storageBuffer16BitAccess", storage16.storage_buffer16_bit_access),
             C::UniformAndStorageBuffer16BitAccess => ("uniformAndStorageBuffer16BitAccess", storage16.uniform_and_storage_buffer16_bit_access),
             C::StoragePushConstant16 => ("storagePushConstant16", storage16.storage_push_constant16),
-            C::StorageInputOutput16 => ("storageInputOutput16", storage16.storage_input_output16),
             C::StorageBuffer8BitAccess => ("storageBuffer8BitAccess", storage8.storage_buffer8_bit_access),
             C::UniformAndStorageBuffer8BitAccess => ("uniformAndStorageBuffer8BitAccess", storage8.uniform_and_storage_buffer8_bit_access),
             C::StoragePushConstant8 => ("storagePushConstant8", storage8.storage_push_constant8),
@@ -174,7 +169,6 @@ impl ShaderFeatures {
             C::AtomicFloat64AddEXT => ("shaderBufferFloat64AtomicAdd", self.atomic_float.shader_buffer_float64_atomic_add),
             C::DotProduct | C::DotProductInputAll | C::DotProductInput4x8Bit | C::DotProductInput4x8BitPacked =>
                 ("shaderIntegerDotProduct", self.dot_product.shader_integer_dot_product),
-            C::CooperativeMatrixKHR => ("cooperativeMatrix", self.matrices.cooperative_matrix),
             C::ShaderClockKHR => ("shaderSubgroupClock", self.clock.shader_subgroup_clock),
             C::GroupNonUniformVote => ("subgroup votes", subgroup(Subgroup::VOTE)),
             C::GroupNonUniformArithmetic => ("subgroup arithmetic", subgroup(Subgroup::ARITHMETIC)),
@@ -195,7 +189,6 @@ impl ShaderFeatures {
         let needed = match spirv_name {
             "SPV_EXT_shader_atomic_float_add" => ext::shader_atomic_float::NAME,
             "SPV_KHR_integer_dot_product" => khr::shader_integer_dot_product::NAME,
-            "SPV_KHR_cooperative_matrix" => khr::cooperative_matrix::NAME,
             "SPV_KHR_shader_clock" => khr::shader_clock::NAME,
             "SPV_KHR_non_semantic_info" => khr::shader_non_semantic_info::NAME,
             core if CORE_SPIRV_EXTENSIONS.contains(&core) => return Support::Enabled,

@@ -170,7 +170,10 @@ impl Entry {
             ),
             (None, None) => {
                 let (a, b) = (self.run.settings, other.run.settings);
-                (a == b, a.mode == b.mode)
+                (
+                    a == b && self.run.size() == other.run.size(),
+                    a.mode == b.mode,
+                )
             }
             _ => (false, false),
         }

@@ -21,8 +21,8 @@ fn value(metric: &Metric, entry: &Entry) -> Option<f64> {
 }
 
 /// Only times and rates are compared by their ratio.
-fn has_difference(metric: &Metric) -> bool {
-    matches!(metric.unit, Unit::Ms | Unit::Fps)
+pub fn has_difference(metric: &Metric) -> bool {
+    matches!(metric.unit, Unit::Ms | Unit::Fps | Unit::PerSecond)
 }
 
 /// Our latencies begin after a frame's waits and a log's before them, so the two do not compare.
@@ -32,7 +32,7 @@ fn can_compare(metric: &Metric, a: &Entry, b: &Entry) -> bool {
 }
 
 /// As a share of the baseline's figure.
-fn difference(metric: &Metric, entry: &Entry, baseline: &Entry) -> Option<f64> {
+pub fn difference(metric: &Metric, entry: &Entry, baseline: &Entry) -> Option<f64> {
     let base = value(metric, baseline)
         .filter(|&base| base > LEAST_BASELINE && can_compare(metric, entry, baseline))?;
     Some(value(metric, entry)? / base - 1.0)
@@ -76,13 +76,21 @@ pub fn table(columns: &[(&Entry, Option<&Entry>)], title: impl Fn(&Entry) -> Str
         table.head.push(title(entry));
         (table.head).extend(baseline.map(|baseline| format!("vs {}", baseline.tag())));
     }
-    for metric in ANALYZE_ROWS {
+    let mut all = columns
+        .iter()
+        .flat_map(|&(entry, baseline)| baseline.into_iter().chain([entry]));
+    let has_steps = all.any(|entry| entry.run.settings.steps > 1);
+    for metric in ANALYZE_ROWS
+        .iter()
+        .filter(|&metric| has_steps || *metric != metrics::STEP_RATE)
+    {
         let (mut cells, mut is_known) = (Vec::new(), false);
         for &(entry, baseline) in columns {
             let text = applies(metric, entry).then(|| metric.show(entry));
             is_known |= *cells.push_mut(text.unwrap_or(UNKNOWN.into())) != UNKNOWN;
-            let change = baseline.map(|baseline| difference(metric, entry, baseline));
-            cells.extend(change.map(|change| change.map(signed).unwrap_or_default()));
+            cells.extend(
+                baseline.map(|baseline| change(metric, entry, baseline).unwrap_or_default()),
+            );
         }
         // Readers look for these two, so the table says when they are unknown.
         if is_known || [metrics::LOW, metrics::BOTTLENECK].contains(metric) {
@@ -92,12 +100,15 @@ pub fn table(columns: &[(&Entry, Option<&Entry>)], title: impl Fn(&Entry) -> Str
     table
 }
 
-fn signed(share: f64) -> String {
-    match share.abs() {
+/// A percentage, a factor from twice the baseline on, and a plain difference from ten times on.
+fn change(metric: &Metric, entry: &Entry, baseline: &Entry) -> Option<String> {
+    let share = difference(metric, entry, baseline)?;
+    Some(match share.abs() {
         ..0.0005 => "0%".into(),
-        ..1.0 => format!("{:+.1}%", share * 100.0),
-        _ => format!("{:+.0}%", share * 100.0),
-    }
+        _ if share < 1.0 => format!("{:+.1}%", share * 100.0),
+        ..9.0 => format!("{:.1}x", share + 1.0),
+        _ => format!("+{}", metric.unit.show(share * value(metric, baseline)?)),
+    })
 }
 
 pub fn differences(entry: &Entry, baseline: &Entry) -> Value {

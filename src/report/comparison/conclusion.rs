@@ -1,6 +1,7 @@
 //! A comparison in one line.
 
 use crate::metrics::{self, Better, Estimate, Ranking, Rule, Unit};
+use crate::timing::Mode;
 
 /// A 1% low rests on a few frames, so it has to differ by more than other figures do.
 const SMOOTHNESS: Rule = Rule {
@@ -108,24 +109,40 @@ pub fn conclude(standings: &[Standing], latency: &str) -> String {
             None => format!("No difference in {figures} between these modes here."),
         };
     }
+    // Most programs run under fences, so a gain over that mode is the one that users would get.
+    let is_usual = |own: &Standing| own.name == Mode::Fences.name();
+    let usual = standings
+        .iter()
+        .find(|own| is_usual(own))
+        .filter(|_| !named.iter().any(|own| is_usual(own)));
     let mut text = if rates.is_clear {
-        let slowest = rates.worst;
+        let other = usual.unwrap_or(rates.worst);
         let title = if winners.is_empty() {
             "Fastest"
         } else {
             "Best"
         };
-        let gain = first.rate.value / slowest.rate.value;
+        let gain = first.rate.value / other.rate.value;
         let mut text = format!(
             "{title}: {names}, at {gain:.2}x the frame rate of {}",
-            slowest.name
+            other.name
         );
-        if let Some(ms) = first.latency_ms.and(slowest.latency_ms) {
+        if let Some(ms) = first.latency_ms.and(other.latency_ms) {
             text += &format!("; {latency} {own_latency} against {}", Unit::Ms.show(ms));
         }
         text + "."
     } else {
-        format!("The frame rates tie. Least {latency}: {names}, at {own_latency}.")
+        let against = usual.map(|other| {
+            format!(
+                " against {} of {}",
+                Unit::Ms.show(other.latency_ms),
+                other.name
+            )
+        });
+        format!(
+            "The frame rates tie. Least {latency}: {names}, at {own_latency}{}.",
+            against.unwrap_or_default()
+        )
     };
     if let Some(other) = quicker(first, standings) {
         text += &format!(
@@ -197,6 +214,16 @@ mod tests {
                 &[c, d],
                 "No difference in frame rate or input latency between these modes here.",
                 0,
+            ),
+            (
+                &[("a", 200.0, 9.0, 0.0), ("fences", 250.0, 12.0, 0.0), c],
+                "Best: c, at 1.00x the frame rate of fences; input latency 8.00 ms against 12.0 ms.",
+                1,
+            ),
+            (
+                &[("fences", 250.0, 12.0, 0.0), c],
+                "The frame rates tie. Least input latency: c, at 8.00 ms against 12.0 ms of fences.",
+                1,
             ),
             (&[c], "A conclusion needs two correct modes.", 0),
             (

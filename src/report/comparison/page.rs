@@ -30,7 +30,9 @@ pub fn page(comparisons: &Comparisons) -> Result<Page> {
         let table = comparison.table();
         let best = table.best.first().copied();
         page.heading(&format!("With {}", comparison.load()));
-        page.table(&table).notes(comparison.notes());
+        page.table(&table)
+            .notes(comparison.checks())
+            .notes(comparison.notes());
         if index < LOADS_CHARTED {
             charts(&mut page, comparison, best, axis)?;
         }
@@ -44,6 +46,7 @@ pub fn page(comparisons: &Comparisons) -> Result<Page> {
         }
     }
     sections::definitions(&mut page);
+    page.facts(&comparisons.legend());
     Ok(page)
 }
 

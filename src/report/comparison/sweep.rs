@@ -133,6 +133,15 @@ impl<'a> Judged<'a> {
         self.name(place, |parameter| parameter.option, " ")
     }
 
+    fn load(&self) -> String {
+        let is_bare =
+            |run: &Run| run.load_file.is_none() && run.settings.load == Default::default();
+        match self.comparison.runs().all(is_bare) {
+            true => "no added load".into(),
+            false => self.comparison.load(),
+        }
+    }
+
     fn conclusion(&self) -> String {
         if !self.comparison.runs().all(Run::is_cpu_work_known) {
             return "The file's CPU times include waits, so no setting can be recommended. --cpu-share says how much is work.".into();
@@ -171,7 +180,7 @@ impl<'a> Judged<'a> {
             .fold(0.0, f64::max);
         if spread > TOLERANCE {
             text += &format!(
-                " Repeats differ by up to {}, which can decide a close choice; raise --seconds or --repeats to be sure.",
+                " Repeats near the top differ by {}, so raise --seconds or --repeats to be sure.",
                 Unit::FineShare.show(spread)
             );
         }
@@ -180,7 +189,7 @@ impl<'a> Judged<'a> {
 
     fn table(&self) -> Table {
         let work = format!("{}/s", self.unit.name());
-        let figures = [&work, "of best", "spread", "latency", "frame rate", "limit"];
+        let figures = [&work, "of best", "±", "latency", "frame rate", "limit"];
         let parameters = self.varied.iter().map(|parameter| parameter.heading);
         let mut table = Table::new([""].into_iter().chain(parameters).chain(figures));
         let best = self.picks.and_then(|(fastest, _)| self.scores[fastest]);
@@ -191,7 +200,7 @@ impl<'a> Judged<'a> {
             let figures = [
                 Unit::PerSecond.show(work).replace("/s", ""),
                 Unit::FineShare.show(work.zip(best).map(|(work, best)| work / best.work)),
-                Unit::FineShare.show(entry.spread(metrics::FPS)),
+                Unit::FineShare.show(entry.spread(metrics::FPS).map(|spread| spread / 2.0)),
                 Unit::FineMs.show(self.latency.metric.value(run)),
                 metrics::FPS.show(run),
                 metrics::BOTTLENECK.show(run),
@@ -316,7 +325,7 @@ impl Outcome for Sweep<'_> {
             .collect();
         let mut page = Page::new("inflight compare: a sweep", &conclusions.join("\n"));
         for judged in self.judged() {
-            page.heading(&format!("With {}", judged.comparison.load()));
+            page.heading(&format!("With {}", judged.load()));
             judged.plot(&mut page)?;
             page.table(&judged.table()).notes(judged.comparison.notes());
         }
@@ -329,7 +338,7 @@ impl fmt::Display for Sweep<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.preamble().join("\n"))?;
         for judged in self.judged() {
-            writeln!(f, "\n\nWith {}:", judged.comparison.load())?;
+            writeln!(f, "\n\nWith {}:", judged.load())?;
             for note in judged.comparison.notes() {
                 writeln!(f, "{}", printable(&note))?;
             }

@@ -1,5 +1,6 @@
 //! The picture of a user's shader: the cells of a grid or an image, or else a chart of a buffer.
 
+use super::grid;
 use super::plan::{Plan, Supply, Usage};
 use super::shape::Shape;
 use super::storage::Storage;
@@ -46,8 +47,9 @@ pub struct Picture {
 }
 
 fn is_cells(plan: &Plan, supply: &Supply) -> bool {
+    let place = (supply.resource.set, supply.resource.binding);
     matches!(supply.usage, Usage::Image(..))
-        || (plan.is_grid && supply.resource.set == super::grid::NEXT.0 && supply.partner.is_some())
+        || (plan.is_grid && [grid::PREVIOUS, grid::NEXT].contains(&place))
 }
 
 /// The columns and rows of the cells that are shown.

@@ -176,6 +176,15 @@ impl Walk<'_> {
             dimensions: place.dimensions,
             matrix: place.matrix,
         });
+        let mut distances = field
+            .dimensions
+            .iter()
+            .map(|&(_, stride)| stride)
+            .chain([field.offset]);
+        ensure!(
+            distances.all(|bytes| bytes.is_multiple_of(number.bytes as u64)),
+            "a member is not aligned"
+        );
         let counts = field.dimensions.iter().map(|&(count, _)| count);
         let packed = counts.fold(number.bytes as u64, u64::saturating_mul);
         ensure!(
@@ -220,8 +229,9 @@ impl Walk<'_> {
         ensure!(
             array.is_none()
                 && !fields.is_empty()
-                && fields.iter().all(|field| field.end() <= stride),
-            "the elements of its open array overlap"
+                && fields.iter().all(|field| field.end() <= stride
+                    && stride.is_multiple_of(field.number.bytes as u64)),
+            "the elements of its open array overlap or are not aligned"
         );
         self.block.bytes = place.offset;
         self.block.array = Some(OpenArray {

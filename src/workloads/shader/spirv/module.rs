@@ -57,12 +57,7 @@ impl Module {
         );
         let (header, body) = words.split_at(HEADER_WORDS);
         let mut instructions = split(body)?;
-        // Older drivers and validators refuse a source language that they do not know, such as Slang.
-        instructions.retain(|own| {
-            ![Op::Source, Op::SourceContinued]
-                .into_iter()
-                .any(|op| is(own, op))
-        });
+        instructions.retain(|own| !is_needless(own));
         let (plain, constant_operations) = unwrap_constant_operations(&instructions)?;
         let mut parsed = Instructions(Vec::new());
         rspirv::binary::parse_words([header, &plain].concat(), &mut parsed)?;
@@ -180,6 +175,16 @@ pub(super) fn id(instruction: &Instruction) -> Word {
 
 fn is(instruction: &[u32], op: Op) -> bool {
     instruction[0] & 0xffff == op as u32
+}
+
+/// Whether an instruction means nothing to a compute shader, but could get it refused. Older drivers
+/// and validators refuse a source language that they do not know, such as Slang. naga declares 16-bit
+/// inputs and outputs with any use of `f16`, and many devices lack them.
+fn is_needless(instruction: &[u32]) -> bool {
+    let is_16_bit_interface = instruction[1..] == [Capability::StorageInputOutput16 as u32];
+    is(instruction, Op::Source)
+        || is(instruction, Op::SourceContinued)
+        || (is(instruction, Op::Capability) && is_16_bit_interface)
 }
 
 /// The words of each instruction. rspirv panics on one that runs past the end.

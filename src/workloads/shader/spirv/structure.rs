@@ -4,7 +4,8 @@ use super::module::{Module, id, word};
 use anyhow::{Context as _, Result, ensure};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::grammar::reflect::{is_block_terminator, is_location_debug};
-use rspirv::spirv::{Capability, Op};
+use rspirv::spirv::{Capability, Decoration, Op};
+use std::collections::HashSet;
 
 /// The parts of a module, in their order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,12 +40,19 @@ pub fn check(module: &Module) -> Result<()> {
         module.capabilities().any(|own| own == Capability::Shader),
         "it lacks the capability Shader, so it was not compiled for Vulkan"
     );
+    let capabilities = implied_capabilities(module);
     let (mut reached, mut position) = (Section::Capabilities, Position::Outside);
     // For each instruction, the place at which its function begins.
     let mut functions = Vec::new();
     let mut function = None;
     for (place, instruction) in module.instructions.iter().enumerate() {
         let op = instruction.class.opcode;
+        let needs = instruction.class.capabilities;
+        ensure!(
+            needs.is_empty() || needs.iter().any(|need| capabilities.contains(need)),
+            "Op{} needs a capability that is not declared",
+            instruction.class.opname
+        );
         let misplaced = || format!("an Op{} is out of place", instruction.class.opname);
         let section = match module.constant_operations.contains(&place) {
             true => Section::Declarations,
@@ -62,6 +70,17 @@ pub fn check(module: &Module) -> Result<()> {
         check_references(module, place, &functions).with_context(|| describe(instruction))?;
     }
     Ok(())
+}
+
+/// Those that are declared, and those that they include.
+fn implied_capabilities(module: &Module) -> HashSet<Capability> {
+    let (mut all, mut unvisited) = (HashSet::new(), Vec::from_iter(module.capabilities()));
+    while let Some(capability) = unvisited.pop() {
+        if all.insert(capability) {
+            unvisited.extend(Operand::Capability(capability).required_capabilities());
+        }
+    }
+    all
 }
 
 pub(super) fn describe(instruction: &Instruction) -> String {
@@ -95,7 +114,8 @@ fn advance(position: Position, op: Op) -> Option<Position> {
         (Outside, Op::Function) | (Parameters, Op::FunctionParameter) => Some(Parameters),
         (Parameters | BetweenBlocks, Op::Label) => Some(InBlock),
         (BetweenBlocks, Op::FunctionEnd) => Some(Outside),
-        (Outside, Op::ExtInst) => Some(Outside),
+        // Debug information may stand between functions and between blocks.
+        (_, Op::ExtInst) => Some(position),
         (_, Op::Function | Op::FunctionParameter | Op::Label | Op::FunctionEnd) => None,
         (InBlock, _) if is_block_terminator(op) => Some(BetweenBlocks),
         (InBlock, _) => Some(InBlock),
@@ -138,7 +158,9 @@ fn check_references(module: &Module, place: usize, functions: &[Option<usize>]) 
         ensure!(fits, "%{used} is an Op{}", definition.class.opname);
         let may_come_later = matches!(wanted, Some(Op::Label | Op::Function)) || op == Op::Phi;
         ensure!(
-            may_come_later || defined_at < place,
+            may_come_later
+                || defined_at < place
+                || (op.is_type() && is_forward_pointer(module, used)),
             "%{used} is used before it is defined"
         );
         ensure!(
@@ -147,6 +169,16 @@ fn check_references(module: &Module, place: usize, functions: &[Option<usize>]) 
         );
     }
     check_description(module, instruction)
+}
+
+fn is_forward_pointer(module: &Module, ty: u32) -> bool {
+    let is_pointer = module
+        .get(ty)
+        .is_ok_and(|ty| ty.class.opcode == Op::TypePointer);
+    is_pointer
+        && module
+            .all(Op::TypeForwardPointer)
+            .any(|own| own.operands[0] == Operand::IdRef(ty))
 }
 
 /// The instruction that has to define an operand which is not a value.
@@ -176,10 +208,14 @@ fn check_description(module: &Module, instruction: &Instruction) -> Result<()> {
             is(0, Op::TypeStruct)? && (word(instruction, 1)? as usize) < members
         }
         Op::Decorate => {
-            use rspirv::spirv::Decoration::{Binding, Block, BufferBlock, DescriptorSet};
+            use Decoration::{Binding, Block, BufferBlock, BuiltIn, DescriptorSet};
             match instruction.operands[1] {
                 Operand::Decoration(Block | BufferBlock) => is(0, Op::TypeStruct)?,
                 Operand::Decoration(Binding | DescriptorSet) => is(0, Op::Variable)?,
+                Operand::Decoration(BuiltIn) => {
+                    is(0, Op::Variable)?
+                        || module.operand(instruction, 0)?.class.opcode.is_constant()
+                }
                 _ => true,
             }
         }

@@ -5,7 +5,7 @@ use super::structure::describe;
 use anyhow::{Context as _, Result, bail, ensure};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::grammar::GLSL_STD_450_INSTRUCTION_TABLE;
-use rspirv::spirv::Op;
+use rspirv::spirv::{GlslStd450Op as Glsl, Op};
 
 /// A scalar or vector type: its kind of scalar, its bits and its components.
 type Numeric = (Op, u32, u32);
@@ -81,7 +81,40 @@ impl<'a> Rules<'a> {
             }
             Op::Phi => self.all_are(result, (0..count).step_by(2)),
             Op::Select => self.all_are(result, 1..count),
-            Op::ExtInst => self.extended_fits()?,
+            Op::ExtInst => self.extended_fits(result)?,
+            Op::CopyObject => self.all_are(result, 0..count),
+            Op::Dot => {
+                self.all_are(self.operand_type(0)?, 1..count)
+                    && self.part(self.operand_type(0)?, 0)? == result
+            }
+            Op::VectorTimesScalar => {
+                self.operand_type(0)? == result && self.part(result, 0)? == self.operand_type(1)?
+            }
+            Op::MatrixTimesVector => self.column(0)? == result,
+            Op::VectorTimesMatrix => self.column(1)? == self.operand_type(0)?,
+            Op::Bitcast => match (self.numeric(result)?, self.numeric(self.operand_type(0)?)?) {
+                (Some(to), Some(from)) => to.1 * to.2 == from.1 * from.2,
+                _ => true,
+            },
+            Op::ImageRead | Op::ImageWrite => {
+                let texel = if op == Op::ImageRead {
+                    result
+                } else {
+                    self.operand_type(2)?
+                };
+                module.get(self.operand_type(0)?)?.class.opcode == Op::TypeImage
+                    && matches!(
+                        self.numeric(self.operand_type(1)?)?,
+                        Some((Op::TypeInt, ..))
+                    )
+                    && self.numeric(texel)?.is_some()
+            }
+            _ if instruction.class.opname.starts_with("Atomic") => {
+                self.pointee(self.operand_type(0)?)?
+                    == instruction
+                        .result_type
+                        .map_or_else(|| self.operand_type(count - 1), Ok)?
+            }
             _ => self.arithmetic_fits(result)?,
         })
     }
@@ -96,7 +129,7 @@ impl<'a> Rules<'a> {
             Op::TypeInt => {
                 [8, 16, 32, 64].contains(&word(instruction, 0)?) && word(instruction, 1)? <= 1
             }
-            Op::TypeFloat => [16, 32, 64].contains(&word(instruction, 0)?),
+            Op::TypeFloat => [8, 16, 32, 64].contains(&word(instruction, 0)?),
             Op::TypeVector => {
                 matches!(kind(0)?, Op::TypeInt | Op::TypeFloat | Op::TypeBool)
                     && (2..=4).contains(&word(instruction, 1)?)
@@ -204,12 +237,22 @@ impl<'a> Rules<'a> {
             && picks.all(|index| word(self.instruction, index).is_ok_and(exists)))
     }
 
-    fn extended_fits(&self) -> Result<bool> {
+    fn extended_fits(&self, result: u32) -> Result<bool> {
         let set = super::module::text(self.module.operand(self.instruction, 0)?, 0);
         Ok(match (set, &self.instruction.operands[1..]) {
             (Some("GLSL.std.450"), [Operand::LiteralExtInstInteger(number), arguments @ ..]) => {
                 let known = GLSL_STD_450_INSTRUCTION_TABLE.lookup_opcode(*number);
+                let within =
+                    |first: Glsl, last: Glsl| (first as u32..=last as u32).contains(number);
+                // These take floats of the result's own type.
+                let is_uniform = within(Glsl::Round, Glsl::FAbs)
+                    || within(Glsl::Floor, Glsl::InverseSqrt)
+                    || within(Glsl::Step, Glsl::Fma)
+                    || [Glsl::FMin, Glsl::FMax, Glsl::FClamp, Glsl::FMix]
+                        .iter()
+                        .any(|&own| within(own, own));
                 known.is_some_and(|known| known.operands.len() == arguments.len())
+                    && (!is_uniform || self.all_are(result, 2..self.instruction.operands.len()))
             }
             (set, _) => set.is_some_and(|name| name.starts_with("NonSemantic.")),
         })
@@ -218,6 +261,16 @@ impl<'a> Rules<'a> {
     fn operand_type(&self, index: usize) -> Result<u32> {
         let value = self.module.operand(self.instruction, index)?;
         Ok(id(self.module.type_of(value)?))
+    }
+
+    /// The type of a column of the matrix in this operand.
+    fn column(&self, index: usize) -> Result<u32> {
+        let ty = self.module.get(self.operand_type(index)?)?;
+        ensure!(
+            ty.class.opcode == Op::TypeMatrix,
+            "an operand is not a matrix"
+        );
+        word(ty, 0)
     }
 
     fn all_are(&self, ty: u32, mut operands: impl Iterator<Item = usize>) -> bool {
