@@ -19,6 +19,7 @@ mod shape;
 mod spirv;
 mod state;
 mod storage;
+mod supply;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -259,7 +260,7 @@ impl Workload for Shader {
     #[cfg(test)]
     fn buffers(&self, _: FrameInfo) -> Vec<&crate::engine::vulkan::Buffer> {
         let supplies = self.state.program.plan.supplies.iter().enumerate();
-        (supplies.filter(|(_, supply)| supply.usage == plan::Usage::Buffer))
+        (supplies.filter(|(_, supply)| supply.usage == supply::Usage::Buffer))
             .filter_map(|(index, _)| self.state.storage(index, self.last_step()).buffer())
             .collect()
     }

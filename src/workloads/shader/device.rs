@@ -1,9 +1,10 @@
 //! Checks a shader against a device, before anything is made or allocated for it.
 
-use super::plan::{Plan, Supply, Usage};
+use super::plan::Plan;
 use super::shape::Shape;
 use super::spirv::Module;
 use super::storage::seed_bytes;
+use super::supply::{Supply, Usage};
 use crate::engine::vulkan::{Gpu, ShaderFeatures, Support};
 use crate::metrics::Unit;
 use anyhow::{Result, bail, ensure};

@@ -1,9 +1,10 @@
 //! The picture of a user's shader: the cells of a grid or an image, or else a chart of a buffer.
 
 use super::grid;
-use super::plan::{Plan, Supply, Usage};
+use super::plan::Plan;
 use super::shape::Shape;
 use super::storage::Storage;
+use super::supply::{Supply, Usage};
 use crate::engine::spirv;
 use crate::engine::vulkan::{
     Binding, Buffer, Commands, DescriptorSet, Gpu, GraphicsDesc, Pipeline,

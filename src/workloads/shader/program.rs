@@ -1,7 +1,8 @@
 //! A user's shader as a pipeline that has been checked against the device.
 
-use super::plan::{Plan, Usage};
+use super::plan::Plan;
 use super::shape::Shape;
+use super::supply::Usage;
 use super::{ShaderFile, ShaderOptions, device};
 use crate::engine::vulkan::{ComputeDesc, Gpu, Pipeline};
 use crate::engine::{BadInput, Slot};

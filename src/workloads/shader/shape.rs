@@ -1,7 +1,8 @@
 //! How a size becomes invocations and workgroups.
 
 use super::grid;
-use super::plan::{Plan, Usage};
+use super::plan::Plan;
+use super::supply::Usage;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {

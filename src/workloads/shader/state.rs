@@ -3,10 +3,10 @@
 use super::device::MAX_PUSH_BYTES;
 use super::exchange::Exchange;
 use super::picture::Picture;
-use super::plan::Usage;
 use super::program::Program;
 use super::shape::Shape;
 use super::storage::{Storage, write_contents};
+use super::supply::Usage;
 use super::values::Moment;
 use crate::engine::vulkan::{Binding, Buffer, Commands, DescriptorSet, Gpu};
 use crate::engine::workload::FrameInfo;

@@ -1,7 +1,7 @@
 //! A buffer or an image of a user's shader, and its first contents.
 
-use super::plan::{Supply, Usage};
 use super::spirv::Field;
+use super::supply::{Supply, Usage};
 use super::values::{Moment, Value};
 use crate::engine::vulkan::{Binding, Buffer, Commands, Gpu, Image};
 use anyhow::Result;

@@ -200,6 +200,32 @@ fn every_compilers_output_is_valid() -> Result<()> {
 }
 
 #[test]
+fn recursion_is_refused() -> Result<()> {
+    // OpFunction, and an OpFunctionCall without arguments.
+    const FUNCTION: u32 = 5 << 16 | 54;
+    const CALL: u32 = 4 << 16 | 57;
+    let mut words = Module::parse(include_bytes!("../../../tests/kernels/saxpy.spv"))?.words;
+    let main = words
+        .iter()
+        .position(|&word| word == FUNCTION)
+        .context("no function")?;
+    let (call, before_return) = (
+        [CALL, words[main + 1], words[3], words[main + 2]],
+        words.len() - 2,
+    );
+    words.splice(before_return..before_return, call);
+    words[3] += 1;
+    let refusal = Module::parse(bytemuck::cast_slice(&words))
+        .err()
+        .context("it was accepted")?;
+    assert!(
+        format!("{refusal:#}").contains("calls itself"),
+        "{refusal:#}"
+    );
+    Ok(())
+}
+
+#[test]
 fn no_damaged_word_causes_a_panic_and_most_are_refused() -> Result<()> {
     let words = Module::parse(include_bytes!("../../../tests/kernels/bodies.spv"))?.words;
     let options = ShaderOptions {

@@ -69,6 +69,26 @@ pub fn check(module: &Module) -> Result<()> {
     for (place, instruction) in module.instructions.iter().enumerate() {
         check_references(module, place, &functions).with_context(|| describe(instruction))?;
     }
+    check_calls(module, &functions)
+}
+
+/// Refuses recursion, by striking out the functions that call no other until none is left.
+fn check_calls(module: &Module, functions: &[Option<usize>]) -> Result<()> {
+    let mut calls = HashSet::new();
+    for (instruction, &caller) in module.instructions.iter().zip(functions) {
+        if instruction.class.opcode == Op::FunctionCall {
+            calls.insert((caller, module.places.get(&word(instruction, 0)?).copied()));
+        }
+    }
+    while !calls.is_empty() {
+        let callers: HashSet<_> = calls.iter().map(|&(caller, _)| caller).collect();
+        let before = calls.len();
+        calls.retain(|(_, callee)| callers.contains(callee));
+        ensure!(
+            calls.len() < before,
+            "a function calls itself, directly or through others"
+        );
+    }
     Ok(())
 }
 

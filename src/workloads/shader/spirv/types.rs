@@ -82,6 +82,10 @@ impl<'a> Rules<'a> {
             Op::Phi => self.all_are(result, (0..count).step_by(2)),
             Op::Select => self.all_are(result, 1..count),
             Op::ExtInst => self.extended_fits(result)?,
+            Op::All | Op::Any => matches!(
+                self.numeric(self.operand_type(0)?)?,
+                Some((Op::TypeBool, _, 2..))
+            ),
             Op::CopyObject => self.all_are(result, 0..count),
             Op::Dot => {
                 self.all_are(self.operand_type(0)?, 1..count)
@@ -145,7 +149,14 @@ impl<'a> Rules<'a> {
             Op::TypeStruct => (0..instruction.operands.len()).all(holds),
             Op::TypePointer => kind(1)?.is_type(),
             Op::TypeFunction => kind(0)?.is_type() && (1..instruction.operands.len()).all(holds),
-            Op::TypeImage => matches!(kind(0)?, Op::TypeInt | Op::TypeFloat | Op::TypeVoid),
+            Op::TypeImage => {
+                // Whether it has depth, layers, several samples and a sampler.
+                let flags = [(2, 2), (3, 1), (4, 1), (5, 2)];
+                matches!(kind(0)?, Op::TypeInt | Op::TypeFloat | Op::TypeVoid)
+                    && flags.iter().all(|&(index, most)| {
+                        word(instruction, index).is_ok_and(|flag| flag <= most)
+                    })
+            }
             _ => true,
         })
     }
