@@ -185,19 +185,20 @@ impl FrameTimes {
     /// Of the time that `tail_share` of the frames exceed.
     fn of_percentile(&self, tail_share: f64) -> Noise {
         let (tail, (least, most)) = (tail_share * self.count, self.tail_range(tail_share));
-        let value = self.below(tail);
-        let (better, worse) = (
-            (value / self.below(most)).ln(),
-            (self.below(least) / value).ln(),
-        );
+        self.of_tail(
+            tail_share,
+            [most, tail, least].map(|longer| self.below(longer)),
+        )
+    }
+
+    /// Of a figure of the worst frames, given with its bounds.
+    fn of_tail(&self, tail_share: f64, [lowest, value, highest]: [f64; 3]) -> Noise {
+        let (better, worse) = ((value / lowest).ln(), (highest / value).ln());
+        // The capture says nothing of what lies beyond its longest frame.
+        let is_open = self.tail_range(tail_share).0 < 1.0;
         Noise {
             better,
-            // The capture says nothing of what lies beyond its longest frame.
-            worse: if least < 1.0 {
-                worse.max(better)
-            } else {
-                worse
-            },
+            worse: if is_open { worse.max(better) } else { worse },
             frames_needed: self.frames_needed(tail_share),
         }
     }
@@ -230,16 +231,7 @@ impl FrameTimes {
             .max(self.below(most))
             .min(self.worst_mean(most).0);
         let highest = (mean + NORMAL_BOUND * error).max(self.worst_mean(least).0);
-        let (better, worse) = ((mean / lowest).ln(), (highest / mean).ln());
-        Noise {
-            better,
-            worse: if least < 1.0 {
-                worse.max(better)
-            } else {
-                worse
-            },
-            frames_needed: self.frames_needed(tail_share),
-        }
+        self.of_tail(tail_share, [lowest, mean, highest])
     }
 
     /// The standard error of the mean of other times of these frames, of which only a summary is kept.
