@@ -49,12 +49,16 @@ pub use inflight_capture as capture;
 pub mod glsl;
 
 #[cfg(feature = "app")]
+mod auto_load;
+#[cfg(feature = "app")]
 #[doc(hidden)]
 pub mod cli;
 #[cfg(feature = "app")]
 pub mod custom;
 #[cfg(feature = "app")]
 mod engine;
+#[cfg(feature = "app")]
+mod lessons;
 #[cfg(feature = "app")]
 mod metrics;
 #[cfg(feature = "app")]

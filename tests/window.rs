@@ -203,9 +203,9 @@ fn the_mouse_changes_settings_and_a_refused_mode_changes_nothing() {
             .pop()
             .filter(|row| row.text("mode") == "wait-idle")
     });
-    demo.expect(&click(345, 24), "mode", "fences");
-    demo.expect(&click(1250, 212), "frames_in_flight", "3");
-    demo.expect(&click(1250, 352), "asked_gpu_ms", "1");
+    demo.expect(&click(320, 24), "mode", "fences");
+    demo.expect(&click(1000, 221), "frames_in_flight", "3");
+    demo.expect(&click(1252, 259), "asked_gpu_ms", "1");
     demo.expect(&click(155, 24), "mode", "wait-idle");
     demo.expect("key 4", "mode", "wait-idle");
     demo.expect("key Right", "asked_cpu_ms", "1");

@@ -124,7 +124,7 @@ impl DeviceOptions {
             validate: self.validate,
             disabled: self.disable.clone(),
             settings,
-            demo_load: false,
+            guidance: Default::default(),
             tour: None,
             workloads: workloads::Options {
                 size: workloads::SharedSize::new(self.size.first().copied()),

@@ -26,12 +26,21 @@ const HEADLESS_LENGTH: Length = Length::Frames(600);
 /// The GPU-bound load that `compare` and `simulate` add unless told otherwise.
 const DEFAULT_CPU_MS: f64 = 1.0;
 const DEFAULT_GPU_MS: f64 = 4.0;
+const EXAMPLES: &str = "\
+Examples:
+  inflight                                   Open the window; press 1, 3, 8 and 5
+  inflight run --lesson 2                    Learn why one uniform buffer is not enough
+  inflight compare                           Measure every mode on this device
+  inflight run --headless --csv frames.csv   Record 600 frames with no window
+  inflight simulate --mode paced --refresh 144
+                                             Try a 144 Hz display with no GPU
+  inflight analyze before.csv after.csv      Compare two captures";
 
 /// See, measure and control how the CPU and the GPU overlap in a Vulkan frame loop.
 ///
 /// With no command it opens the demo window, or runs `compare` if there is no display.
 #[derive(Parser)]
-#[command(name = "inflight", version, args_conflicts_with_subcommands = true)]
+#[command(name = "inflight", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -42,6 +51,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Open the demo window, or run the same frames headless
+    #[command(after_help = run::EXAMPLES)]
     Run(run::Arguments),
     /// Run the same work under each mode, or each of a list of settings, and say which is best
     Compare(compare::Arguments),

@@ -4,12 +4,20 @@ use super::device_options::DeviceOptions;
 use super::options::{Options, Scripted};
 use super::parse::{one_of, within};
 use super::{HEADLESS_LENGTH, compare, finish};
+use crate::lessons::Position;
 use crate::report::Run;
-use crate::session::{self, Bench, Launch, Runner, headless};
+use crate::session::{self, Bench, Guidance, Launch, Runner, headless};
 use crate::timing::{Length, Mode};
 use crate::window::Display;
 use anyhow::{Result, bail};
 use std::time::Duration;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  inflight run --lesson 1                          Start the lessons
+  inflight run --mode paced --cpu-ms 2 --gpu-ms 9  Open the window under your own load
+  inflight run --headless --refresh 60 --json      Measure on a virtual 60 Hz display
+  inflight run --shader examples/ripple.comp       Run a shader, and reload it on save";
 
 #[derive(clap::Args)]
 #[group(id = "run")]
@@ -20,7 +28,15 @@ pub struct Arguments {
     /// How the CPU waits for the GPU [default: fences, or paced with --pacer or --budget]
     #[arg(long, help_heading = "Synchronization", value_name = "M", value_parser = one_of(Mode::ALL, Mode::name))]
     mode: Option<Mode>,
-    /// Go to the next mode this often, and to the next workload after each round
+    /// Start at a lesson, 1 to 7, or at a step such as 2.3. In the window, L starts them too
+    #[arg(
+        long,
+        value_name = "N",
+        allow_hyphen_values = true,
+        conflicts_with = "load"
+    )]
+    lesson: Option<Position>,
+    /// Go to the next mode this often, and to the next workload after each round. With --lesson: to the next step
     #[arg(long, help_heading = "Synchronization", value_name = "SECONDS", allow_hyphen_values = true,
         value_parser = within(0.01..=3600.0))]
     tour: Option<f64>,
@@ -36,6 +52,7 @@ pub fn execute(
         headless,
         mode,
         tour,
+        lesson,
         options,
         device,
     }: Arguments,
@@ -49,7 +66,7 @@ pub fn execute(
     })?;
     let display = match (!headless).then(Display::open).transpose() {
         Ok(display) => display,
-        Err(why) if bare && mode.is_none() && tour.is_none() => {
+        Err(why) if bare && mode.is_none() && tour.is_none() && lesson.is_none() => {
             eprintln!(
                 "There is no display for the demo window, so this runs `inflight compare`. ({why})"
             );
@@ -59,9 +76,17 @@ pub fn execute(
             bail!("there is no display for a window; `inflight run --headless` needs none. ({why})")
         }
     };
+    let stay = tour.map(Duration::from_secs_f64);
+    let launch = device.launch(&options, std::slice::from_ref(&scripted), mode, !headless)?;
     let launch = Launch {
-        tour: tour.map(Duration::from_secs_f64),
-        ..device.launch(&options, std::slice::from_ref(&scripted), mode, !headless)?
+        tour: stay.filter(|_| lesson.is_none()),
+        guidance: Guidance {
+            automatic_load: !headless && !options.has_load(),
+            lesson,
+            stay: stay.filter(|_| lesson.is_some()),
+        },
+        overlay: launch.overlay.or(lesson.map(|_| Default::default())),
+        ..launch
     };
     let Scripted { script, notes } = scripted;
     if headless && tour.is_none() {
@@ -72,13 +97,7 @@ pub fn execute(
         runner.measure(&script)
     };
     let (run, validation_errors) = match display {
-        Some(display) => display.run(
-            Launch {
-                demo_load: !options.has_load(),
-                ..launch
-            },
-            work,
-        )?,
+        Some(display) => display.run(launch, work)?,
         None => headless::run(launch, work)?,
     };
     // Quitting is how a window's run is meant to end.

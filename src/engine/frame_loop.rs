@@ -185,6 +185,7 @@ impl Engine {
             }
             let request = controls.request();
             self.pacer.set_monitor_hz(request.monitor_hz);
+            self.gpu_load.set_held(request.hold_load);
             if !self.is_configured_for(&request) {
                 reconfigured = true;
                 if !self.configure_live(&request, controls, sink)? {
@@ -212,7 +213,9 @@ impl Engine {
                 cpu_ms: cpu_ms + spike_ms,
                 gpu_ms,
             };
+            let id = self.ring.next_id();
             self.frame(job, controls, sink)?;
+            self.gpu_load.end_frame(id);
             self.progress.step += 1;
             if warmup {
                 self.progress.warmup_end = Some(Instant::now());
@@ -242,6 +245,9 @@ impl Engine {
         self.annotations.read_finished(&self.ring)?;
         while let Some(times) = self.pacer.pop_record(&self.ring) {
             if let Some(record) = self.annotations.annotate(times) {
+                if let Some(factor) = self.gpu_load.observe(&record) {
+                    sink.send(Event::GpuSlowdown(factor));
+                }
                 sink.send(Event::Frame(record));
             }
         }

@@ -1,9 +1,11 @@
 //! The load that is added to each frame.
 
+use super::slowdown::Slowdown;
 use super::vulkan::{Commands, DescriptorSet, Gpu, Pipeline};
 use super::{Slot, spirv};
-use crate::timing::millis;
+use crate::timing::{AnnotatedRecord, FrameId, millis};
 use anyhow::{Context as _, Result};
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -36,6 +38,10 @@ pub struct GpuLoad {
     pipeline: Pipeline,
     groups: u32,
     rate: Option<Rate>,
+    /// Kept while the load is held to its time.
+    slowdown: Option<Slowdown>,
+    /// The present frame's work so far, as the time that it would have taken at the calibration.
+    recorded_ms: Cell<f64>,
 }
 
 impl GpuLoad {
@@ -49,6 +55,8 @@ impl GpuLoad {
                 GPU_GROUPS
             },
             rate: None,
+            slowdown: None,
+            recorded_ms: Cell::new(0.0),
         })
     }
 
@@ -107,9 +115,29 @@ impl GpuLoad {
         Ok(())
     }
 
+    /// Says whether the load keeps its time or its work when the GPU's clock changes.
+    pub fn set_held(&mut self, held: bool) {
+        self.slowdown = held.then(|| self.slowdown.take().unwrap_or_default());
+    }
+
+    /// Says that what has been recorded since the last call was for `frame`.
+    pub fn end_frame(&mut self, frame: FrameId) {
+        let work_ms = self.recorded_ms.take();
+        if let Some(slowdown) = &mut self.slowdown {
+            slowdown.submitted(frame, work_ms);
+        }
+    }
+
+    /// Learns from a finished frame. Returns the GPU's slowdown if that has clearly changed.
+    pub fn observe(&mut self, record: &AnnotatedRecord) -> Option<f64> {
+        (self.slowdown.as_mut()?).finished(record.frame, record.gpu_load_ms?)
+    }
+
     /// Records about `ms` of work.
     pub fn record(&self, commands: &Commands, frame: &DescriptorSet, ms: f64) {
         if let Some(rate) = self.rate.filter(|_| ms > 0.0) {
+            let ms = ms / self.slowdown.as_ref().map_or(1.0, Slowdown::factor);
+            self.recorded_ms.update(|so_far| so_far + ms);
             self.record_units(
                 commands,
                 frame,

@@ -12,6 +12,7 @@ mod presenter;
 mod renderer;
 mod side_rings;
 mod slot;
+mod slowdown;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -26,6 +27,7 @@ pub use load::GpuLoad;
 pub use present_watch::{PresentHold, PresentWatch};
 pub use renderer::Picture;
 pub use slot::Slot;
+pub use slowdown::NOTABLE_SLOWDOWN;
 pub use trial::Trial;
 
 /// An error in what the user asked for, as opposed to one of the machine.

@@ -23,6 +23,8 @@ pub struct Request {
     pub extent: vk::Extent2D,
     /// The nominal rate of the window's monitor.
     pub monitor_hz: Option<f64>,
+    /// Whether the added GPU load keeps its time when the GPU's clock changes. Otherwise it keeps its work.
+    pub hold_load: bool,
     pub spike: bool,
     pub screenshot: bool,
 }
@@ -43,8 +45,8 @@ pub trait Controls {
 #[derive(Clone, Debug)]
 pub struct Setup {
     pub settings: Settings,
-    /// The count in `settings` is what the driver made of this.
-    pub asked_images: u32,
+    /// `settings` are what the device and the display made of these.
+    pub asked: Settings,
     pub extent: vk::Extent2D,
     pub image_counts: RangeInclusive<u32>,
     pub present_modes: Vec<PresentMode>,
@@ -69,6 +71,8 @@ pub enum Event {
     /// Something to tell the user, such as why a live change failed.
     Notice(String),
     Screenshot(Picture),
+    /// While the load is held: how many times slower the GPU runs than when the load was calibrated.
+    GpuSlowdown(f64),
 }
 
 /// Receives every event, in order.

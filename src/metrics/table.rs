@@ -122,6 +122,16 @@ metrics! {
 }
 
 metrics! {
+    /// The figures of the lessons and the studies, which the summary's JSON does not have.
+    #[expect(dead_code, reason = "they are only used one by one")]
+    TAUGHT:
+    UNIFORM_BUFFERS = "uniform_buffers", "uniform buffers", Count, NEITHER, Cpu, Number(|s| Some(s.summary.settings?.uniform_buffers().into())),
+        "The number of uniform buffers that the frames take turns with.";
+    STALE_SHARE = "stale_share", "wrong uniforms", Share, LOWER, Gpu, Number(|s| Some((s.summary.stale_uniform_reads as f64 / s.summary.frames.max(1) as f64).min(1.0))),
+        "The share of the frames in which the GPU read another frame's uniforms. The GPU itself reports it.";
+}
+
+metrics! {
     /// The figures that follow from others, so that JSON has them only among the differences.
     #[cfg(test)]
     DERIVED:

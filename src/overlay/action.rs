@@ -32,10 +32,16 @@ pub enum Action {
     Workload,
     CpuLoad(Step),
     GpuLoad(Step),
+    /// Turns the load that fits the display on or off.
+    AutomaticLoad,
     Jitter,
     Cap,
     Pacer,
     Budget(Step),
+    /// Starts the lessons, or goes on with them.
+    NextStep,
+    PreviousStep,
+    LeaveLessons,
     Spike,
     Orbit(glam::Vec2),
     Freeze,
@@ -60,7 +66,7 @@ impl Action {
             }
             Self::Images(step) => {
                 // A driver may give more images than were asked for; a step up has to pass those.
-                let from = if step == Step::Up && setup.asked_images == settings.images {
+                let from = if step == Step::Up && setup.asked.images == settings.images {
                     setup.settings.images
                 } else {
                     settings.images
@@ -123,7 +129,7 @@ fn next<T: Copy + PartialEq>(choices: &[T], current: T) -> T {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::overlay::history::tests::setup;
+    use crate::overlay::setup;
     use crate::timing::PresentMode;
 
     fn after(actions: &[Action], settings: Settings) -> Settings {

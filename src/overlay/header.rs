@@ -3,165 +3,178 @@
 use super::Action;
 use super::layout::{Layout, Size};
 use super::snapshot::Snapshot;
+use crate::engine::NOTABLE_SLOWDOWN;
+use crate::metrics::{BOTTLENECK, STALE_SHARE};
 use crate::timing::Mode;
-use egui::{Align2, Rect, Ui};
-use inflight_hud::area::{take_left, take_right};
-use inflight_hud::theme::{self, ALARM, BODY, DIM, SKY, SMALL, TEXT, YELLOW};
+use egui::{Rect, Ui, vec2};
+use inflight_hud::area::{take_left, take_right, take_top};
+use inflight_hud::explain;
+use inflight_hud::theme::{self, ALARM, BODY, DIM, HEADLINE, LEAD, NOTE, SKY, SMALL, TEXT, YELLOW};
 
-pub fn show(
+const BUTTON_GAP: f32 = 4.0;
+
+/// A key, a label, whether it is lit, and what it does.
+pub type Button<'a> = (&'a str, &'a str, bool, Action);
+
+fn button_width(ui: &Ui, key: &str, label: &str) -> f32 {
+    /// The width of a key's letter, and the room round the key and the label.
+    const LETTER: f32 = 8.0;
+    const PADDING: f32 = 23.0;
+    LETTER * key.len() as f32 + theme::width(ui.painter(), label, BODY) + PADDING
+}
+
+/// Cuts a row of buttons off the right of `area`.
+pub fn buttons(ui: &mut Ui, area: &mut Rect, row: &[Button], actions: &mut Vec<Action>) {
+    for &(key, label, selected, action) in row.iter().rev() {
+        let place = take_right(area, button_width(ui, key, label));
+        if theme::button(ui, place, key, label, selected) {
+            actions.push(action);
+        }
+        take_right(area, BUTTON_GAP);
+    }
+}
+
+/// The row of modes, the footer, and the buttons that stand in either.
+pub fn frame(
     ui: &mut Ui,
     layout: &Layout,
     snapshot: &Snapshot,
-    (size, help): (Size, bool),
+    (size, help, device): (Size, bool, &str),
     actions: &mut Vec<Action>,
 ) {
-    let settings = snapshot.setup.settings;
-    let mut tabs = layout.tabs;
-    theme::line(
-        ui.painter(),
-        take_left(&mut tabs, 80.0),
-        theme::HEADLINE,
-        [("inflight", TEXT)],
-    );
+    let (mut tabs, mut footer) = (layout.tabs, layout.footer.shrink2(vec2(0.0, 2.0)));
+    if layout.is_wide {
+        theme::line(
+            ui.painter(),
+            take_left(&mut tabs, 80.0),
+            HEADLINE,
+            [("inflight", TEXT)],
+        );
+    }
     for mode in Mode::ALL {
-        let area = take_left(&mut tabs, 38.0 + 6.9 * mode.name().len() as f32);
-        take_left(&mut tabs, 5.0);
+        let key = mode.key().to_string();
+        let area = take_left(&mut tabs, button_width(ui, &key, mode.name()));
+        take_left(&mut tabs, BUTTON_GAP);
         if theme::button(
             ui,
             area,
-            &mode.key().to_string(),
+            &key,
             mode.name(),
-            mode == settings.mode,
+            mode == snapshot.setup.settings.mode,
         ) {
             actions.push(Action::Mode(mode));
         }
+        explain::on_hover(ui, area, mode.name(), mode.description());
     }
     let next_size = match size {
         Size::Standard => "details",
         Size::Detailed => "scene only",
         Size::Minimal | Size::Off => "timeline",
     };
-    let record = if snapshot.capturing { "stop" } else { "record" };
-    for (width, key, label, selected, action) in [
-        (62.0, "H", "keys", help, Action::Help),
-        (112.0, "Tab", next_size, false, Action::Resize),
-        (80.0, "R", record, snapshot.capturing, Action::Record),
-    ] {
-        if theme::button(ui, take_right(&mut tabs, width), key, label, selected) {
-            actions.push(action);
-        }
-        take_right(&mut tabs, 6.0);
+    let views = [
+        ("L", "lessons", false, Action::NextStep),
+        ("Tab", next_size, false, Action::Resize),
+        ("H", "keys", help, Action::Help),
+    ];
+    // A lesson has its own view, and its own button for L.
+    let views = &views[if snapshot.course.is_some() { 2 } else { 0 }..];
+    if layout.is_wide {
+        buttons(ui, &mut tabs, views, actions);
+        let record = if snapshot.capturing { "stop" } else { "record" };
+        let files = [
+            ("R", record, snapshot.capturing, Action::Record),
+            ("F12", "screenshot", false, Action::Screenshot),
+            ("F11", "full screen", false, Action::Fullscreen),
+        ];
+        buttons(ui, &mut footer, &files, actions);
+    } else {
+        buttons(ui, &mut footer, views, actions);
     }
-
-    let painter = ui.painter();
-    let capped = snapshot.setup.present_holds_queue && settings.depth() > 2;
-    let tie = snapshot.verdict.as_ref().and_then(|verdict| verdict.tie);
-    let tie =
-        tie.or(capped.then_some("Ties with 2 in flight: this driver's present holds the queue."));
-    let description = (
-        settings.mode.description(),
-        if settings.mode.is_correct() {
-            DIM
-        } else {
-            ALARM
-        },
-    );
-    theme::line(
-        painter,
-        layout.description,
-        BODY,
-        [description, (tie.unwrap_or_default(), SKY)],
-    );
-
-    let summary = &snapshot.summary;
-    let stale = format!(
-        "Stale uniforms in {:.0}% of frames.",
-        100.0 * summary.stale_uniform_reads as f64 / summary.frames as f64
-    );
-    let verdict = match &snapshot.verdict {
-        Some(verdict) => [(verdict.finding.as_str(), TEXT), (verdict.advice, YELLOW)],
-        None => [("Measuring…", DIM), ("", DIM)],
-    };
-    let alarm = (summary.stale_uniform_reads > 0).then_some((stale.as_str(), ALARM));
-    theme::line(
-        painter,
-        layout.verdict,
-        if alarm.is_some() {
-            theme::LEAD
-        } else {
-            theme::HEADLINE
-        },
-        alarm.into_iter().chain(verdict),
-    );
+    status(ui, footer, device, snapshot);
 }
 
-pub fn footer(
-    ui: &mut Ui,
-    mut area: Rect,
-    device: &str,
-    snapshot: &Snapshot,
-    actions: &mut Vec<Action>,
-) {
-    for (key, label, action) in [
-        ("F11", "full screen", Action::Fullscreen),
-        ("F12", "screenshot", Action::Screenshot),
-    ] {
-        if theme::button(
-            ui,
-            take_right(&mut area, 112.0).shrink2(egui::vec2(0.0, 2.0)),
-            key,
-            label,
-            false,
-        ) {
-            actions.push(action);
-        }
-        take_right(&mut area, 6.0);
-    }
-    take_right(&mut area, 6.0);
-    let painter = ui.painter();
-    let extent = snapshot.setup.extent;
-    let target = match (
-        snapshot.setup.settings.present_mode,
-        snapshot.setup.settings.refresh_hz,
-    ) {
-        (Some(_), _) => {
-            let source = snapshot.summary.display_time_source;
-            let times = source.map_or("n/a".into(), |source| format!("from {}", source.name()));
-            match snapshot.summary.refresh {
-                Some(refresh) => format!("{refresh}  ·  display times {times}"),
-                None => format!("display times {times}"),
-            }
-        }
-        (None, Some(hz)) => format!("on a virtual {hz} Hz display"),
-        (None, None) => "offscreen".into(),
-    };
-    let clock = match snapshot.summary.clock_error_ms {
-        Some(ms) => format!("GPU clock placed within {:.0} µs", (ms * 1e3).ceil()),
-        None => "GPU clock not placed".into(),
-    };
-    if let Some(notice) = &snapshot.notice {
-        return theme::line(
-            &painter.with_clip_rect(area),
-            area,
-            BODY,
-            [(notice.as_str(), YELLOW)],
-        );
-    }
-    theme::text(
-        painter,
-        area.left_center(),
-        Align2::LEFT_CENTER,
-        device,
-        SMALL,
-        DIM,
+pub fn verdict(ui: &Ui, mut area: Rect, snapshot: &Snapshot) {
+    let (mode, painter) = (snapshot.setup.settings.mode, ui.painter());
+    let description = (
+        mode.description(),
+        if mode.is_correct() { DIM } else { ALARM },
     );
-    let facts = format!("{}×{} {target}  ·  {clock}", extent.width, extent.height);
-    theme::text(
+    let tie = snapshot.verdict.as_ref().and_then(|verdict| verdict.tie);
+    let fits = |tie: &&str| {
+        theme::width(painter, &format!("{} {tie}", description.0), BODY) < area.width() - BODY
+    };
+    let upper = match snapshot.hint {
+        Some(hint) => vec![(hint.why, SKY)],
+        None => vec![description, (tie.filter(fits).unwrap_or_default(), SKY)],
+    };
+    theme::paragraph(painter, take_top(&mut area, 26.0), &[BODY, NOTE], &upper);
+
+    let stale = format!(
+        "Stale uniforms in {} of frames.",
+        STALE_SHARE.show(&snapshot.summary)
+    );
+    let is_stale = snapshot.summary.stale_uniform_reads > 0;
+    let (finding, advice) = match &snapshot.verdict {
+        Some(verdict) if is_stale => ((stale.as_str(), ALARM), verdict.advice),
+        Some(verdict) => ((verdict.finding.as_str(), TEXT), verdict.advice),
+        None => (("Measuring…", DIM), ""),
+    };
+    let advice = snapshot.hint.map_or(advice, |hint| hint.offer.1);
+    theme::paragraph(
         painter,
-        area.right_center(),
-        Align2::RIGHT_CENTER,
-        facts,
-        SMALL,
-        DIM,
+        area,
+        &[HEADLINE, LEAD, BODY, SMALL],
+        &[finding, (advice, YELLOW)],
+    );
+    let metric = if is_stale { STALE_SHARE } else { BOTTLENECK };
+    explain::on_hover(ui, area, &metric.title(), metric.meaning);
+}
+
+/// The latest notice, or else the device and the display.
+fn status(ui: &Ui, area: Rect, device: &str, snapshot: &Snapshot) {
+    let (settings, summary) = (snapshot.setup.settings, &snapshot.summary);
+    let target = match (settings.present_mode, summary.refresh, settings.refresh_hz) {
+        (Some(_), Some(refresh), _) => format!("at {refresh}"),
+        (Some(_), None, _) => "with no known refresh".into(),
+        (None, _, Some(hz)) => format!("on a virtual {hz} Hz display"),
+        (None, _, None) => "offscreen".into(),
+    };
+    let extent = snapshot.setup.extent;
+    let facts = format!("{}×{} {target}  ·  {device}", extent.width, extent.height);
+    let source = match summary.display_time_source {
+        Some(source) => format!("Display times come from: {}.", source.name()),
+        None => "There are no display times.".into(),
+    };
+    let clock = match summary.clock_error_ms {
+        Some(ms) => format!(
+            "The GPU's times are placed on the CPU's clock within {:.0} µs.",
+            (ms * 1e3).ceil()
+        ),
+        None => "The GPU's times cannot be placed on the CPU's clock.".into(),
+    };
+    let slowdown = snapshot
+        .gpu_slowdown
+        .filter(|&factor| factor >= NOTABLE_SLOWDOWN && settings.load.gpu_ms > 0.0);
+    let slowdown = slowdown.map(|factor| {
+        format!(
+            "The GPU has slowed down {factor:.1} times; the added load does less to keep its time."
+        )
+    });
+    let news = snapshot.notice.as_ref().or(slowdown.as_ref());
+    match news {
+        Some(news) => theme::line(
+            ui.painter(),
+            area,
+            NOTE,
+            [(news.as_str(), YELLOW), (&facts, DIM)],
+        ),
+        None => theme::line(ui.painter(), area, SMALL, [(facts.as_str(), DIM)]),
+    }
+    let details = format!("{facts}\n{source} {clock}");
+    explain::on_hover(
+        ui,
+        area,
+        news.map_or("Device and display", |news| news),
+        &details,
     );
 }

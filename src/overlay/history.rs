@@ -1,11 +1,11 @@
 //! The recent past, from which the overlay draws. Its memory is bounded.
 
+use super::hint::Attempt;
 use crate::engine::ports::Setup;
-use crate::timing::{AnnotatedRecord, AnnotatedStatistics, Settings};
+use crate::lessons::Course;
+use crate::timing::{AnnotatedRecord, AnnotatedStatistics, AnnotatedSummary, Load, Settings};
 use inflight_hud::recent::Recent;
 use std::time::Instant;
-
-const SCORES_KEPT: usize = 6;
 
 /// One mode at one depth, under the present load.
 pub(super) struct Score {
@@ -16,7 +16,7 @@ pub(super) struct Score {
 #[derive(Default)]
 pub struct History {
     pub(super) recent: Recent,
-    /// The one in use last.
+    /// In the order in which they were first tried.
     pub(super) scores: Vec<Score>,
     pub(super) notice: Option<(Instant, String)>,
     /// Rises with whatever should be shown without delay.
@@ -25,6 +25,13 @@ pub struct History {
     pub comparing: bool,
     /// Whether the R key's capture is being written.
     pub capturing: bool,
+    /// How many times slower the GPU runs than when the load was calibrated.
+    pub gpu_slowdown: Option<f64>,
+    pub(super) automatic_load: bool,
+    pub(super) course: Option<Course>,
+    pub(super) attempt: Option<Attempt>,
+    /// Whether the load has been automatic since the scoreboard began.
+    scores_are_automatic: bool,
     setup: Option<Setup>,
 }
 
@@ -46,6 +53,29 @@ impl History {
         self.revision += 1;
     }
 
+    /// The setup, and the figures of the latest frames under it.
+    pub fn present(&self) -> Option<(Setup, AnnotatedSummary)> {
+        let setup = self.setup.clone()?;
+        let summary = self.recent.summary(&setup.settings);
+        Some((setup, summary))
+    }
+
+    /// Takes the state of the automatic load and of the lessons.
+    pub fn guided(&mut self, automatic_load: bool, course: Option<&Course>) {
+        let outline = |automatic: bool, course: Option<&Course>| {
+            (automatic, course.map(|own| (own.position, own.running())))
+        };
+        if outline(automatic_load, course) != outline(self.automatic_load, self.course.as_ref()) {
+            self.revision += 1;
+        }
+        (self.automatic_load, self.course) = (automatic_load, course.cloned());
+    }
+
+    pub fn attempted(&mut self, attempt: Attempt) {
+        self.attempt = Some(attempt);
+        self.revision += 1;
+    }
+
     pub fn notify(&mut self, text: String) {
         self.notice = Some((Instant::now(), text));
         self.revision += 1;
@@ -53,9 +83,14 @@ impl History {
 
     pub fn push(&mut self, record: &AnnotatedRecord) {
         let (previous, hitch) = (self.recent.settings(), self.recent.latest_hitch);
-        if previous.is_some_and(|previous| !same_work(&previous, &record.settings)) {
+        // The automatic load changes only to keep the whole work the same.
+        let is_automatic = self.automatic_load && self.course.is_none();
+        let is_refitted = is_automatic && self.scores_are_automatic;
+        if previous.is_none_or(|previous| !same_work(previous, record.settings, is_refitted)) {
             self.scores.clear();
+            self.scores_are_automatic = true;
         }
+        self.scores_are_automatic &= is_automatic;
         let record = self.recent.push(record);
         self.revision += u64::from(self.recent.latest_hitch != hitch);
         self.score(&record);
@@ -74,25 +109,31 @@ impl History {
             .scores
             .iter()
             .position(|score| strategy(&score.settings) == strategy(&record.settings));
-        let mut score = match found {
-            Some(index) => self.scores.remove(index),
-            None => Score {
+        let score = match found {
+            Some(index) => &mut self.scores[index],
+            None => self.scores.push_mut(Score {
                 settings: record.settings,
                 statistics: AnnotatedStatistics::default(),
-            },
+            }),
         };
         score.statistics.push(record);
-        if self.scores.len() == SCORES_KEPT {
-            self.scores.remove(0);
-        }
-        self.scores.push(score);
     }
 }
 
 /// Whether scores under these settings can be compared.
-fn same_work(a: &Settings, b: &Settings) -> bool {
-    (a.load, a.workload, a.present_mode, a.fps_cap)
-        == (b.load, b.workload, b.present_mode, b.fps_cap)
+fn same_work(a: Settings, b: Settings, is_refitted: bool) -> bool {
+    let work = |own: Settings| {
+        let load = match is_refitted {
+            true => Load {
+                cpu_ms: 0.0,
+                gpu_ms: 0.0,
+                ..own.load
+            },
+            false => own.load,
+        };
+        (load, own.workload, own.present_mode, own.fps_cap)
+    };
+    work(a) == work(b)
 }
 
 #[cfg(test)]
@@ -104,7 +145,7 @@ pub(super) mod tests {
     pub fn setup(settings: Settings) -> Setup {
         Setup {
             settings,
-            asked_images: settings.images,
+            asked: settings,
             extent: ash::vk::Extent2D {
                 width: 1280,
                 height: 720,
@@ -135,12 +176,24 @@ pub(super) mod tests {
             .collect();
         assert_eq!(
             rates,
-            [(Mode::Fences, Some(250.0)), (Mode::WaitIdle, Some(125.0))]
+            [(Mode::WaitIdle, Some(125.0)), (Mode::Fences, Some(250.0))]
         );
 
         let mut heavier = fixtures::steady(Mode::Fences, 2, 4.0, 8.0)[0];
         heavier.settings.load.gpu_ms = 8.0;
         history.push(&heavier);
         assert_eq!(history.scores.len(), 1);
+    }
+
+    #[test]
+    fn the_scoreboard_loses_no_row_to_more_modes_or_to_the_automatic_load() {
+        let mut history = History::default();
+        history.guided(true, None);
+        for (mode, refitted_ms) in Mode::ALL.into_iter().zip(1..) {
+            let mut frame = fixtures::steady(mode, 2, 4.0, 4.0)[0];
+            frame.settings.load.gpu_ms = refitted_ms.into();
+            history.push(&frame);
+        }
+        assert_eq!(history.scores.len(), Mode::ALL.len());
     }
 }

@@ -6,18 +6,23 @@ use crate::metrics::{BUDGET_SPENT, FORECAST_ERROR, LATCH_WAIT, PACE_WAIT};
 use crate::timing::Aim;
 use egui::{Rect, Ui};
 use inflight_hud::area::{take_left, take_right};
+use inflight_hud::explain;
 use inflight_hud::theme::{self, BODY, DIM, NOTE, SKY, TEXT};
 use inflight_hud::timeline::LABEL_WIDTH;
+
+const FACT_GAP: f32 = 18.0;
+const PACING: &str = "A pacer delays the start of each frame, so that the frame does not wait in a queue later. Its budget is the share of throughput that it may lose.";
 
 pub fn show(ui: &mut Ui, mut area: Rect, snapshot: &Snapshot, actions: &mut Vec<Action>) {
     let (settings, summary) = (snapshot.setup.settings, &snapshot.summary);
     let label = take_left(&mut area, LABEL_WIDTH);
     theme::line(ui.painter(), label, BODY, [("Pacing", TEXT)]);
+    explain::on_hover(ui, label, "Pacing", PACING);
     let Some(pacer) = settings.active_pacer() else {
         let state = if settings.fps_cap.is_some() {
             "a frame starts when the cap allows"
         } else {
-            "a frame starts as soon as it has a slot"
+            "a frame starts as soon as its uniform buffer is free"
         };
         return theme::line(ui.painter(), area, NOTE, [("off:", TEXT), (state, DIM)]);
     };
@@ -36,26 +41,38 @@ pub fn show(ui: &mut Ui, mut area: Rect, snapshot: &Snapshot, actions: &mut Vec<
         take_right(&mut area, 6.0);
     }
 
-    let mut facts = vec![("waits", PACE_WAIT.show(summary))];
+    let mut facts = vec![("waits", PACE_WAIT, PACE_WAIT.show(summary))];
     if settings.mode.strategy().late_latch {
-        facts.push(("then holds", LATCH_WAIT.show(summary)));
+        facts.push(("then holds", LATCH_WAIT, LATCH_WAIT.show(summary)));
     }
     let mut basis = pacer.caveat().unwrap_or_default();
     if let Some(forecast) = summary.forecast {
-        facts.push(("forecast off by", FORECAST_ERROR.show(summary)));
+        facts.push((
+            "forecast off by",
+            FORECAST_ERROR,
+            FORECAST_ERROR.show(summary),
+        ));
         let (spent, budget) = (BUDGET_SPENT.show(summary), settings.budget_percent);
-        facts.push(("spent", format!("{spent} of {budget}%")));
+        facts.push(("spent", BUDGET_SPENT, format!("{spent} of {budget}%")));
         basis = match forecast.aim {
             Aim::Gpu => "in GPU idle time",
             Aim::Refresh if settings.present_mode.is_none() => {
                 "in missed refreshes of the virtual display"
             }
-            Aim::Refresh => "in missed refreshes, timed by present waits",
-            Aim::UnderRefresh => "No present waits: it runs just under the refresh rate",
+            Aim::Refresh => "in missed refreshes",
+            Aim::UnderRefresh => "No display times: it runs just under the refresh rate",
         };
     }
-    let pieces = facts
-        .iter()
-        .flat_map(|(name, value)| [(*name, DIM), (value.as_str(), TEXT), ("", DIM)]);
-    theme::line(ui.painter(), area, NOTE, pieces.chain([(basis, SKY)]));
+    for (name, metric, value) in facts {
+        let width = theme::width(ui.painter(), &format!("{name} {value}"), NOTE) + FACT_GAP;
+        if width > area.width() {
+            return;
+        }
+        let place = take_left(&mut area, width);
+        theme::line(ui.painter(), place, NOTE, [(name, DIM), (&value, TEXT)]);
+        explain::on_hover(ui, place, &metric.title(), metric.meaning);
+    }
+    if theme::width(ui.painter(), basis, NOTE) <= area.width() {
+        theme::line(ui.painter(), area, NOTE, [(basis, SKY)]);
+    }
 }

@@ -5,15 +5,16 @@ use super::snapshot::Snapshot;
 use egui::{Align2, Color32, FontId, Pos2, Rect, Sense, Ui, vec2};
 use inflight_hud::theme::{self, ALARM, BODY, DIM, SMALL};
 
+/// A narrower scene has no room for captions.
+const CAPTIONED_WIDTH: f32 = 600.0;
+
 pub fn show(ui: &mut Ui, area: Rect, snapshot: &Snapshot, actions: &mut Vec<Action>) {
     let drag = ui.allocate_rect(area, Sense::drag()).drag_delta();
     if drag != egui::Vec2::ZERO {
         actions.push(Action::Orbit(glam::vec2(drag.x, drag.y)));
     }
     let (painter, inside) = (ui.painter(), area.shrink(12.0));
-    if area.width() < 600.0 {
-        return;
-    }
+    let has_room = area.width() >= CAPTIONED_WIDTH;
     // On a plate, since a user's shader may paint anything behind it.
     let plated = |at: Pos2, text: &str, size, color| {
         let galley = painter.layout(
@@ -31,14 +32,15 @@ pub fn show(ui: &mut Ui, area: Rect, snapshot: &Snapshot, actions: &mut Vec<Acti
         painter.galley(at, galley, color);
         place
     };
-    let caption = plated(inside.left_top(), &snapshot.setup.caption, SMALL, DIM);
+    let mut at = inside.left_top();
+    if has_room {
+        at = plated(at, &snapshot.setup.caption, SMALL, DIM).left_bottom() + vec2(0.0, 12.0);
+    }
     if let Some(problem) = &snapshot.setup.problem {
-        plated(
-            caption.left_bottom() + vec2(0.0, 12.0),
-            problem,
-            BODY,
-            ALARM,
-        );
+        plated(at, problem, BODY, ALARM);
+    }
+    if !has_room {
+        return;
     }
     let marks = "Ring: the cursor as this frame saw it\nBar: constant speed, so stutter is judder";
     theme::text(
@@ -50,7 +52,7 @@ pub fn show(ui: &mut Ui, area: Rect, snapshot: &Snapshot, actions: &mut Vec<Acti
         DIM,
     );
     if !snapshot.setup.settings.mode.is_correct() || snapshot.summary.stale_uniform_reads > 0 {
-        let warning = "A red border marks each frame\nthat read another frame's uniforms";
+        let warning = "A frame that read another frame's\nuniforms tears, and gets a red border";
         theme::text(
             painter,
             inside.right_top(),

@@ -1,7 +1,9 @@
 //! The figures that the panels show until the next refresh.
 
+use super::hint::Hint;
 use super::history::History;
 use crate::engine::ports::Setup;
+use crate::lessons::Course;
 use crate::timing::{AnnotatedSummary, Hitch, Settings, Verdict};
 use inflight_hud::recent::Point;
 use std::time::Duration;
@@ -20,13 +22,16 @@ pub struct Snapshot {
     pub hitches: Vec<Hitch>,
     pub scores: Vec<(Settings, AnnotatedSummary)>,
     pub notice: Option<String>,
+    pub hint: Option<Hint>,
+    pub automatic_load: bool,
+    pub gpu_slowdown: Option<f64>,
+    pub course: Option<Course>,
 }
 
 impl Snapshot {
     /// `None` until the engine has been set up.
     pub fn of(history: &History) -> Option<Self> {
-        let setup = history.setup()?.clone();
-        let summary = history.recent.summary(&setup.settings);
+        let (setup, summary) = history.present()?;
         let points = history.recent.points(&setup.settings);
         let mut scores: Vec<_> = history
             .scores
@@ -41,6 +46,11 @@ impl Snapshot {
             .filter(|(since, _)| since.elapsed() < NOTICE_TIME);
         Some(Self {
             revision: history.revision,
+            hint: (history.attempt)
+                .and_then(|attempt| Hint::of(attempt, &setup, &summary, history.automatic_load)),
+            automatic_load: history.automatic_load,
+            gpu_slowdown: history.gpu_slowdown,
+            course: history.course.clone(),
             setup,
             verdict: Verdict::of(&summary).map(|verdict| match history.comparing {
                 true => Verdict {

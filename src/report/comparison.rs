@@ -211,9 +211,13 @@ impl Comparison {
         self.runs().next().map(Run::load).unwrap_or_default()
     }
 
-    /// What was assumed of the load.
+    /// What was assumed of the load, and whether the GPU slowed down under it.
     fn notes(&self) -> Vec<String> {
-        self.runs().next().map(Run::notes).unwrap_or_default()
+        let assumed = self.runs().next().map(Run::notes).unwrap_or_default();
+        assumed
+            .into_iter()
+            .chain(super::slowdown::note(self.runs()))
+            .collect()
     }
 
     /// The metrics that some entry has.

@@ -11,6 +11,7 @@ mod picture;
 pub mod pipe;
 mod run;
 mod sections;
+mod slowdown;
 mod summary;
 mod table;
 mod text;

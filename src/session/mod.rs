@@ -2,6 +2,7 @@
 
 mod ending;
 mod frame_thread;
+mod guide;
 pub mod headless;
 mod recorder;
 mod recording;
@@ -10,21 +11,25 @@ mod simulation;
 mod tour;
 
 pub use ending::{fail, has_failed, quit, quitting, take_failure};
+pub use guide::Guidance;
 pub use recording::{Files, Recording};
 pub use runner::{Job, Launch, Runner};
 pub use simulation::Simulation;
 
+use crate::auto_load::{Costs, USUAL_HZ};
 use crate::engine::ports::{Controls, Request};
 use crate::engine::vulkan::Adapter;
 use crate::engine::{Input, Orbit, Region};
 use crate::lock;
-use crate::overlay::{self, Action, Built, History, Mailbox, Overlay};
+use crate::overlay::{self, Action, Attempt, Built, History, Mailbox, Overlay};
 use crate::report::Run;
 use crate::timing::{Script, Settings};
 use ash::vk;
 use glam::Vec2;
+use guide::Guide;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
+use std::time::Instant;
 
 /// Headless runs animate by this fixed step, so that their state can be compared.
 const FIXED_STEP_SECONDS: f64 = 1.0 / 60.0;
@@ -46,7 +51,10 @@ pub struct UserState {
     pub settings: Settings,
     pub extent: vk::Extent2D,
     pub monitor_hz: Option<f64>,
+    /// The window system's pixels for each point.
+    pub system_scale: f32,
     pub cursor: Option<Vec2>,
+    hold_load: bool,
     orbit: Orbit,
     view: Region,
     covered: bool,
@@ -55,6 +63,8 @@ pub struct UserState {
 }
 
 pub struct Session {
+    /// Whoever locks it and others locks it first.
+    guide: Mutex<Guide>,
     user_state: Mutex<UserState>,
     history: Mutex<History>,
     overlay: Mutex<Overlay>,
@@ -72,24 +82,35 @@ pub struct Session {
 impl Session {
     fn new(
         adapter: &Adapter,
-        settings: Settings,
+        (mut settings, guidance): (Settings, Guidance),
         extent: vk::Extent2D,
         size: overlay::Size,
     ) -> Self {
+        let mut first_guess = Costs::free(settings.refresh_hz.unwrap_or(USUAL_HZ));
+        if adapter.is_software() {
+            // There the scene alone keeps the GPU busy.
+            first_guess.gpu_ms = first_guess.period_ms;
+        }
+        let guide = Guide::new(guidance, first_guess, &mut settings);
+        let mut history = History::default();
+        history.guided(guide.automatic_load, guide.course());
         let mailbox = Mailbox::default();
         Self {
             user_state: Mutex::new(UserState {
                 settings,
                 extent,
                 monitor_hz: None,
+                system_scale: 1.0,
                 cursor: None,
+                hold_load: settings.present_mode.is_some() || guidance.lesson.is_some(),
                 orbit: Orbit::default(),
                 view: Region::WHOLE,
                 covered: false,
                 spike: false,
                 screenshot: false,
             }),
-            history: Mutex::default(),
+            history: Mutex::new(history),
+            guide: Mutex::new(guide),
             overlay: Mutex::new(Overlay::new(adapter, size, mailbox.clone())),
             mailbox,
             progress: Default::default(),
@@ -118,17 +139,53 @@ impl Session {
             let history = lock(&self.history);
             (history.comparing, history.setup().cloned())
         };
-        let mut user_state = self.user_state();
         match (action, setup) {
             (Action::Quit, _) => quit(),
-            (Action::Orbit(drag), _) => user_state.orbit.drag(drag),
+            (Action::Orbit(drag), _) => self.user_state().orbit.drag(drag),
+            (Action::Freeze | Action::Resize | Action::Help | Action::Fullscreen, _) => {}
             _ if comparing => {}
-            (Action::Spike, _) => user_state.spike = true,
+            (Action::Spike, _) => self.user_state().spike = true,
             (Action::Record, _) => drop(self.wants_capture.fetch_not(Ordering::Relaxed)),
-            (Action::Screenshot, _) => user_state.screenshot = true,
-            (_, Some(setup)) => user_state.settings = action.apply(user_state.settings, &setup),
+            (Action::Screenshot, _) => self.user_state().screenshot = true,
+            (_, Some(setup)) => {
+                let changed =
+                    self.with_guide(|guide, settings| guide.act(action, settings, &setup));
+                lock(&self.history).attempted(Attempt { action, changed });
+            }
             (_, None) => {}
         }
+    }
+
+    /// Lets the automatic load and the lessons look at the latest frames, if it is time to.
+    fn follow_frames(&self) {
+        let now = Instant::now();
+        if !lock(&self.guide).is_due(now) {
+            return;
+        }
+        let Some((setup, summary)) = lock(&self.history).present() else {
+            return;
+        };
+        let (monitor_hz, mut report) = (self.user_state().monitor_hz, None);
+        self.with_guide(|guide, settings| {
+            report = guide.observe((&setup, &summary), monitor_hz, settings, now)
+        });
+        if let Some(report) = report {
+            eprintln!("{report}");
+        }
+    }
+
+    /// Has `change` work on a copy of the settings, so that the frame thread never waits for it.
+    /// Returns whether they changed.
+    fn with_guide(&self, change: impl FnOnce(&mut Guide, &mut Settings)) -> bool {
+        let mut guide = lock(&self.guide);
+        let before = self.user_state().settings;
+        let mut settings = before;
+        change(&mut guide, &mut settings);
+        lock(&self.history).guided(guide.automatic_load, guide.course());
+        if settings != before {
+            self.user_state().settings = settings;
+        }
+        settings != before
     }
 
     pub fn overlay_is_due(&self) -> bool {
@@ -148,8 +205,12 @@ impl Session {
 
     /// Rebuilds the overlay for the target's size, with no pointer or keys.
     fn build_overlay_unattended(&self) {
-        let extent = self.user_state().extent;
-        let scale = overlay::pixels_per_point(extent.width, extent.height);
+        let UserState {
+            extent,
+            system_scale,
+            ..
+        } = *self.user_state();
+        let scale = overlay::pixels_per_point(extent, system_scale);
         let points = egui::vec2(extent.width as f32, extent.height as f32) / scale;
         let mut input = egui::RawInput {
             screen_rect: Some(egui::Rect::from_min_size(egui::Pos2::ZERO, points)),
@@ -167,7 +228,9 @@ impl Session {
     /// Sets the next run's settings, and takes them out of the user's hands.
     fn impose(&self, settings: Settings) {
         lock(&self.history).comparing = true;
-        self.user_state().settings = settings;
+        let mut user_state = self.user_state();
+        // Runs that are compared need equal work.
+        (user_state.settings, user_state.hold_load) = (settings, false);
     }
 
     /// Tells the user, on screen and on standard error.
@@ -185,6 +248,7 @@ impl Controls for Session {
             settings: user_state.settings,
             extent: user_state.extent,
             monitor_hz: user_state.monitor_hz,
+            hold_load: user_state.hold_load,
             spike: std::mem::take(&mut user_state.spike),
             screenshot: std::mem::take(&mut user_state.screenshot),
         }

@@ -72,6 +72,7 @@ impl Recorder {
                     self.take_frame(&record, session);
                 }
                 Event::Configured(setup) => self.take_setup(setup, session),
+                Event::GpuSlowdown(factor) => lock(&session.history).gpu_slowdown = Some(factor),
                 Event::Notice(why) => session.notify(why),
                 Event::Screenshot(picture) => session.notify(match save_picture(&picture) {
                     Ok(name) => format!("Saved {name}"),
@@ -89,6 +90,7 @@ impl Recorder {
         if !session.wants_capture.load(Ordering::Relaxed) {
             self.stop_capture(session);
         }
+        session.follow_frames();
         if let Some(tour) = &mut self.tour {
             tour.go_on(session);
         }

@@ -3,13 +3,13 @@
 use super::frame_thread::{FrameThread, LeftBehind};
 use super::recorder::{Outbox, Recorder};
 use super::tour::Tour;
-use super::{Bench, Files, Recording, Session, fail, has_failed, quitting};
+use super::{Bench, Files, Guidance, Recording, Session, fail, has_failed, quitting};
 use crate::engine::vulkan::{Adapter, Extension, Gpu, Instance, Surface, ValidationErrors};
 use crate::engine::{Engine, Outcome, PresentWatch};
 use crate::lock;
 use crate::overlay::{self, Painter};
 use crate::report::{CpuWork, Drawn, Origin, Run, output, write_png};
-use crate::timing::{Analysis, Load, Script, Settings};
+use crate::timing::{Analysis, Script, Settings};
 use crate::workloads;
 use anyhow::{Context as _, Result, anyhow};
 use ash::vk;
@@ -26,8 +26,7 @@ pub struct Launch {
     pub validate: bool,
     pub disabled: Vec<Extension>,
     pub settings: Settings,
-    /// Whether to add a load that makes overlap easy to see on the chosen device.
-    pub demo_load: bool,
+    pub guidance: Guidance,
     /// How long to stay in each mode, if the run is to go through them all.
     pub tour: Option<Duration>,
     pub workloads: workloads::Options,
@@ -59,23 +58,10 @@ impl<R: Send + 'static> Job<R> {
         let (surface, watch) = window.unzip();
         let (gpu, swapchain) = Gpu::new(&instance, surface, launch.device.as_deref())?;
         gpu.context.hurry_when(quitting);
-        let (mut settings, largest_side) = (launch.settings, gpu.context.largest_target());
-        if launch.demo_load {
-            // A software device needs no added GPU load: the scene alone keeps it busy.
-            let (cpu_ms, gpu_ms) = if gpu.adapter.is_software() {
-                (18.0, 0.0)
-            } else {
-                (4.0, 4.0)
-            };
-            settings.load = Load {
-                cpu_ms,
-                gpu_ms,
-                ..settings.load
-            };
-        }
+        let (settings, largest_side) = (launch.settings, gpu.context.largest_target());
         let session = Arc::new(Session::new(
             &gpu.adapter,
-            settings,
+            (settings, launch.guidance),
             extent,
             launch.overlay.unwrap_or_default(),
         ));
@@ -164,8 +150,9 @@ impl Runner {
         );
         self.recorder.end_run(session, &mut analysis);
         let checksum = outcome.as_ref().ok().and_then(|outcome| outcome.checksum);
-        // Where a tour has got to depends on timing.
-        let checksum = checksum.filter(|_| self.recorder.tour.is_none());
+        // Where a tour or a lesson has got to depends on timing.
+        let checksum = checksum
+            .filter(|_| self.recorder.tour.is_none() && lock(&session.guide).course().is_none());
         let written = self.recorder.recording.end_run(checksum);
         let (summary, profile) = analysis.finish();
         let quit = match outcome {

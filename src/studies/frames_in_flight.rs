@@ -5,6 +5,7 @@ use super::findings::{Column, Findings, Results, Row};
 use super::lab::{Interrupted, Lab, Named};
 use crate::engine::ports::{Controls, Event, Request, Sink};
 use crate::engine::{Engine, Input, Orbit, Region};
+use crate::lessons::{Case, MANY_IMAGES};
 use crate::metrics::{self, Latency, Unit};
 use crate::timing::{AnnotatedRecord, AnnotatedStatistics, Load, Mode, Phase, Script, Settings};
 use crate::{session, workloads};
@@ -23,19 +24,18 @@ const LIGHT_CPU_MS: f64 = 0.5;
 /// One virtual display that holds the frames back, and one that cannot.
 const SLOW_HZ: f64 = 240.0;
 const FAST_HZ: f64 = 1000.0;
-const MOST_IMAGES: u32 = 4;
 
 const RATE: Column = Column::of(metrics::FPS.labelled("rate"));
 const LATENCY: Column = Column::of(metrics::LATENCY);
 const GPU_IDLE: Column = Column::of(metrics::GPU_IDLE);
-const UNIFORMS: Column = Column::new("uniform_buffers", "buffers", Unit::Count);
+const UNIFORMS: Column = Column::of(metrics::UNIFORM_BUFFERS.labelled("buffers"));
 const SLOT_MEMORY: Column = Column::new("slot_bytes", "in slots", Unit::Bytes);
 const MEMORY: Column = Column::new("allocated_bytes", "all memory", Unit::Bytes);
 
 const ACQUIRE: Column = Column::ms("acquire_wait_ms", "wait in acquire");
 const STILL_RUNNING: Column =
     Column::share("previous_frame_running", "previous frame still running");
-const STALE: Column = Column::share("stale_share", "wrong uniforms");
+const STALE: Column = Column::of(metrics::STALE_SHARE);
 
 /// Gives the frame loop its settings and keeps its records, as the window and the recorder do.
 struct Observer {
@@ -92,6 +92,7 @@ impl Bench<'_> {
                 settings,
                 extent: self.extent,
                 monitor_hz: None,
+                hold_load: false,
                 spike: false,
                 screenshot: false,
             },
@@ -123,15 +124,10 @@ impl Bench<'_> {
             .into_iter()
             .chain(depths.iter().map(|&depth| (Mode::Fences, depth)))
             .chain([(Mode::PerImage, 1)]);
-        let images: &[u32] = self.lab.pick(&[2, MOST_IMAGES], &[2, 3, MOST_IMAGES]);
+        let images: &[u32] = self.lab.pick(&[2, MANY_IMAGES], &[2, 3, MANY_IMAGES]);
         let case = |(mode, frames_in_flight), images| {
-            let settings = Settings {
-                mode,
-                frames_in_flight,
-                images,
-                ..base
-            };
-            Named(name(mode, frames_in_flight, images), settings)
+            let case = Case::new(mode, frames_in_flight, images);
+            Named(name(case), case.on(base))
         };
         let cases: Vec<_> = ways
             .flat_map(|way| images.iter().map(move |&images| case(way, images)))
@@ -146,7 +142,7 @@ impl Bench<'_> {
                 summary.fps,
                 Latency::headline([&summary]).metric.value(&summary),
                 summary.gpu_idle,
-                Some(depth),
+                metrics::UNIFORM_BUFFERS.value(&summary),
                 Some(depth * observer.slot_bytes.get() as f64),
                 Some(lab.gpu.allocated_bytes() as f64),
             ])
@@ -171,11 +167,8 @@ impl Bench<'_> {
         let (lab, columns) = (self.lab, [ACQUIRE, STILL_RUNNING, STALE]);
         let rows = lab.interleave(&cases, lab.pick(3, 7), columns, |&Named(_, hz)| {
             let settings = Settings {
-                mode: Mode::SharedUniform,
-                frames_in_flight: 4,
-                images: 3,
                 refresh_hz: Some(hz),
-                ..base
+                ..Case::TRUSTING_ACQUIRE.on(base)
             };
             let records = self.run(settings)?.records.into_inner();
             let mean = |of: fn(&AnnotatedRecord, &AnnotatedRecord) -> Option<f64>| {
@@ -204,7 +197,13 @@ impl Bench<'_> {
     }
 }
 
-fn name(mode: Mode, frames_in_flight: u32, images: u32) -> String {
+fn name(
+    Case {
+        mode,
+        frames_in_flight,
+        images,
+    }: Case,
+) -> String {
     match mode {
         Mode::Fences => format!("{frames_in_flight} in flight, {images} images"),
         _ => format!("{mode}, {images} images"),
@@ -248,7 +247,7 @@ fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
         "The demo's frame loop, offscreen at {width}x{height}, with only the added load. Each run measures {} frames after as many of warm-up.",
         bench.frames / 2
     );
-    let most_images = |row: &&Row| row.case.ends_with(&format!("{MOST_IMAGES} images"));
+    let most_images = |row: &&Row| row.case.ends_with(&format!("{MANY_IMAGES} images"));
     let [rates, latencies, ..] = tables
         .each_ref()
         .map(|table| table.rows.iter().filter(most_images));
@@ -259,16 +258,16 @@ fn run(lab: &Lab, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
-fn find(table: &Results, mode: Mode, images: u32) -> Result<&Row> {
-    let wanted = name(mode, 2, images);
+fn find(table: &Results, case: Case) -> Result<&Row> {
+    let wanted = name(case);
     let row = table.rows.iter().find(|row| row.case == wanted);
     row.context("a case is missing")
 }
 
 fn conclude(findings: &mut Findings, tables: &[Results; 4]) -> Result<()> {
     let [balanced, gpu_bound, displayed, acquire] = tables;
-    let two = find(gpu_bound, Mode::Fences, MOST_IMAGES)?;
-    let per_image = find(gpu_bound, Mode::PerImage, MOST_IMAGES)?;
+    let two = find(gpu_bound, Case::PER_FRAME)?;
+    let per_image = find(gpu_bound, Case::PER_IMAGE)?;
     let (rate, deeper_rate) = (two.at(RATE)?, per_image.at(RATE)?);
     let speed = match rate.is_below(deeper_rate) {
         true => "is faster here",
@@ -282,10 +281,10 @@ fn conclude(findings: &mut Findings, tables: &[Results; 4]) -> Result<()> {
         None => String::new(),
     };
     findings.say(format!(
-        "For each frame in flight. With {MOST_IMAGES} images and only 2 uniform buffers, each guarded by its frame's fence, no frame read the wrong uniforms. Under the GPU-bound load a buffer for each image {speed} ({deeper_rate} against {rate}){latency}."
+        "For each frame in flight. With {MANY_IMAGES} images and only 2 uniform buffers, each guarded by its frame's fence, no frame read the wrong uniforms. Under the GPU-bound load a buffer for each image {speed} ({deeper_rate} against {rate}){latency}."
     ));
-    let idle = find(balanced, Mode::WaitIdle, MOST_IMAGES)?.at(RATE)?;
-    let two = find(balanced, Mode::Fences, MOST_IMAGES)?.at(RATE)?;
+    let idle = find(balanced, Case::new(Mode::WaitIdle, 1, MANY_IMAGES))?.at(RATE)?;
+    let two = find(balanced, Case::PER_FRAME)?.at(RATE)?;
     let kept = idle.median / two.median;
     findings.derive("wait_idle_rate_share", kept);
     findings.say(if idle.is_below(two) {
@@ -298,15 +297,26 @@ fn conclude(findings: &mut Findings, tables: &[Results; 4]) -> Result<()> {
             "Waiting for an idle device after each frame has no clear cost here, even under the balanced load: {idle} against {two} with 2 in flight."
         )
     });
-    let latency_with = |images| anyhow::Ok(find(displayed, Mode::Fences, images)?.get(LATENCY));
-    if let Some((few, many)) = latency_with(2)?.zip(latency_with(MOST_IMAGES)?) {
+    let latency_with = |images| {
+        anyhow::Ok(
+            find(
+                displayed,
+                Case {
+                    images,
+                    ..Case::PER_FRAME
+                },
+            )?
+            .get(LATENCY),
+        )
+    };
+    if let Some((few, many)) = latency_with(2)?.zip(latency_with(MANY_IMAGES)?) {
         let effect = if few.is_below(many) {
             "more images make a longer queue"
         } else {
             "the image count makes no clear difference"
         };
         findings.say(format!(
-            "On the virtual display, {effect}: with 2 in flight the latency is {few} with 2 images and {many} with {MOST_IMAGES}."
+            "On the virtual display, {effect}: with 2 in flight the latency is {few} with 2 images and {many} with {MANY_IMAGES}."
         ));
     }
     let [slow, fast] = acquire.each()?;

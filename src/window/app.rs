@@ -277,8 +277,9 @@ impl Open {
         if user_state.extent.width == 0 || user_state.extent.height == 0 {
             return;
         }
-        let zoom = overlay::pixels_per_point(user_state.extent.width, user_state.extent.height)
-            / self.window.scale_factor() as f32;
+        let system_scale = self.window.scale_factor() as f32;
+        self.session.user_state().system_scale = system_scale;
+        let zoom = overlay::pixels_per_point(user_state.extent, system_scale) / system_scale;
         self.egui
             .egui_ctx()
             .options_mut(|options| options.zoom_factor = zoom);

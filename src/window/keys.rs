@@ -5,7 +5,11 @@ use crate::timing::Mode;
 use winit::keyboard::{Key, KeyCode, NamedKey, PhysicalKey};
 
 /// Each letter, with its place on a US keyboard.
-const LETTERS: [(&str, KeyCode, Action); 7] = [
+const LETTERS: [(&str, KeyCode, Action); 11] = [
+    ("a", KeyCode::KeyA, Action::AutomaticLoad),
+    ("l", KeyCode::KeyL, Action::NextStep),
+    ("k", KeyCode::KeyK, Action::PreviousStep),
+    ("x", KeyCode::KeyX, Action::LeaveLessons),
     ("c", KeyCode::KeyC, Action::Cap),
     ("v", KeyCode::KeyV, Action::PresentMode),
     ("w", KeyCode::KeyW, Action::Workload),

@@ -31,7 +31,7 @@ pub fn over_time(
         return;
     };
     let length_ms = last.at_ms - first.at_ms;
-    let remark = format!("ms, last {:.1} s; yellow: a change", length_ms / 1e3);
+    let remark = format!("ms, last {:.0} s", length_ms / 1e3);
     let mut plot = theme::panel(painter, area, title, &remark).shrink2(vec2(0.0, 5.0));
     take_left(&mut plot, LABELS_WIDTH);
     let largest = values.iter().map(|(_, ms)| ms.abs()).fold(0.0, f64::max);
@@ -83,7 +83,7 @@ pub fn histogram(painter: &Painter, area: Rect, points: &[Point]) {
     for ms in &times {
         counts[((ms / width) as usize).min(BINS as usize - 1)] += 1;
     }
-    let remark = format!("{} frames, by frame time in ms", times.len());
+    let remark = format!("{} frames, in ms", times.len());
     let mut plot = theme::panel(painter, area, "Histogram", &remark);
     take_bottom(&mut plot, 16.0);
     take_left(&mut plot, LABELS_WIDTH);

@@ -3,6 +3,8 @@
 #[doc(hidden)]
 pub mod area;
 #[doc(hidden)]
+pub mod explain;
+#[doc(hidden)]
 pub mod graphs;
 #[doc(hidden)]
 pub mod recent;

@@ -1,7 +1,7 @@
 //! Colours, type and the few shapes that every panel uses.
 
 use crate::area::take_top;
-use egui::text::{LayoutJob, TextFormat};
+use egui::text::{LayoutJob, TextFormat, TextWrapping};
 use egui::{Align2, Color32, FontId, Mesh, Painter, Pos2, Rect, Ui, pos2};
 use inflight_core::timing::FrameId;
 
@@ -30,6 +30,8 @@ pub const LEAD: f32 = 17.0;
 pub const HEADLINE: f32 = 21.0;
 pub const FIGURE: f32 = 25.0;
 pub const KEY: FontId = FontId::monospace(NOTE);
+/// The height of a panel's title.
+pub const PANEL_HEAD: f32 = 20.0;
 
 pub fn frame_color(frame: FrameId) -> Color32 {
     [ORANGE, SKY, YELLOW, PINK, GREEN][(frame.0 % 5) as usize]
@@ -61,17 +63,59 @@ pub fn text(
     painter.text(at, anchor, text, FontId::proportional(size), color)
 }
 
-/// Writes pieces of text one after the other, from the left of `area`.
+/// Writes pieces of text one after the other, from the left of `area`. What does not fit is cut.
 pub fn line<'a>(
     painter: &Painter,
     area: Rect,
     size: f32,
     pieces: impl IntoIterator<Item = (&'a str, Color32)>,
 ) {
-    let mut at = area.left_center();
-    for (piece, color) in pieces {
-        at.x = text(painter, at, Align2::LEFT_CENTER, piece, size, color).right() + size * 0.6;
+    let mut job = joined(size, pieces);
+    job.wrap = TextWrapping::truncate_at_width(area.width());
+    let galley = painter.layout_job(job);
+    painter.galley(
+        area.left_center() - egui::vec2(0.0, galley.size().y / 2.0),
+        galley,
+        TEXT,
+    );
+}
+
+/// Wraps pieces of text into `area`, in the largest of `sizes` that fits, centred in its height.
+pub fn paragraph(painter: &Painter, area: Rect, sizes: &[f32], pieces: &[(&str, Color32)]) {
+    let mut galley = None;
+    for &size in sizes {
+        let mut job = joined(size, pieces.iter().copied());
+        job.wrap.max_width = area.width();
+        if galley.insert(painter.layout_job(job)).size().y <= area.height() {
+            break;
+        }
     }
+    if let Some(galley) = galley {
+        painter.galley(
+            area.left_center() - egui::vec2(0.0, galley.size().y / 2.0),
+            galley,
+            TEXT,
+        );
+    }
+}
+
+fn joined<'a>(size: f32, pieces: impl IntoIterator<Item = (&'a str, Color32)>) -> LayoutJob {
+    let mut job = LayoutJob::default();
+    for (piece, color) in pieces {
+        let gap = if job.is_empty() { 0.0 } else { size * 0.6 };
+        job.append(
+            piece,
+            gap,
+            TextFormat::simple(FontId::proportional(size), color),
+        );
+    }
+    job
+}
+
+/// The width of `text` on one line.
+pub fn width(painter: &Painter, text: &str, size: f32) -> f32 {
+    let galley = painter.layout_no_wrap(text.into(), FontId::proportional(size), TEXT);
+    galley.size().x
 }
 
 /// Centres the first of `choices` that fits in `area`, on a `backing` if one is given.
@@ -142,10 +186,10 @@ pub fn hatch(painter: &Painter, area: Rect, color: Color32) {
     painter.add(mesh);
 }
 
-/// Writes a panel's title, with a remark on its right, and returns the room below.
+/// Writes a panel's title, with a remark on its right if that fits, and returns the room below.
 pub fn panel(painter: &Painter, mut area: Rect, title: &str, remark: &str) -> Rect {
-    let head = take_top(&mut area, 20.0);
-    text(
+    let head = take_top(&mut area, PANEL_HEAD);
+    let title = text(
         painter,
         head.left_center(),
         Align2::LEFT_CENTER,
@@ -153,14 +197,16 @@ pub fn panel(painter: &Painter, mut area: Rect, title: &str, remark: &str) -> Re
         BODY,
         TEXT,
     );
-    text(
-        painter,
-        head.right_center(),
-        Align2::RIGHT_CENTER,
-        remark,
-        SMALL,
-        DIM,
-    );
+    if title.right() + SMALL + width(painter, remark, SMALL) <= head.right() {
+        text(
+            painter,
+            head.right_center(),
+            Align2::RIGHT_CENTER,
+            remark,
+            SMALL,
+            DIM,
+        );
+    }
     horizontal_rule(painter, head.x_range(), head.bottom(), RULE);
     take_top(&mut area, 5.0);
     area

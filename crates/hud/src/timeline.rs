@@ -1,13 +1,17 @@
 //! The timeline: which stretch of time it shows, and the controls that change that.
 
 mod lanes;
+mod pen;
+mod resources;
+mod terms;
 mod tooltip;
 
 pub use lanes::LABEL_WIDTH;
+pub use resources::Memory;
 
 use crate::area::{take_right, take_top};
 use crate::recent::Recent;
-use crate::theme::{self, BODY, DIM, SMALL, TEXT, YELLOW};
+use crate::theme::{self, BODY, DIM, TEXT, YELLOW};
 use egui::{Align2, Rect, Sense, Ui};
 use inflight_core::timing::{Distribution, FrameId, Hitch, Span};
 use inflight_scenario::{AnnotatedRecord, AnnotatedSummary};
@@ -17,6 +21,29 @@ const FRAMES_KEPT: usize = 240;
 /// At the default zoom the timeline is this many times one frame's CPU and GPU work.
 const WORK_SHOWN: f64 = 4.0;
 const ZOOMS: std::ops::RangeInclusive<f64> = 0.01..=12.0;
+
+/// A narrower timeline has no buttons for the zoom.
+const WIDE: f32 = 1000.0;
+
+/// A group of lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Focus {
+    /// The CPU and the GPU.
+    Work,
+    Queue,
+    Buffers,
+    Images,
+}
+
+/// What is shown beside the frames.
+#[derive(Clone, Copy, Default)]
+pub struct Extras<'a> {
+    /// With it, each uniform buffer and each image has a lane.
+    pub memory: Option<Memory>,
+    pub focus: Option<Focus>,
+    /// It takes the place of the advice on reading the lanes.
+    pub remark: Option<&'a str>,
+}
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Hold {
@@ -103,10 +130,10 @@ impl Timeline {
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, mut area: Rect) {
-        self.head(ui, take_top(&mut area, 24.0));
-        take_top(&mut area, 6.0);
-        let lanes = lanes::Lanes::new(area, self.visible());
+    pub fn show(&mut self, ui: &mut Ui, mut area: Rect, extras: Extras) {
+        self.head(ui, take_top(&mut area, 22.0), extras.remark);
+        take_top(&mut area, 5.0);
+        let lanes = lanes::Lanes::new(area, self.visible(), extras.memory);
         let response = ui.allocate_rect(lanes.plot, Sense::drag());
         let ms_per_point = self.span_ms() / f64::from(lanes.plot.width());
         if response.dragged() {
@@ -117,7 +144,7 @@ impl Timeline {
         }
         let pointer = response.hover_pos();
         if let Some(pointer) = pointer {
-            let notches = ui.input(|input| input.events.iter().map(wheel_notches).sum::<f64>());
+            let notches = wheel_notches(ui);
             self.zoom_by(
                 0.8f64.powf(notches),
                 f64::from((lanes.plot.right() - pointer.x) / lanes.plot.width()),
@@ -129,14 +156,20 @@ impl Timeline {
                 .max(first.begin_ms + self.span_ms())
                 .min(last.done_ms.max(last.end_ms()));
         }
-        if let (Some(frame), Some(pointer)) = (lanes.draw(ui.painter(), self, pointer), pointer) {
-            tooltip::show(ui, frame, egui::pos2(pointer.x, lanes.plot.top()));
+        match (lanes.draw(ui.painter(), self, pointer), pointer) {
+            (Some(block), Some(pointer)) => {
+                tooltip::show(ui, block, egui::pos2(pointer.x, lanes.plot.top()));
+            }
+            _ => lanes.explain(ui),
+        }
+        if let Some(focus) = extras.focus {
+            lanes.point_out(ui.painter(), focus);
         }
     }
 
     /// The lanes alone, with no controls. The HUD gives them less height than the overlay does.
     pub fn show_lanes(&self, painter: &egui::Painter, area: Rect) {
-        lanes::Lanes::new(area, self.visible()).draw(painter, self, None);
+        lanes::Lanes::new(area, self.visible(), None).draw(painter, self, None);
     }
 
     /// The stretch of time on screen.
@@ -184,19 +217,22 @@ impl Timeline {
         self.end_ms += (self.span_ms() - before) * anchor;
     }
 
-    fn head(&mut self, ui: &mut Ui, mut area: Rect) {
+    fn head(&mut self, ui: &mut Ui, mut area: Rect, remark: Option<&str>) {
+        // A remark needs the room of all buttons but the one with a key.
+        let (has_hitch_button, has_zoom) =
+            (remark.is_none(), remark.is_none() && area.width() >= WIDE);
         let mut button = |width, key, label, selected| {
             let clicked = theme::button(ui, take_right(&mut area, width), key, label, selected);
             take_right(&mut area, 6.0);
             clicked
         };
-        if button(70.0, "", "zoom in", false) {
+        if has_zoom && button(70.0, "", "zoom in", false) {
             self.zoom_by(0.5, 0.5);
         }
-        if button(78.0, "", "zoom out", false) {
+        if has_zoom && button(78.0, "", "zoom out", false) {
             self.zoom_by(2.0, 0.5);
         }
-        if button(150.0, "", "freeze on next hitch", self.hold == Hold::Armed) {
+        if has_hitch_button && button(150.0, "", "freeze on next hitch", self.hold == Hold::Armed) {
             self.hold = if self.hold == Hold::Armed {
                 Hold::Live
             } else {
@@ -219,25 +255,34 @@ impl Timeline {
             BODY,
             TEXT,
         );
-        let (remark, color) = match self.hold {
-            Hold::Frozen(Some(hitch)) => (format!("Frozen on {hitch}"), YELLOW),
-            Hold::Frozen(None) => ("Frozen. Drag to look back, scroll to zoom.".into(), YELLOW),
-            _ if self.frames.last().is_some_and(|frame| frame.forecast.is_some()) => ("A frame keeps its colour across lanes. Hatched is waiting; a wedge marks where the pacer expected the GPU to end.".into(), DIM),
-_ => (
-                "A frame keeps its colour and number across lanes. Solid is work; hatched is waiting.".into(), DIM),
+        let is_paced = self
+            .frames
+            .last()
+            .is_some_and(|frame| frame.forecast.is_some());
+        let (remark, color) = match (self.hold, remark) {
+            (_, Some(remark)) => (remark.into(), theme::SKY),
+            (Hold::Frozen(Some(hitch)), _) => (format!("Frozen on {hitch}"), YELLOW),
+            (Hold::Frozen(None), _) => {
+                ("Frozen. Drag to look back, scroll to zoom.".into(), YELLOW)
+            }
+            _ if is_paced => (
+                "Hatched is waiting. A wedge marks the GPU's end as the pacer expected it.".into(),
+                DIM,
+            ),
+            _ => (
+                "A frame keeps its colour in all lanes. Solid is work; hatched is waiting.".into(),
+                DIM,
+            ),
         };
-        theme::line(
-            ui.painter(),
-            area.with_min_x(title.left() + LABEL_WIDTH),
-            SMALL,
-            [(remark.as_str(), color)],
-        );
+        let rest = area.with_min_x(title.left() + LABEL_WIDTH);
+        theme::line(ui.painter(), rest, theme::NOTE, [(remark.as_str(), color)]);
     }
 }
 
-/// Raw wheel events rather than egui's smoothed ones, which need a rebuild for every frame.
-fn wheel_notches(event: &egui::Event) -> f64 {
-    match event {
+/// How far the wheel has turned. These are raw events, since egui's smoothed ones need a rebuild
+/// for every frame.
+pub fn wheel_notches(ui: &Ui) -> f64 {
+    let notches = |event: &egui::Event| match event {
         egui::Event::MouseWheel {
             unit: egui::MouseWheelUnit::Point,
             delta,
@@ -245,7 +290,8 @@ fn wheel_notches(event: &egui::Event) -> f64 {
         } => f64::from(delta.y) / 40.0,
         egui::Event::MouseWheel { delta, .. } => f64::from(delta.y),
         _ => 0.0,
-    }
+    };
+    ui.input(|input| input.events.iter().map(notches).sum())
 }
 
 #[cfg(test)]

@@ -37,6 +37,14 @@ impl AnnotatedRecord {
             stale_uniform: false,
         }
     }
+
+    /// Which of the [uniform buffers](Settings::uniform_buffers) the frame wrote.
+    pub fn uniform_buffer(&self) -> u32 {
+        match self.settings.mode.strategy().shared_uniform {
+            true => 0,
+            false => self.slot,
+        }
+    }
 }
 
 /// A frame of a user's own loop.

@@ -190,6 +190,14 @@ impl Settings {
         self.workload.is_empty()
     }
 
+    /// How many uniform buffers there are.
+    pub fn uniform_buffers(&self) -> u32 {
+        match self.mode.strategy().shared_uniform {
+            true => 1,
+            false => self.depth(),
+        }
+    }
+
     /// How many frames can really be in flight.
     pub fn depth(&self) -> u32 {
         let strategy = self.mode.strategy();

@@ -201,7 +201,7 @@ impl Engine {
     pub(super) fn send_setup(&self, sink: &dyn Sink) {
         sink.send(Event::Configured(Setup {
             settings: self.active,
-            asked_images: self.asked.images,
+            asked: self.asked,
             extent: self.target.extent,
             image_counts: self.target.image_counts.clone(),
             present_modes: self.target.present_modes.clone(),

@@ -1,20 +1,34 @@
 //! The timeline's lanes and axis.
 
-use super::Timeline;
+use super::pen::{Pen, Subject, faded, numbered};
+use super::resources::{self, Group, Memory};
+use super::{Focus, Timeline, terms};
 use crate::area::{take_bottom, take_left, take_top};
-use crate::theme::{self, ALARM, BODY, DIM, GROUND, HATCH, INK, RULE, SMALL, TEXT, frame_color};
-use egui::{Align2, Color32, Painter, Pos2, Rect, Stroke, StrokeKind, pos2};
+use crate::explain;
+use crate::theme::{
+    self, ALARM, BODY, DIM, GROUND, HATCH, INK, RULE, SMALL, TEXT, YELLOW, frame_color,
+};
+use egui::{Align2, Painter, Pos2, Rect, Stroke, StrokeKind, Ui, pos2, vec2};
 use inflight_core::timing::figures::ms;
 use inflight_core::timing::{GpuInterval, Phase, Queue, Span};
-use inflight_scenario::AnnotatedRecord;
+use inflight_scenario::{AnnotatedRecord, Settings};
 
 pub const LABEL_WIDTH: f32 = 76.0;
-/// In less height than this, as in the HUD, all lanes shrink alike.
-const FULL_HEIGHT: f32 = 164.0;
 /// The least distance between two of the axis's labels.
 const TICK_SPACING: f32 = 84.0;
-/// Narrower waits would only be noise.
-const NARROWEST_WAIT: f32 = 3.0;
+const AXIS_HEIGHT: f32 = 18.0;
+const CAPTION_HEIGHT: f32 = 20.0;
+/// The natural heights. All are scaled alike to fill the room, but by no more than `MOST_STRETCH`.
+const WORK_HEIGHT: f32 = 27.0;
+const SIDE_BY_SIDE_HEIGHT: f32 = 20.0;
+const OVERLAP_HEIGHT: f32 = 13.0;
+const QUEUED_HEIGHT: f32 = 14.0;
+const BUFFER_HEIGHT: f32 = 20.0;
+const IMAGE_HEIGHT: f32 = 15.0;
+const LANE_GAP: f32 = 2.5;
+const MOST_STRETCH: f32 = 1.7;
+/// A lower lane has no room for its name.
+const LEAST_NAMED_HEIGHT: f32 = 8.0;
 
 pub struct Lanes {
     pub plot: Rect,
@@ -23,96 +37,107 @@ pub struct Lanes {
     /// One for each queue in use.
     gpu: Vec<(Queue, Rect)>,
     queued: Rect,
-    display: Rect,
+    lower: Lower,
 }
 
-/// Draws blocks, and notes whose block the pointer is on.
-struct Pen<'a> {
-    painter: &'a Painter,
-    timeline: &'a Timeline,
-    pointer: Option<Pos2>,
-    hovered: Option<&'a AnnotatedRecord>,
-    blocks: Vec<(&'a AnnotatedRecord, Rect)>,
+/// What stands below the GPU's queue.
+#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
+enum Lower {
+    Display(Rect),
+    Resources {
+        buffers: Group,
+        images: Group,
+        settings: Settings,
+        memory: Memory,
+    },
 }
 
 impl Lanes {
-    pub fn new(mut area: Rect, frames: &[AnnotatedRecord]) -> Self {
+    /// With `memory`, each uniform buffer and each image has a lane.
+    pub fn new(mut area: Rect, frames: &[AnnotatedRecord], memory: Option<Memory>) -> Self {
         take_left(&mut area, LABEL_WIDTH);
-        take_bottom(&mut area, 18.0);
-        let mut rest = area;
+        take_bottom(&mut area, AXIS_HEIGHT);
         let in_use = |&queue: &Queue| {
             queue == Queue::Graphics || frames.iter().any(|frame| frame.stage(queue).is_some())
         };
         let queues: Vec<_> = Queue::ALL.into_iter().filter(in_use).collect();
-        // More queues share the same height, and take some of their neighbours'.
-        let (work, waiting, gap) = match queues.len() {
-            1 => (36.0, 30.0, 5.0),
-            2 => (28.0, 20.0, 4.0),
-            3 => (22.0, 17.0, 3.0),
-            _ => (18.0, 17.0, 2.5),
+        let resources = frames.last().map(|frame| frame.settings).zip(memory);
+        let (buffers, images, captions) = match resources {
+            Some((settings, _)) => (settings.uniform_buffers(), settings.images, 2.0),
+            None => (1, 0, 0.0),
         };
-        let scale = (area.height() / FULL_HEIGHT).min(1.0);
-        let mut lane = |height: f32| {
-            let lane = take_top(&mut rest, height * scale);
-            take_top(&mut rest, gap * scale);
+        let work = if queues.len() > 1 {
+            SIDE_BY_SIDE_HEIGHT
+        } else {
+            WORK_HEIGHT
+        };
+        let queued = QUEUED_HEIGHT * queue_rows(frames).min(2) as f32;
+        let natural: f32 = [
+            (1 + queues.len() as u32, work),
+            (1, OVERLAP_HEIGHT),
+            (1, queued),
+            (buffers, BUFFER_HEIGHT),
+            (images, IMAGE_HEIGHT),
+        ]
+        .iter()
+        .map(|&(count, height)| count as f32 * (height + LANE_GAP))
+        .sum();
+        let scale =
+            ((area.height() - captions * CAPTION_HEIGHT) / natural).clamp(0.0, MOST_STRETCH);
+        let lane = |rest: &mut Rect, height: f32| {
+            let lane = take_top(rest, height * scale);
+            take_top(rest, LANE_GAP * scale);
             lane
         };
-        let (cpu, overlap) = (lane(work), lane(14.0));
-        let gpu = queues
-            .into_iter()
-            .map(|queue| (queue, lane(work)))
-            .collect();
-        let (queued, display) = (lane(waiting), lane(work.min(22.0)));
+        let group = |rest: &mut Rect, count: u32, height: f32| Group {
+            caption: take_top(rest, CAPTION_HEIGHT).with_min_x(area.left() - LABEL_WIDTH),
+            lanes: (0..count).map(|_| lane(rest, height)).collect(),
+        };
+        let mut rest = area;
         Self {
-            plot: area,
-            cpu,
-            overlap,
-            gpu,
-            queued,
-            display,
+            cpu: lane(&mut rest, work),
+            overlap: lane(&mut rest, OVERLAP_HEIGHT),
+            gpu: (queues.into_iter())
+                .map(|queue| (queue, lane(&mut rest, work)))
+                .collect(),
+            queued: lane(&mut rest, queued),
+            lower: match resources {
+                Some((settings, memory)) => Lower::Resources {
+                    buffers: group(&mut rest, buffers, BUFFER_HEIGHT),
+                    images: group(&mut rest, images, IMAGE_HEIGHT),
+                    settings,
+                    memory,
+                },
+                None => Lower::Display(lane(&mut rest, BUFFER_HEIGHT)),
+            },
+            plot: area.with_max_y(rest.top()),
         }
     }
 
-    /// Returns the frame under `pointer`.
+    /// Returns the block under `pointer`.
     pub fn draw<'a>(
         &self,
         painter: &'a Painter,
         timeline: &'a Timeline,
         pointer: Option<Pos2>,
-    ) -> Option<&'a AnnotatedRecord> {
+    ) -> Option<Subject<'a>> {
         let frames = timeline.visible();
-
-        let gpu_labels = self.gpu.iter().map(|&(queue, lane)| match self.gpu.len() {
-            1 => (lane, "GPU", theme::LEAD, TEXT),
-            _ => (lane, queue.name(), BODY, TEXT),
-        });
-        for (lane, name, size, color) in [
-            (self.cpu, "CPU", theme::LEAD, TEXT),
-            (self.overlap, "both busy", SMALL, DIM),
-            (self.queued, "queued", SMALL, DIM),
-            (self.display, "Display", BODY, TEXT),
-        ]
-        .into_iter()
-        .chain(gpu_labels)
-        {
-            theme::text(
-                painter,
-                pos2(lane.left() - LABEL_WIDTH, lane.center().y),
-                Align2::LEFT_CENTER,
-                name,
-                size,
-                color,
-            );
+        for (area, name, size, _) in self.names() {
+            let color = if size > SMALL { TEXT } else { DIM };
+            if area.height() >= LEAST_NAMED_HEIGHT {
+                theme::text(
+                    painter,
+                    area.left_center(),
+                    Align2::LEFT_CENTER,
+                    name,
+                    size,
+                    color,
+                );
+            }
         }
         self.axis(painter, timeline.window());
 
-        let mut pen = Pen {
-            painter,
-            timeline,
-            pointer,
-            hovered: None,
-            blocks: Vec::new(),
-        };
+        let mut pen = Pen::new(painter, timeline, pointer);
         self.cpu_lane(&mut pen, frames);
         if frames.iter().any(|frame| frame.scene().is_some()) {
             for &(queue, lane) in &self.gpu {
@@ -126,17 +151,100 @@ impl Lanes {
                 theme::fitted(painter, lane, &[why.into()], DIM, Some(GROUND));
             }
         }
-        self.display_lane(&mut pen, frames);
-
-        let hovered = pen.hovered?;
-        for (_, area) in pen
-            .blocks
-            .iter()
-            .filter(|(frame, _)| frame.frame == hovered.frame)
-        {
-            painter.rect_stroke(*area, 0.0, Stroke::new(2.0, TEXT), StrokeKind::Outside);
+        match &self.lower {
+            Lower::Display(lane) => {
+                for (frame, span) in resources::shown(frames.iter(), timeline.window()) {
+                    resources::draw_shown(&mut pen, *lane, frame, span);
+                }
+            }
+            Lower::Resources {
+                buffers,
+                images,
+                settings,
+                memory,
+            } => {
+                // Frames from before a change used other buffers and images.
+                let shape = |own: &Settings| (own.mode, own.depth(), own.images);
+                let alike = frames
+                    .iter()
+                    .filter(|frame| shape(&frame.settings) == shape(settings));
+                let alike: Vec<_> = alike.collect();
+                buffers.draw_buffers(&mut pen, &alike, settings, *memory);
+                images.draw_images(&mut pen, &alike, settings, *memory);
+            }
         }
-        Some(hovered)
+        pen.finish()
+    }
+
+    /// Explains the lane whose name is under the pointer.
+    pub fn explain(&self, ui: &Ui) {
+        for (area, name, _, meaning) in self.names() {
+            explain::on_hover(ui, area, &name, meaning);
+        }
+        if let Lower::Resources {
+            buffers, images, ..
+        } = &self.lower
+        {
+            let sets = format!(
+                "{} Its set also has the frame's other buffers, such as the overlay's vertices.",
+                terms::BUFFER
+            );
+            explain::on_hover(ui, buffers.caption, "Uniform buffers", &sets);
+            explain::on_hover(ui, images.caption, "Images", terms::IMAGE);
+        }
+    }
+
+    /// Draws a frame round the lanes to look at.
+    pub fn point_out(&self, painter: &Painter, focus: Focus) {
+        let area = match (focus, &self.lower) {
+            (Focus::Work, _) => self
+                .gpu
+                .iter()
+                .fold(self.cpu, |all, &(_, lane)| all.union(lane)),
+            (Focus::Queue, _) => self.queued,
+            (_, Lower::Display(lane)) => *lane,
+            (Focus::Buffers, Lower::Resources { buffers, .. }) => buffers.area(),
+            (Focus::Images, Lower::Resources { images, .. }) => images.area(),
+        };
+        let area = area
+            .with_min_x(self.plot.left() - LABEL_WIDTH)
+            .expand2(vec2(4.0, 1.0));
+        painter.rect_stroke(area, 3.0, Stroke::new(1.5, YELLOW), StrokeKind::Outside);
+    }
+
+    /// Each lane's name: its place, its text, the size of its type, and what it means.
+    fn names(&self) -> Vec<(Rect, String, f32, &'static str)> {
+        let mut names = vec![
+            (self.cpu, "CPU".into(), theme::LEAD, terms::CPU),
+            (self.overlap, "both busy".into(), SMALL, terms::BOTH_BUSY),
+            (self.queued, "queued".into(), SMALL, terms::QUEUED),
+        ];
+        names.extend(self.gpu.iter().map(|&(queue, lane)| match self.gpu.len() {
+            1 => (lane, "GPU".into(), theme::LEAD, terms::GPU_LANE),
+            _ => (lane, queue.name().into(), BODY, terms::GPU_LANE),
+        }));
+        match &self.lower {
+            Lower::Display(lane) => names.push((*lane, "Display".into(), BODY, terms::DISPLAY)),
+            Lower::Resources {
+                buffers, images, ..
+            } => {
+                for (group, kind, meaning) in [
+                    (buffers, "buffer", terms::BUFFER),
+                    (images, "image", terms::IMAGE),
+                ] {
+                    let lanes = group.lanes.iter().enumerate();
+                    names.extend(
+                        lanes.map(|(index, &lane)| {
+                            (lane, format!("{kind} {index}"), SMALL, meaning)
+                        }),
+                    );
+                }
+            }
+        }
+        for (lane, ..) in &mut names {
+            *lane = Rect::from_x_y_ranges(lane.left() - LABEL_WIDTH..=lane.left(), lane.y_range());
+        }
+        names
     }
 
     fn axis(&self, painter: &Painter, window: Span) {
@@ -146,7 +254,13 @@ impl Lanes {
             .take_while(|&ms| ms < window.ms() * 0.98)
         {
             let x = self.plot.left() + self.plot.width() * (tick / window.ms()) as f32;
-            theme::vertical_rule(painter, x, self.plot.y_range(), RULE);
+            theme::vertical_rule(painter, x, self.cpu.union(self.queued).y_range(), RULE);
+            theme::vertical_rule(
+                painter,
+                x,
+                (self.plot.bottom() - 2.0..=self.plot.bottom() + 2.0).into(),
+                DIM,
+            );
             let label = format!("{} ms", theme::tick_label(tick));
             theme::text(
                 painter,
@@ -163,23 +277,24 @@ impl Lanes {
         for frame in frames {
             for (phase, span) in frame.phase_spans() {
                 let name = phase.label(&frame.config);
+                let subject = (frame, terms::phase(phase, &frame.config));
                 if phase.is_wait() {
                     let labels = [
                         format!("{name} {}", ms(Some(span.ms()))),
                         name.into(),
                         "wait".into(),
                     ];
-                    pen.wait(self.cpu, span, Some(frame), HATCH, &labels);
+                    pen.wait(self.cpu, span, Some(subject), HATCH, &labels);
                 } else if phase == Phase::Work {
                     pen.work(
                         self.cpu,
                         span,
-                        frame,
+                        subject,
                         frame_color(frame.frame),
                         &numbered(frame, span),
                     );
                 } else {
-                    pen.work(self.cpu, span, frame, faded(frame), &[name.into()]);
+                    pen.work(self.cpu, span, subject, faded(frame), &[name.into()]);
                 }
             }
         }
@@ -189,50 +304,67 @@ impl Lanes {
         let mut free_ms = None;
         for frame in frames {
             for span in frame.on(queue).filter_map(GpuInterval::span) {
-                if let Some(idle) = free_ms
-                    .replace(span.end_ms)
-                    .map(|free_ms| Span::new(free_ms, span.begin_ms))
-                {
-                    pen.wait(
-                        lane,
-                        idle,
-                        None,
-                        HATCH,
-                        &[format!("idle {}", ms(Some(idle.ms()))), "idle".into()],
-                    );
+                if let Some(free_ms) = free_ms.replace(span.end_ms) {
+                    let idle = Span::new(free_ms, span.begin_ms);
+                    let labels = [format!("idle {}", ms(Some(idle.ms()))), "idle".into()];
+                    pen.wait(lane, idle, None, HATCH, &labels);
                 }
             }
-            if let Some(scene) = frame.stage(queue).and_then(|stage| stage.span()) {
-                let mut labels = numbered(frame, scene).to_vec();
-                if frame.stale_uniform {
-                    labels.insert(0, format!("{}  stale", frame.frame));
-                }
-                if let Some(area) = pen
-                    .work(lane, scene, frame, frame_color(frame.frame), &labels)
-                    .filter(|_| frame.stale_uniform)
-                {
-                    theme::block(pen.painter, area.with_min_y(area.bottom() - 6.0), ALARM);
-                }
-            }
+            Self::scene_blocks(pen, frame, queue, lane);
             if queue != Queue::Graphics {
                 continue;
             }
             if let Some(compose) = frame.compose().and_then(|compose| compose.span()) {
-                pen.work(lane, compose, frame, faded(frame), &["compose".into()]);
+                pen.work(
+                    lane,
+                    compose,
+                    (frame, terms::COMPOSE),
+                    faded(frame),
+                    &["compose".into()],
+                );
             }
             let forecast = frame
                 .forecast
-                .map(|forecast| Span::new(forecast.gpu_done_ms, forecast.gpu_done_ms + 1e-6));
-            if let Some(tip) = forecast
-                .and_then(|instant| pen.timeline.place(lane, instant))
-                .map(|area| area.left_bottom())
-            {
-                let wedge = vec![tip, tip + egui::vec2(5.0, 7.0), tip + egui::vec2(-5.0, 7.0)];
+                .and_then(|forecast| pen.instant(lane, forecast.gpu_done_ms));
+            if let Some(tip) = forecast.map(|area| area.left_bottom()) {
+                let wedge = vec![tip, tip + vec2(5.0, 7.0), tip + vec2(-5.0, 7.0)];
                 pen.painter.add(egui::Shape::convex_polygon(
                     wedge,
                     frame_color(frame.frame),
                     Stroke::NONE,
                 ));
+            }
+        }
+    }
+
+    /// Parts that follow each other with no visible gap share a block, and notches divide them.
+    fn scene_blocks<'a>(pen: &mut Pen<'a>, frame: &'a AnnotatedRecord, queue: Queue, lane: Rect) {
+        let point_ms = pen.timeline.window().ms() / f64::from(lane.width());
+        let parts: Vec<_> = scene_on(frame, queue).collect();
+        for run in parts.chunk_by(|before, after| after.begin_ms - before.end_ms < point_ms) {
+            let span = run[0].hull(run[run.len() - 1]);
+            let mut labels = numbered(frame, span).to_vec();
+            if frame.stale_uniform {
+                labels.insert(0, format!("{}  stale", frame.frame));
+            }
+            let Some(area) = pen.work(
+                lane,
+                span,
+                (frame, terms::GPU),
+                frame_color(frame.frame),
+                &labels,
+            ) else {
+                continue;
+            };
+            let notch = lane.height() / 5.0;
+            for joint in run[1..]
+                .iter()
+                .filter_map(|part| pen.instant(lane, part.begin_ms))
+            {
+                theme::block(pen.painter, joint.with_max_y(lane.top() + notch), INK);
+            }
+            if frame.stale_uniform {
+                theme::block(pen.painter, area.with_min_y(area.bottom() - notch), ALARM);
             }
         }
     }
@@ -277,12 +409,7 @@ impl Lanes {
 
     /// A recorded frame waits here for each queue. Several can, so they take turns on rows.
     fn queue_lane<'a>(&self, pen: &mut Pen<'a>, frames: &'a [AnnotatedRecord]) {
-        let rows = frames
-            .iter()
-            .map(|frame| frame.settings.depth() - 1)
-            .max()
-            .unwrap_or(0)
-            .max(1);
+        let rows = queue_rows(frames);
         let height = (self.queued.height() / rows as f32).min(22.0);
         let top = self.queued.center().y - height * rows as f32 / 2.0;
         for frame in frames {
@@ -291,7 +418,7 @@ impl Lanes {
             let mut ready_ms = frame.start_ms() + frame.before_submit_ms(Phase::Work);
             for stage in Queue::ALL
                 .into_iter()
-                .filter_map(|queue| frame.stage(queue)?.span())
+                .filter_map(|queue| scene_on(frame, queue).reduce(Span::hull))
             {
                 let span = Span::new(
                     std::mem::replace(&mut ready_ms, stage.end_ms),
@@ -301,115 +428,23 @@ impl Lanes {
                 pen.wait(
                     row,
                     span,
-                    Some(frame),
+                    Some((frame, terms::QUEUED)),
                     frame_color(frame.frame),
                     &[waits, frame.frame.to_string()],
                 );
             }
         }
     }
-
-    /// The frame on the display, or where that is unknown, the newest that was handed over.
-    fn display_lane<'a>(&self, pen: &mut Pen<'a>, frames: &'a [AnnotatedRecord]) {
-        let ready = |frame: &AnnotatedRecord| match frame.settings.present_mode {
-            _ if frame.displayed_ms.is_some() => frame.displayed_ms,
-            Some(_) => frame.presented_ms,
-            None => frame
-                .image
-                .map(|_| frame.gpu_done_ms().unwrap_or(frame.done_ms)),
-        };
-        let shown: Vec<_> = frames
-            .iter()
-            .filter_map(|frame| Some((frame, ready(frame)?)))
-            .collect();
-        let ends = shown
-            .iter()
-            .skip(1)
-            .map(|&(_, ms)| ms)
-            .chain([pen.timeline.window().end_ms]);
-        for (&(frame, begin_ms), end_ms) in shown.iter().zip(ends) {
-            let state = match (frame.displayed_ms, frame.presented_ms) {
-                (Some(_), _) => "on display",
-                (None, Some(_)) => "presented",
-                (None, None) => "offscreen",
-            };
-            let short = format!("{} {state}", frame.frame);
-            let image = format!("{short}, image {}", frame.image.unwrap_or_default());
-            pen.work(
-                self.display,
-                Span::new(begin_ms, end_ms),
-                frame,
-                faded(frame),
-                &[image, short, frame.frame.to_string()],
-            );
-        }
-    }
 }
 
-impl<'a> Pen<'a> {
-    fn work(
-        &mut self,
-        lane: Rect,
-        span: Span,
-        frame: &'a AnnotatedRecord,
-        color: Color32,
-        labels: &[String],
-    ) -> Option<Rect> {
-        let area = self.timeline.place(lane, span)?;
-        // Thin side work is left out, or it would be drawn far wider than it is.
-        if area.width() < 0.5 && color != frame_color(frame.frame) {
-            return None;
-        }
-        theme::block(self.painter, area, color);
-        theme::fitted(self.painter, area, labels, INK, None);
-        self.note(frame, area);
-        Some(area)
-    }
-
-    fn wait(
-        &mut self,
-        lane: Rect,
-        span: Span,
-        frame: Option<&'a AnnotatedRecord>,
-        color: Color32,
-        labels: &[String],
-    ) {
-        let Some(area) = self
-            .timeline
-            .place(lane, span)
-            .filter(|area| area.width() >= NARROWEST_WAIT)
-        else {
-            return;
-        };
-        theme::hatch(self.painter, area, color);
-        theme::fitted(self.painter, area, labels, TEXT, Some(GROUND));
-        if let Some(frame) = frame {
-            self.note(frame, area);
-        }
-    }
-
-    fn note(&mut self, frame: &'a AnnotatedRecord, area: Rect) {
-        self.blocks.push((frame, area));
-        if self
-            .pointer
-            .is_some_and(|pointer| area.expand(1.0).contains(pointer))
-        {
-            self.hovered = Some(frame);
-        }
-    }
+/// The parts of a frame's scene on `queue`.
+fn scene_on(frame: &AnnotatedRecord, queue: Queue) -> impl Iterator<Item = Span> {
+    let parts = frame.on(queue).filter(|part| !part.is_compose);
+    parts.filter_map(GpuInterval::span)
 }
 
-fn faded(frame: &AnnotatedRecord) -> Color32 {
-    frame_color(frame.frame).lerp_to_gamma(GROUND, 0.28)
-}
-
-/// A block's labels, from the longest to one that fits nearly anywhere.
-fn numbered(frame: &AnnotatedRecord, span: Span) -> [String; 4] {
-    let (id, time) = (frame.frame, ms(Some(span.ms())));
-    [
-        format!("frame {id} · {time}"),
-        format!("{id} · {time}"),
-        id.to_string(),
-        format!("{:02}", id.0 % 100),
-    ]
+/// How many frames can wait for the GPU at once.
+fn queue_rows(frames: &[AnnotatedRecord]) -> u32 {
+    let most = frames.iter().map(|frame| frame.settings.depth() - 1).max();
+    most.unwrap_or(0).max(1)
 }

@@ -1,20 +1,23 @@
-//! A frame's numbers, shown while the pointer is on it.
+//! A frame's numbers and what its block means, shown while the pointer is on it.
 
+use super::pen::Subject;
 use crate::area::take_top;
-use crate::theme::{self, ALARM, BODY, DIM, GROUND, TEXT, frame_color};
-use egui::{Align2, Id, LayerId, Order, Pos2, Rect, Stroke, StrokeKind, Ui, vec2};
-use inflight_core::timing::Queue;
+use crate::explain::{self, PADDING};
+use crate::theme::{self, ALARM, BODY, DIM, TEXT, frame_color};
+use egui::{Align2, FontId, Pos2, Rect, Ui, vec2};
 use inflight_core::timing::figures::ms;
-use inflight_scenario::AnnotatedRecord;
+use inflight_core::timing::{Phase, Queue};
 
-const WIDTH: f32 = 230.0;
+const WIDTH: f32 = 270.0;
 const ROW: f32 = 17.0;
 
 /// Stands on `foot`, above the lanes, so that it hides none of them.
-pub fn show(ui: &Ui, frame: &AnnotatedRecord, foot: Pos2) {
-    let phases = frame.phases().iter().filter(|&&(_, ms)| ms > 0.0);
+pub fn show(ui: &Ui, (frame, meaning): Subject, foot: Pos2) {
+    let phases = Phase::ALL
+        .into_iter()
+        .filter(|&phase| frame.phase_ms(phase) > 0.0);
     let mut rows: Vec<_> = phases
-        .map(|&(phase, ms)| (phase.label(&frame.config), Some(ms)))
+        .map(|phase| (phase.label(&frame.config), Some(frame.phase_ms(phase))))
         .collect();
     rows.extend([("queued", frame.queued_ms()), ("GPU work", frame.gpu_ms())]);
     let queues = Queue::ALL.into_iter().filter(|_| frame.is_staged());
@@ -34,22 +37,18 @@ pub fn show(ui: &Ui, frame: &AnnotatedRecord, foot: Pos2) {
             .map(|(name, at_ms)| (name, Some(at_ms - frame.start_ms()))),
         );
     }
-    let screen = ui.ctx().viewport_rect();
-    let size = vec2(WIDTH, ROW * (rows.len() as f32 + 2.0) + 16.0);
-    let left = (foot.x - WIDTH / 2.0).min(screen.right() - WIDTH - 4.0);
-    let area = Rect::from_min_size(egui::pos2(left, foot.y - size.y - 4.0), size);
-    let painter = ui
-        .ctx()
-        .layer_painter(LayerId::new(Order::Tooltip, Id::unique("frame")));
-    painter.rect(
-        area,
-        4.0,
-        GROUND,
-        Stroke::new(1.0, frame_color(frame.frame)),
-        StrokeKind::Inside,
+    let (font, inner_width) = (FontId::proportional(theme::NOTE), WIDTH - 2.0 * PADDING);
+    let meaning = ui.painter().layout(meaning.into(), font, TEXT, inner_width);
+    let height = ROW * (rows.len() as f32 + 2.0) + meaning.size().y + 3.0 * PADDING;
+    let corner = foot - vec2(WIDTH / 2.0, height + 4.0);
+    let wanted = Rect::from_min_size(corner, vec2(WIDTH, height));
+    let (painter, mut rest) = explain::plate(ui, wanted, frame_color(frame.frame));
+    painter.galley(
+        rest.left_bottom() - vec2(0.0, meaning.size().y),
+        meaning,
+        TEXT,
     );
 
-    let mut rest = area.shrink(8.0);
     let title = format!("Frame {}", frame.frame);
     let stale = if frame.stale_uniform {
         "stale uniforms"
@@ -65,7 +64,8 @@ pub fn show(ui: &Ui, frame: &AnnotatedRecord, foot: Pos2) {
     let image = frame
         .image
         .map_or("no image".into(), |image| format!("image {image}"));
-    let place = format!("{}, slot {}, {image}", frame.settings.mode, frame.slot);
+    let (mode, buffer) = (frame.settings.mode, frame.uniform_buffer());
+    let place = format!("{mode}, buffer {buffer}, {image}");
     theme::line(
         &painter,
         take_top(&mut rest, ROW),
