@@ -111,9 +111,52 @@ impl Weston {
     }
 
     pub fn variables(&self) -> Vec<(&'static str, OsString)> {
-        vec![
-            ("XDG_RUNTIME_DIR", self.folder.path().into()),
-            ("WAYLAND_DISPLAY", "socket".into()),
-        ]
+        wayland_variables(&self.folder)
     }
+}
+
+/// GNOME's compositor, with a virtual monitor. Unlike the others it has a real vsync.
+pub struct Mutter {
+    session: Running,
+    folder: tempfile::TempDir,
+}
+
+impl Mutter {
+    pub fn start(hz: u32) -> Self {
+        let folder = scratch();
+        let arguments = format!(
+            "dbus-run-session mutter --headless --wayland --no-x11 --virtual-monitor 640x480@{hz} \
+             --wayland-display socket"
+        );
+        let mut command = Command::new("setsid");
+        command
+            .args(arguments.split(' '))
+            .envs(["XDG_RUNTIME_DIR", "HOME"].map(|name| (name, folder.path())))
+            .env_remove("DISPLAY")
+            .stderr(std::process::Stdio::null());
+        let session = Running::start(&mut command);
+        eventually("Mutter's socket", || {
+            folder.path().join("socket").exists().then_some(())
+        });
+        Self { session, folder }
+    }
+
+    pub fn variables(&self) -> Vec<(&'static str, OsString)> {
+        wayland_variables(&self.folder)
+    }
+}
+
+impl Drop for Mutter {
+    fn drop(&mut self) {
+        // The whole group, which has the bus in it too.
+        let kill = format!("kill -KILL -{}", self.session.0.id());
+        let _ = Command::new("sh").args(["-c", &kill]).status();
+    }
+}
+
+fn wayland_variables(folder: &tempfile::TempDir) -> Vec<(&'static str, OsString)> {
+    vec![
+        ("XDG_RUNTIME_DIR", folder.path().into()),
+        ("WAYLAND_DISPLAY", "socket".into()),
+    ]
 }

@@ -1,12 +1,14 @@
 //! A measured period, which grows more exact with each interval that fits it.
 
-use super::window::{Cluster, Window, is_most};
+use super::window::{Cluster, Window};
 use crate::pacing::blend;
 
 /// The least and the most, in periods, by which an interval may miss a multiple of the period.
 const TOLERANCE: std::ops::Range<f64> = 0.02..0.25;
 /// The tolerance, in mean errors of the source.
 const NOISE_TOLERANCE: f64 = 4.0;
+/// A timer's rounding can drift one way for many frames, and then jump back by this much.
+const LEAST_TOLERANCE_MS: f64 = 0.5;
 const NOISE_WEIGHT: f64 = 1.0 / 32.0;
 /// The mean error, in periods, that is allowed for until it has been seen.
 const FIRST_NOISE: f64 = 0.02;
@@ -20,6 +22,8 @@ pub struct Grid {
     span_ms: f64,
     refreshes: f64,
     noise_ms: f64,
+    /// The last interval, if it did not fit.
+    misfit_ms: f64,
     pub variable: Option<bool>,
 }
 
@@ -30,6 +34,7 @@ impl Grid {
             span_ms: cluster.mean_ms * cluster.count as f64,
             refreshes: cluster.count as f64,
             noise_ms: cluster.spread_ms,
+            misfit_ms: 0.0,
             variable,
         }
     }
@@ -40,6 +45,7 @@ impl Grid {
             span_ms: period_ms,
             refreshes: 1.0,
             noise_ms: FIRST_NOISE * period_ms,
+            misfit_ms: 0.0,
             variable,
         }
     }
@@ -53,29 +59,39 @@ impl Grid {
         self.refreshes > 1.0
     }
 
-    /// It takes intervals that are far off too, since a late time cancels only with the one after it.
+    /// One late time makes two intervals misfit, and they count together. A lasting shift of phase,
+    /// as when a compositor restarts its clock, makes only one, and does not count.
     pub fn refine(&mut self, interval_ms: f64) {
-        let widest_ms = TOLERANCE.end * self.period_ms();
-        if let Some((refreshes, error_ms)) = self.place(interval_ms, widest_ms) {
-            let kept = (MOST_REFRESHES / self.refreshes).min(1.0);
-            self.span_ms = kept * self.span_ms + interval_ms;
-            self.refreshes = kept * self.refreshes + refreshes;
-            let bounded_ms = error_ms.abs().min(self.tolerance_ms());
-            blend(&mut self.noise_ms, bounded_ms, NOISE_WEIGHT);
-        }
+        let (tolerance_ms, misfit_ms) = (self.tolerance_ms(), std::mem::take(&mut self.misfit_ms));
+        let place = |span_ms| Some((span_ms, self.place(span_ms)?));
+        let error_ms = match place(misfit_ms + interval_ms).or_else(|| place(interval_ms)) {
+            Some((span_ms, (refreshes, error_ms))) => {
+                let kept = (MOST_REFRESHES / self.refreshes).min(1.0);
+                self.span_ms = kept * self.span_ms + span_ms;
+                self.refreshes = kept * self.refreshes + refreshes;
+                error_ms.abs()
+            }
+            None => {
+                self.misfit_ms = interval_ms;
+                tolerance_ms / 2.0
+            }
+        };
+        blend(&mut self.noise_ms, error_ms, NOISE_WEIGHT);
     }
 
-    /// Whether the display times lie on it. Errors of a source cancel over the window, and those
-    /// of a wrong period add up.
-    pub fn fits(&self, window: &Window) -> bool {
-        let placed = window
-            .intervals_ms()
-            .filter_map(|ms| self.place(ms, self.tolerance_ms()));
+    /// How many of the display times lie on it. Errors of a source cancel over the window, and
+    /// those of a wrong period add up.
+    pub fn count_fitting(&self, window: &Window) -> usize {
+        let placed = window.intervals_ms().filter_map(|ms| self.place(ms));
         let (count, drift_ms) = placed.fold((0, 0.0), |(count, drift_ms), (_, error_ms)| {
             (count + 1, drift_ms + error_ms)
         });
         let allowed_ms = TOLERANCE.start * self.period_ms() * count as f64 + self.tolerance_ms();
-        is_most(count) && f64::abs(drift_ms) <= allowed_ms
+        if f64::abs(drift_ms) <= allowed_ms {
+            count
+        } else {
+            0
+        }
     }
 
     /// Whether `cluster` could be intervals of one period of it.
@@ -85,15 +101,16 @@ impl Grid {
     }
 
     /// How many refreshes an interval spans, and by how much it is off. `None` if that is too much.
-    fn place(&self, interval_ms: f64, tolerance_ms: f64) -> Option<(f64, f64)> {
+    fn place(&self, interval_ms: f64) -> Option<(f64, f64)> {
         let refreshes = (interval_ms / self.period_ms()).round();
         let error_ms = interval_ms - refreshes * self.period_ms();
-        let fits = (1.0..=LONGEST_STEP).contains(&refreshes) && error_ms.abs() <= tolerance_ms;
+        let fits =
+            (1.0..=LONGEST_STEP).contains(&refreshes) && error_ms.abs() <= self.tolerance_ms();
         fits.then_some((refreshes, error_ms))
     }
 
     fn tolerance_ms(&self) -> f64 {
-        let share = NOISE_TOLERANCE * self.noise_ms / self.period_ms();
+        let share = (NOISE_TOLERANCE * self.noise_ms).max(LEAST_TOLERANCE_MS) / self.period_ms();
         share.clamp(TOLERANCE.start, TOLERANCE.end) * self.period_ms()
     }
 }

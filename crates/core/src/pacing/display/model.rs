@@ -6,7 +6,7 @@
 
 use super::grid::Grid;
 use super::sample::{LEAST_WAIT_MS, Sample, Sampler};
-use super::window::{Cluster, Window};
+use super::window::{Cluster, Window, is_half, is_most};
 use crate::timing::{
     DisplayTimeSource, FrameRecord, LoopConfig, PresentMode, Refresh, RefreshSource,
 };
@@ -298,7 +298,7 @@ impl DisplayModel {
         self.slow_reviews = 0;
         let fits = |grid: Grid| match grid.variable {
             Some(true) => self.window.follows_frames(grid.period_ms()),
-            _ => grid.fits(&self.window),
+            _ => is_half(grid.count_fitting(&self.window)),
         };
         match self.grid {
             // A late frame tears instead of waiting, so its time says nothing of the grid.
@@ -332,7 +332,7 @@ impl DisplayModel {
         let waits_for_grid = window.held_spread_ms() >= LEAST_WAIT_MS / 2.0;
         let fitting = |period_ms| {
             let mut grid = Grid::guess(period_ms, waits_for_grid.then_some(false));
-            grid.fits(window).then(|| {
+            is_most(grid.count_fitting(window)).then(|| {
                 window.intervals_ms().for_each(|ms| grid.refine(ms));
                 grid
             })

@@ -129,6 +129,10 @@ pub fn is_most(count: usize) -> bool {
     count as f64 >= MOST * LENGTH as f64
 }
 
+pub fn is_half(count: usize) -> bool {
+    2 * count >= LENGTH
+}
+
 /// `None` unless most of the window lies around one value.
 fn cluster(values: impl Iterator<Item = f64> + Clone) -> Option<Cluster> {
     let middle_ms = median(values.clone()).filter(|&ms| ms >= LEAST_WAIT_MS)?;
