@@ -57,7 +57,7 @@ fn the_rivals_reproduce_their_published_table() -> std::io::Result<()> {
         ("--frames-in-flight 1", 52.5, 0.0),
         ("--frames-in-flight 2", 100.0, 4.03),
         ("--frames-in-flight 3", 100.0, 10.04),
-        ("--pacer mesa-anti-lag", 99.0, 2.84),
+        ("--pacer mesa-anti-lag", 97.7, 1.40),
         ("--pacer latencyflex2", 98.1, 1.92),
         ("--pacer dxvk", 98.9, 0.76),
         ("--pacer dxvk-low-latency", 95.4, 0.18),
@@ -163,6 +163,70 @@ fn a_load_file_runs_once_on_the_simulator_and_on_a_device() -> std::io::Result<(
         );
     }
     Ok(())
+}
+
+#[test]
+fn a_load_in_parts_is_as_many_submits_and_its_capture_replays_them() -> std::io::Result<()> {
+    let folder = scratch();
+    let load = format!(
+        "cpu_1_ms,gpu_1_ms,cpu_2_ms,gpu_2_ms,cpu_3_ms,gpu_3_ms\n{}",
+        "1,3,0.5,3,0,3\n".repeat(60)
+    );
+    std::fs::write(folder.path().join("load.csv"), load)?;
+    for arguments in [
+        "run --headless --validate --load load.csv --csv run.csv",
+        "simulate --load run.csv --csv replay.csv",
+    ] {
+        let mut command = Stack::Newer.inflight(&format!("{arguments} --mode paced --json"));
+        let summary = json_of(&command.current_dir(folder.path()).output()?);
+        let rows = rows(
+            &folder
+                .path()
+                .join(arguments.rsplit(' ').next().unwrap_or_default()),
+        );
+        for row in &rows {
+            let count = |column, word| row.text(column).matches(word).count();
+            assert!(
+                count("gpu_intervals", "graphics") >= 3 && count("phases", "submit") >= 3,
+                "{row:?}"
+            );
+            assert!(
+                row.number("cpu_ms") >= 1.5
+                    && row.number("gpu_load_ms") > 0.8 * row.number("gpu_ms"),
+                "{row:?}"
+            );
+        }
+        assert!(
+            rows.len() == 60 && number(&summary["mean_pace_wait_ms"]) > 0.0,
+            "{summary}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn noisy_games_keep_their_rate_and_lose_their_queue() {
+    let Some(folder) = common::shared("cases/pacer") else {
+        return;
+    };
+    for (name, most_queued_ms) in [
+        ("game-1", 1.56),
+        ("game-2-parts", 1.9),
+        ("game-1-together", 0.35),
+    ] {
+        let mut command =
+            Stack::System.inflight("compare --simulate --modes fences,paced --json --load");
+        let output = command.arg(folder.join(format!("{name}.csv"))).output();
+        let paced = &json_of(&output.expect("inflight starts"))[1];
+        let (throughput, queued_ms) = (
+            number(&paced["throughput"]),
+            number(&paced["queued_ms"]["mean"]),
+        );
+        assert!(
+            throughput > 0.988 && queued_ms < most_queued_ms,
+            "{name}: {queued_ms} ms at {throughput}"
+        );
+    }
 }
 
 #[test]

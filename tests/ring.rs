@@ -231,7 +231,7 @@ fn the_clock_and_timestamps_work_without_a_ring() -> Result<()> {
         device.queue_wait_idle(gpu.queue)?;
         (stamps.take(1), submitted)
     };
-    let mut spans = <[_; MAX_SPANS]>::default();
+    let mut spans = [Default::default(); MAX_SPANS];
     let (known, _) = clock.resolve(&stamps[..1], (submitted, Instant::now()), &mut spans);
     assert!(known == 1 && spans[0].begin.is_some() && !spans[0].duration.is_zero());
     Ok(())

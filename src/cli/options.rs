@@ -60,7 +60,7 @@ pub struct Options {
     #[arg(long, help_heading = "Work", value_name = "MS", allow_hyphen_values = true,
         value_parser = within(Load::GPU_MS))]
     gpu_ms: Option<f64>,
-    /// Load by frame: a capture, ours or PresentMon's, or a CSV with cpu_ms and gpu_ms. Runs once unless told. `compare` takes several
+    /// Load by frame: a capture, ours or PresentMon's, or a CSV with cpu_ms and gpu_ms, or with cpu_1_ms, gpu_1_ms and so on for several submits. Runs once unless told. `compare` takes several
     #[arg(long, help_heading = "Work", value_name = "FILE", num_args = 1.., conflicts_with_all = ["cpu_ms", "gpu_ms"])]
     load: Vec<PathBuf>,
     /// The program, process or swapchain of a PresentMon capture to replay [default: the one with most frames]
@@ -164,10 +164,15 @@ impl Options {
         let read = |path: &PathBuf| {
             let Replay {
                 costs,
+                parts,
                 cpu_includes_waits,
                 notes,
             } = read_input(path, |file| read_replay(file, &options))?;
-            let mut script = Script::with_costs(costs.into(), self.length()).named(shown(path));
+            let mut script = match parts.len() / costs.len() {
+                0 => Script::with_costs(costs.into(), self.length()),
+                count => Script::with_parts(parts.into(), count, self.length()),
+            }
+            .named(shown(path));
             script.cpu_is_upper_bound = cpu_includes_waits && self.cpu_share.is_none();
             Ok(Scripted { script, notes })
         };

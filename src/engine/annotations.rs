@@ -14,7 +14,10 @@ pub struct Annotation {
     settings: Settings,
     /// Whether the workload's steps have a timed span to themselves.
     times_steps: bool,
+    /// The submits after the scene's that hold only added load.
+    pub later_parts: usize,
     gpu_load_ms: Option<f64>,
+    later_load_ms: f64,
     gpu_step_ms: Option<f64>,
     pub overlay_cpu_ms: f64,
     /// `None` until the frame has finished.
@@ -50,7 +53,9 @@ impl Annotations {
             frame,
             settings,
             times_steps,
+            later_parts: 0,
             gpu_load_ms: None,
+            later_load_ms: 0.0,
             gpu_step_ms: None,
             overlay_cpu_ms: 0.0,
             stale_uniform: None,
@@ -76,6 +81,16 @@ impl Annotations {
             if !own.settings.mode.strategy().async_compute {
                 own.read_spans(finished);
             }
+            let scene_spans = match own.settings.mode.strategy().async_compute {
+                true => 1,
+                false => 2 + usize::from(own.times_steps),
+            };
+            let parts = finished
+                .spans()
+                .iter()
+                .skip(scene_spans)
+                .take(own.later_parts);
+            own.later_load_ms = parts.map(|part| millis(part.duration)).sum();
         }
         Ok(())
     }
@@ -96,7 +111,8 @@ impl Annotations {
         {}
         let own = self.open.pop_front_if(|own| own.frame == times.frame)?;
         Some(AnnotatedRecord {
-            gpu_load_ms: own.gpu_load_ms.filter(|_| self.times_parts),
+            gpu_load_ms: (own.gpu_load_ms.filter(|_| self.times_parts))
+                .map(|ms| ms + own.later_load_ms),
             gpu_step_ms: own.gpu_step_ms.filter(|_| self.times_parts),
             overlay_cpu_ms: Some(own.overlay_cpu_ms),
             stale_uniform: own.stale_uniform == Some(true),

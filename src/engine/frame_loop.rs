@@ -206,12 +206,10 @@ impl Engine {
                 self.pacer.end_phase(&self.ring, Phase::Reconfigure);
             }
             let warmup = script.is_warmup(self.progress.step);
-            let (cpu_ms, gpu_ms) = script.cost(self.progress.step, self.active.load);
-            let spike_ms = if request.spike { SPIKE_MS } else { 0.0 };
             let job = FrameJob {
                 warmup,
-                cpu_ms: cpu_ms + spike_ms,
-                gpu_ms,
+                spike_ms: if request.spike { SPIKE_MS } else { 0.0 },
+                parts: script.parts(self.progress.step, self.active.load),
             };
             let id = self.ring.next_id();
             self.frame(job, controls, sink)?;

@@ -1,7 +1,9 @@
 //! Loads to replay: a CSV with each frame's `cpu_ms` and `gpu_ms`, or a PresentMon capture.
 
+pub(crate) mod parts;
+
 use super::log::{self, Columns, Owner};
-use super::table::{self, Column, Row, Table};
+use super::table::{self, Column, Head, Row, Table};
 use super::{LoadError, reader};
 use inflight_scenario::Load;
 use std::io::Read;
@@ -32,6 +34,9 @@ impl Default for ReplayOptions {
 pub struct Replay {
     /// Each frame's CPU and GPU milliseconds. There is at least one frame.
     pub costs: Vec<(f64, f64)>,
+    /// The same for each submit of each frame, if frames have several. Each frame has as many, so
+    /// the length is a multiple of that of `costs`.
+    pub parts: Vec<(f64, f64)>,
     /// Whether the CPU times include waits, as PresentMon's do.
     pub cpu_includes_waits: bool,
     /// What was assumed or left out, in sentences.
@@ -44,7 +49,8 @@ pub fn read_load(input: impl Read) -> Result<Vec<(f64, f64)>, LoadError> {
 }
 
 /// Reads each frame's costs from the columns `cpu_ms` and `gpu_ms`, which our captures have too,
-/// or from PresentMon's CPU and GPU busy times.
+/// or from PresentMon's CPU and GPU busy times. Frames of several submits have `cpu_1_ms` and
+/// `gpu_1_ms`, `cpu_2_ms` and so on instead.
 ///
 /// Other columns, titles above the header and blank rows are passed over. The delimiter is a
 /// comma, a semicolon or a tab, and a number may have a decimal comma.
@@ -52,8 +58,14 @@ pub fn read_replay(input: impl Read, options: &ReplayOptions) -> Result<Replay, 
     const NEEDS: &str = "cpu_ms and gpu_ms, or PresentMon's MsCPUBusy and MsGPUBusy";
     let table = reader::open(input, &format!("a header with the columns {NEEDS}"))?;
     let head = &table.head;
+    if let Some(columns) = parts::Columns::find(head)? {
+        return read_costs(table, Source::Parts(columns), options);
+    }
     match (head.has("cpu_ms"), head.has("gpu_ms")) {
-        (true, true) => return read_costs(table, options),
+        (true, true) => {
+            let source = Source::whole(head)?;
+            return read_costs(table, source, options);
+        }
         (true, false) => return Err(head.fault("the header has no column gpu_ms")),
         (false, true) => return Err(head.fault("the header has no column cpu_ms")),
         (false, false) => {}
@@ -74,48 +86,84 @@ pub fn read_replay(input: impl Read, options: &ReplayOptions) -> Result<Replay, 
     )))
 }
 
+/// Where a row has its costs.
 #[derive(Clone)]
-struct CostParser {
-    cpu: Column,
-    gpu: Column,
-    is_capture: bool,
+enum Source {
+    /// `intervals` are a capture's lists, which give the parts of frames that had several.
+    Whole {
+        cpu: Column,
+        gpu: Column,
+        intervals: [Column; 2],
+        is_capture: bool,
+    },
+    Parts(parts::Columns),
 }
 
-impl table::Parser for CostParser {
-    type Item = (f64, f64);
-
-    /// People leave out a last cell, such as a remark. In a capture, that row is damaged.
-    fn is_ragged(&self) -> bool {
-        !self.is_capture
+impl Source {
+    fn whole(head: &Head) -> Result<Self, LoadError> {
+        Ok(Self::Whole {
+            cpu: head.column("cpu_ms")?,
+            gpu: head.column("gpu_ms")?,
+            intervals: [head.column("phases")?, head.column("gpu_intervals")?],
+            is_capture: head.has("start_ms"),
+        })
     }
 
-    fn parse(&mut self, row: &Row) -> Self::Item {
-        (
-            row.known(self.cpu, Load::CPU_MS),
-            row.known(self.gpu, Load::GPU_MS),
+    fn is_capture(&self) -> bool {
+        matches!(
+            self,
+            Self::Whole {
+                is_capture: true,
+                ..
+            }
         )
     }
 }
 
-fn read_costs(table: Table, options: &ReplayOptions) -> Result<Replay, LoadError> {
-    let parser = CostParser {
-        cpu: table.head.column("cpu_ms")?,
-        gpu: table.head.column("gpu_ms")?,
-        is_capture: table.head.has("start_ms"),
-    };
-    let mut costs = Vec::new();
-    let cut = table.read(&parser, |&cost| push(&mut costs, cost))?;
-    let assumed = "Each row's cpu_ms and gpu_ms are replayed as work, whatever its settings; waits and the compose pass are not.";
+impl table::Parser for Source {
+    /// A frame's cost, and its parts if it has several.
+    type Item = ((f64, f64), Vec<(f64, f64)>);
+
+    /// People leave out a last cell, such as a remark. In a capture, that row is damaged.
+    fn is_ragged(&self) -> bool {
+        !self.is_capture()
+    }
+
+    fn parse(&mut self, row: &Row) -> Self::Item {
+        match self {
+            Self::Parts(columns) => columns.parse(row),
+            Self::Whole {
+                cpu,
+                gpu,
+                intervals,
+                is_capture,
+            } => {
+                let cost = (row.known(*cpu, Load::CPU_MS), row.known(*gpu, Load::GPU_MS));
+                let parts = is_capture.then(|| parts::of_capture(row, *intervals, cost));
+                (cost, parts.flatten().unwrap_or_default())
+            }
+        }
+    }
+}
+
+fn read_costs(table: Table, parser: Source, options: &ReplayOptions) -> Result<Replay, LoadError> {
+    let (mut costs, mut all_parts) = (Vec::new(), parts::Parts::default());
+    let cut = table.read(&parser, |(cost, parts)| {
+        all_parts.push(&costs, *cost, parts)?;
+        push(&mut costs, *cost)
+    })?;
+    let assumed = "Each row's cpu_ms and gpu_ms are replayed as work, in the parts that it lists, whatever its settings; waits and the compose pass are not.";
     let unused =
         "The process and the CPU share apply only to PresentMon's captures, and not to this file.";
     let notes = [
-        parser.is_capture.then(|| assumed.into()),
+        parser.is_capture().then(|| assumed.into()),
         (*options != ReplayOptions::default()).then(|| unused.into()),
         cut,
     ];
     let notes = notes.into_iter().flatten().collect();
     Ok(Replay {
         costs,
+        parts: all_parts.into_costs(),
         cpu_includes_waits: false,
         notes,
     })
@@ -180,6 +228,7 @@ fn read_presentmon(
     ];
     Ok(Replay {
         costs: costs.known,
+        parts: Vec::new(),
         cpu_includes_waits: true,
         notes: notes.into_iter().flatten().collect(),
     })
@@ -230,6 +279,30 @@ mod tests {
     }
 
     #[test]
+    fn parts_come_from_their_columns_or_from_a_captures_lists() -> Result<(), LoadError> {
+        let read = |file: &str| read_replay(file.as_bytes(), &ReplayOptions::default());
+        let load = read("GPU_2_ms;cpu_1_ms;gpu_1_ms;cpu_2_ms\r\n3;1,5;2;0\r\n4;1;1;1\r\n")?;
+        assert_eq!(load.costs, [(1.5, 5.0), (2.0, 5.0)]);
+        assert_eq!(load.parts, [(1.5, 2.0), (0.0, 3.0), (1.0, 1.0), (1.0, 4.0)]);
+
+        let capture = read(
+            "start_ms,cpu_ms,gpu_ms,phases,gpu_intervals\n0,1,4,,\n\
+             5,3,6,work 1 submit 0 work 2 submit 0,graphics 6 2 graphics 8 4 compose 12 1\n\
+             9,1,4,,graphics 10 3 graphics 13 1\n",
+        )?;
+        let parts = [
+            (1.0, 4.0),
+            (0.0, 0.0),
+            (1.0, 2.0),
+            (2.0, 4.0),
+            (1.0, 3.0),
+            (0.0, 1.0),
+        ];
+        assert_eq!(capture.parts, parts);
+        Ok(())
+    }
+
+    #[test]
     fn a_fault_is_named_with_its_line_and_column() {
         for (file, message) in [
             ("", "line 1: expected a header"),
@@ -243,6 +316,30 @@ mod tests {
                 "line 1: the header has the column gpu_ms twice",
             ),
             ("cpu_ms,gpu_ms\n\n", "line 1: no rows"),
+            (
+                "cpu_1_ms,gpu_1_ms,cpu_3_ms,gpu_3_ms\n1,1,1,1\n",
+                "line 1: the header has no column cpu_2_ms",
+            ),
+            (
+                "cpu_1_ms,gpu_1_ms,cpu_2_ms\n1,1,1\n",
+                "line 1: the header has no column gpu_2_ms",
+            ),
+            (
+                "cpu_1_ms,gpu_1_ms,cpu_65_ms\n1,1,1\n",
+                "line 1: a frame has the parts 1 to 64",
+            ),
+            (
+                "cpu_0_ms,gpu_0_ms,cpu_1_ms,gpu_1_ms\n1,1,1,1\n",
+                "line 1: a frame has the parts 1 to 64",
+            ),
+            (
+                "cpu_ms,gpu_ms,cpu_1_ms,gpu_1_ms\n1,1,1,1\n",
+                "line 1: the header has costs both",
+            ),
+            (
+                "cpu_1_ms,gpu_1_ms,cpu_2_ms,gpu_2_ms\n1,400,1,400\n",
+                "line 2: column 4 (gpu_2_ms)",
+            ),
             (
                 "cpu_ms,gpu_ms\r\n1,4\r\n\r\n\r\n-1,4\r\n",
                 "line 5: column 1 (cpu_ms): expected a number in the range 0 to 1000",

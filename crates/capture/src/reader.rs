@@ -179,6 +179,7 @@ pub(super) fn open<'a>(input: impl Read + 'a, expected: &str) -> Result<Table<'a
     let knows = |name: &str| {
         let own = COLUMNS.iter().map(|(name, _)| name);
         (own.chain(log::NAMES.into_iter().flatten())).any(|known| known.eq_ignore_ascii_case(name))
+            || crate::load::parts::number(name).is_some()
     };
     let mut text = DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)

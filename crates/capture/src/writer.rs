@@ -14,7 +14,6 @@ use std::io::{self, BufWriter, Write};
 pub struct CsvWriter<W: Write> {
     out: BufWriter<W>,
     row: Vec<u8>,
-    columns: Vec<&'static Source>,
     /// What the next rows say about their run.
     pub details: RunDetails,
 }
@@ -27,17 +26,11 @@ impl<W: Write> CsvWriter<W> {
         for (key, value) in facts {
             writeln!(out, "# {}: {}", fact::escape(key), fact::escape(value))?;
         }
-        // The simulator's frames never need the columns of intervals.
-        let is_simulated = facts.contains(&("device_type", "simulator"));
-        let (names, columns): (Vec<_>, _) = (COLUMNS.iter())
-            .filter(|(_, source)| !(is_simulated && matches!(source, Source::Intervals(_))))
-            .map(|(name, source)| (*name, source))
-            .unzip();
+        let names: Vec<_> = COLUMNS.iter().map(|(name, _)| *name).collect();
         writeln!(out, "{}", names.join(","))?;
         Ok(Self {
             out,
             row: Vec::new(),
-            columns,
             details: RunDetails::default(),
         })
     }
@@ -61,7 +54,7 @@ impl<W: Write> CsvWriter<W> {
     pub fn write(&mut self, record: &(impl Into<AnnotatedRecord> + Copy)) -> io::Result<()> {
         let record = &(*record).into();
         self.row.clear();
-        for source in &self.columns {
+        for (_, source) in COLUMNS {
             match source {
                 Source::Frame(read) => push_cell(&mut self.row, read(record))?,
                 Source::Setting(read) => push_cell(&mut self.row, read(&record.settings))?,

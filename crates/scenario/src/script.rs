@@ -1,6 +1,7 @@
 //! How long a run lasts, and what each of its frames costs.
 
 use crate::Load;
+use inflight_core::timing::MAX_PARTS;
 use std::sync::Arc;
 
 /// The frames at the start of each run that statistics leave out.
@@ -22,8 +23,9 @@ pub enum Length {
 pub struct Script {
     length: Length,
     warmup_frames: u64,
-    /// CPU and GPU milliseconds by frame, repeated as needed.
+    /// CPU and GPU milliseconds by part and frame, repeated as needed.
     costs: Arc<[(f64, f64)]>,
+    parts: usize,
     name: Option<String>,
     /// Whether the CPU costs are only the most that the work can have been.
     pub cpu_is_upper_bound: bool,
@@ -38,7 +40,13 @@ impl Script {
     /// A run with these CPU and GPU milliseconds by frame. Without a `length` it goes through
     /// them once, the first as the warm-up, which then takes at most half.
     pub fn with_costs(costs: Arc<[(f64, f64)]>, length: Option<Length>) -> Self {
-        let rows = costs.len() as u64;
+        Self::with_parts(costs, 1, length)
+    }
+
+    /// As [`Self::with_costs`], for frames of several submits. Each frame takes `parts` of the costs.
+    pub fn with_parts(costs: Arc<[(f64, f64)]>, parts: usize, length: Option<Length>) -> Self {
+        let parts = parts.clamp(1, MAX_PARTS);
+        let rows = (costs.len() / parts) as u64;
         let warmup_frames = if length.is_some() {
             WARMUP_FRAMES
         } else {
@@ -48,6 +56,7 @@ impl Script {
             length: length.unwrap_or_else(|| Length::Frames(rows - warmup_frames)),
             warmup_frames,
             costs,
+            parts,
             name: None,
             cpu_is_upper_bound: false,
         }
@@ -101,17 +110,28 @@ impl Script {
         }
     }
 
-    /// The CPU and GPU milliseconds of the `step`th frame: its own cost and `load`, with its jitter.
-    pub fn cost(&self, step: u64, load: Load) -> (f64, f64) {
-        let (cpu_ms, gpu_ms) = step
-            .checked_rem(self.costs.len() as u64)
-            .map_or((0.0, 0.0), |row| self.costs[row as usize]);
-        Load {
-            cpu_ms: load.cpu_ms + cpu_ms,
-            gpu_ms: load.gpu_ms + gpu_ms,
-            ..load
-        }
-        .at(step)
+    /// The CPU and GPU milliseconds of each part of the `step`th frame, with the jitter of `load`.
+    /// There is at least one part, and `load` is added to the first.
+    pub fn parts(
+        &self,
+        step: u64,
+        load: Load,
+    ) -> impl ExactSizeIterator<Item = (f64, f64)> + Clone {
+        let row = step.checked_rem((self.costs.len() / self.parts) as u64);
+        let own = row.map_or(&[(0.0, 0.0)][..], |row| {
+            &self.costs[row as usize * self.parts..][..self.parts]
+        });
+        own.iter()
+            .enumerate()
+            .map(move |(part, &(cpu_ms, gpu_ms))| {
+                let added = if part == 0 { load } else { Load::default() };
+                Load {
+                    cpu_ms: added.cpu_ms + cpu_ms,
+                    gpu_ms: added.gpu_ms + gpu_ms,
+                    ..load
+                }
+                .at(step)
+            })
     }
 
     /// Whether any frame has a GPU cost of its own.

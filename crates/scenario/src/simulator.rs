@@ -1,6 +1,8 @@
 //! The frame loop on a model: one CPU thread, one queue, perhaps a display, and no overheads.
 
 #[cfg(test)]
+mod promise_tests;
+#[cfg(test)]
 mod tests;
 #[cfg(test)]
 mod window_tests;
@@ -14,6 +16,8 @@ use std::ops::ControlFlow;
 
 /// The least CPU time of a frame, so that time passes even under no load at all.
 const LEAST_CPU_MS: f64 = 0.001;
+/// As on a real clock, a wait that is this short is not planned again.
+const LAST_STRETCH_MS: f64 = 0.05;
 
 /// Runs `script` under `settings`, and passes each frame's record to `emit` until that breaks.
 /// The same arguments always give the same records.
@@ -57,12 +61,15 @@ struct Machine {
     now_ms: f64,
     gpu_free_ms: f64,
     in_flight: VecDeque<InFlight>,
+    /// The GPU work of those frames, in order.
+    parts: Vec<GpuInterval>,
 }
 
 /// A frame's future is settled at its submit, but the tracker hears of it only when it has come.
 struct InFlight {
     frame: FrameId,
-    work: [GpuInterval; 2],
+    /// How many of the machine's `parts` are its own.
+    parts: usize,
     end_ms: f64,
     displayed_ms: Option<f64>,
 }
@@ -107,7 +114,6 @@ impl Simulator {
     fn frame(&mut self, step: u64, script: &Script) -> Result<(), Infallible> {
         let (tracker, machine) = (&mut self.tracker, &mut self.machine);
         let (frame, config) = (FrameId(step), *tracker.config());
-        let (cpu_ms, gpu_ms) = script.cost(step, self.settings.load);
         tracker.begin(frame, machine.now_ms);
         if let Some(record) = tracker.current() {
             record.warmup = script.is_warmup(step);
@@ -129,27 +135,33 @@ impl Simulator {
                 *is_stale |= *end_ms > machine.now_ms;
             }
         }
-        machine.now_ms += cpu_ms.max(LEAST_CPU_MS);
-        tracker.end_phase(Phase::Work, machine.now_ms);
-        if config.pacing.late_latch {
-            tracker.wait_to_latch(machine, machine.now_ms)?;
+        let parts = script.parts(step, self.settings.load);
+        for (part, (cpu_ms, gpu_ms)) in parts.clone().enumerate() {
+            machine.now_ms += if part == 0 {
+                cpu_ms.max(LEAST_CPU_MS)
+            } else {
+                cpu_ms
+            };
+            tracker.end_phase(Phase::Work, machine.now_ms);
+            if part == 0 && config.pacing.late_latch {
+                tracker.wait_to_latch(machine, machine.now_ms)?;
+            }
+            tracker.submitted(Queue::Graphics);
+            tracker.end_phase(Phase::Submit, machine.now_ms);
+            let begin_ms = machine.gpu_free_ms.max(machine.now_ms);
+            machine.gpu_free_ms = begin_ms + gpu_ms;
+            (machine.parts).push(GpuInterval::new(Queue::Graphics, Some(begin_ms), gpu_ms));
         }
-        tracker.submitted(Queue::Graphics);
-
-        let begin_ms = machine.gpu_free_ms.max(machine.now_ms);
-        machine.gpu_free_ms = begin_ms + gpu_ms;
         self.scenes.push_back((machine.gpu_free_ms, false));
         machine.acquire(self.display.as_ref(), step, tracker);
         let displayed_ms = self.display.as_mut().map(|display| {
             machine.gpu_free_ms = machine.gpu_free_ms.max(machine.now_ms);
             display.present(machine.gpu_free_ms)
         });
+        (machine.parts).push(GpuInterval::compose(Some(machine.gpu_free_ms), 0.0));
         machine.in_flight.push_back(InFlight {
             frame,
-            work: [
-                GpuInterval::new(Queue::Graphics, Some(begin_ms), gpu_ms),
-                GpuInterval::compose(Some(machine.gpu_free_ms), 0.0),
-            ],
+            parts: parts.len() + 1,
             end_ms: machine.gpu_free_ms,
             displayed_ms,
         });
@@ -199,19 +211,26 @@ impl Clock for Machine {
             (self.in_flight).pop_front_if(|frame| frame.end_ms <= self.now_ms)
         {
             let report = GpuReport {
-                intervals: &finished.work,
+                intervals: &self.parts[..finished.parts],
                 done_ms: self.now_ms,
                 clock_error_ms: None,
             };
             tracker.finished(Queue::Graphics, report);
             tracker.displayed(finished.frame, finished.displayed_ms);
+            self.parts.drain(..finished.parts);
+        }
+        if let Some(running) = self.in_flight.front().filter(|_| tracker.wants_progress()) {
+            let is_done =
+                |part: &GpuInterval| part.span().is_some_and(|span| span.end_ms <= self.now_ms);
+            tracker.progressed(&self.parts[..self.parts[..running.parts].partition_point(is_done)]);
         }
         self.now_ms
     }
 
     fn sleep_toward(&mut self, deadline_ms: f64) -> Result<Option<f64>, Infallible> {
         let next_end_ms = self.in_flight.front().map(|frame| frame.end_ms);
+        let is_last_stretch = deadline_ms - self.now_ms <= LAST_STRETCH_MS;
         self.now_ms = next_end_ms.map_or(deadline_ms, |end_ms| end_ms.min(deadline_ms));
-        Ok(None)
+        Ok(Some(deadline_ms).filter(|_| is_last_stretch && self.now_ms == deadline_ms))
     }
 }

@@ -4,6 +4,9 @@ use super::{GpuSpan, ImageIndex, MAX_SPANS, SlotIndex};
 use inflight_core::timing::{FrameId, GpuInterval, Queue, millis};
 use std::time::{Duration, Instant};
 
+/// A shorter span is no part of its own, unless it begins a submit.
+const SHORTEST_PART: Duration = Duration::from_micros(20);
+
 /// Something that a frame did on the CPU.
 #[derive(Clone, Copy)]
 pub(crate) enum Call {
@@ -27,8 +30,8 @@ pub(crate) enum Call {
 /// How a frame's spans group into submits.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct SpanLayout {
-    /// For each span, whether it is the first of a submit.
-    pub begins_submit: [bool; MAX_SPANS],
+    /// A bit for each span that is the first of a submit.
+    pub begins_submit: u128,
     /// The first span of the compose pass.
     pub compose: Option<usize>,
 }
@@ -50,12 +53,25 @@ pub struct FinishedFrame {
 }
 
 impl FinishedFrame {
+    pub(super) fn blank() -> Self {
+        Self {
+            id: FrameId(0),
+            slot: SlotIndex(0),
+            done: Instant::now(),
+            clock_error: None,
+            spans: [GpuSpan::default(); MAX_SPANS],
+            span_count: 0,
+            layout: SpanLayout::default(),
+        }
+    }
+
     /// Its GPU work in the order of recording. Empty if the device gives no usable timestamps.
     pub fn spans(&self) -> &[GpuSpan] {
         &self.spans[..self.span_count]
     }
 
-    /// One interval on `queue` for each of its submits. `ms` puts an instant on the records' clock.
+    /// One interval on `queue` for each of its parts: its submits, as its progress marks divide them.
+    /// `ms` puts an instant on the records' clock.
     pub fn intervals(
         &self,
         queue: Queue,
@@ -68,17 +84,22 @@ impl FinishedFrame {
                 compose,
             },
         ) = (self.spans(), self.layout);
-        (0..spans.len())
-            .filter(move |&first| begins_submit[first])
-            .map(move |first| {
-                let more = (first + 1..spans.len()).take_while(|&next| !begins_submit[next]);
-                let (begin, last) = (spans[first], spans[first + more.count()]);
-                GpuInterval {
-                    queue,
-                    is_compose: compose.is_some_and(|compose| first >= compose),
-                    begin_ms: begin.begin.map(&ms),
-                    ms: millis((last.offset + last.duration).saturating_sub(begin.offset)),
-                }
-            })
+        let begins_part = move |&span: &usize| {
+            begins_submit >> span & 1 == 1 || spans[span].duration >= SHORTEST_PART
+        };
+        (0..spans.len()).filter(begins_part).map(move |first| {
+            let more = (first + 1..spans.len()).take_while(|next| !begins_part(next));
+            let next = first + more.count() + 1;
+            let (begin, last) = (spans[first], spans[next - 1]);
+            // Within a submit, one part lasts until the next begins.
+            let following = spans.get(next).filter(|_| begins_submit >> next & 1 == 0);
+            let end = following.map_or(last.offset + last.duration, |span| span.offset);
+            GpuInterval {
+                queue,
+                is_compose: compose.is_some_and(|compose| first >= compose),
+                begin_ms: begin.begin.map(&ms),
+                ms: millis(end.saturating_sub(begin.offset)),
+            }
+        })
     }
 }

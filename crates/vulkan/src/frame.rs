@@ -7,7 +7,7 @@ use super::finished::{Call, SpanLayout};
 use super::ring::Pending;
 use super::slot::{Slot, SlotIndex};
 use super::swapchain::Acquisition;
-use super::{FrameRing, ImageIndex, MAX_MARKS, MAX_SPANS, Mark, Swapchain, timeline};
+use super::{FrameRing, ImageIndex, MAX_MARKS, MAX_SPANS, Mark, Swapchain, Timestamps, timeline};
 use ash::vk;
 use inflight_core::timing::FrameId;
 use std::marker::PhantomData;
@@ -136,6 +136,10 @@ impl<'ring, T, State> Frame<'ring, T, State> {
         self.open.ring
     }
 
+    pub(super) fn ring_mut(&mut self) -> &mut FrameRing<T> {
+        self.open.ring
+    }
+
     /// Waits for the oldest earlier frame in flight, if there is one.
     pub fn wait_for_oldest(&mut self) -> Result<(), Error> {
         self.open.ring.wait_for_oldest()
@@ -156,6 +160,9 @@ impl<'ring, T, State> Frame<'ring, T, State> {
 
     /// Ends the current timed span and begins another, with a barrier between them. Call it
     /// outside a render pass.
+    ///
+    /// This is a progress mark, as each submit is: the pacer sees when the GPU has got this far, and
+    /// has only the rest of the frame to guess.
     pub fn split_span(&mut self) -> Result<(), Error> {
         let commands = self.open.commands()?;
         self.open.check_room()?;
@@ -346,7 +353,7 @@ impl<T> Open<'_, T> {
         self.check_room()?;
         let commands = self.next_buffer()?;
         self.recording = Some(commands);
-        self.layout.begins_submit[self.spans_begun] = true;
+        self.layout.begins_submit |= 1 << self.spans_begun;
         self.begin_span(commands);
         Ok(commands)
     }
@@ -372,7 +379,10 @@ impl<T> Open<'_, T> {
     fn end_span(&self, commands: vk::CommandBuffer) {
         if let Some(stamps) = &self.slot().stamps {
             // SAFETY: `commands` is recording, and each span is ended once.
-            unsafe { stamps.record_stamp(commands, 2 * self.spans_begun - 1) }
+            unsafe {
+                stamps.record_stamp(commands, 2 * self.spans_begun - 1);
+                stamps.record_copy_of(commands, self.spans_begun - 1..self.spans_begun);
+            }
         }
     }
 
@@ -479,10 +489,7 @@ impl<T> Open<'_, T> {
             None => self.next_buffer()?,
         };
         let stamps = self.slot().stamps.as_ref().filter(|_| self.spans_begun > 0);
-        // SAFETY: every span that counts has been ended, in this buffer or a submitted one.
-        let copied =
-            stamps.is_some_and(|stamps| unsafe { stamps.record_copy(commands, self.spans_begun) });
-        if copied || self.ring.barriers {
+        if stamps.is_some_and(Timestamps::are_copied) || self.ring.barriers {
             self.barrier(
                 commands,
                 vk::PipelineStageFlags::HOST,

@@ -256,6 +256,8 @@ impl<T, State> Clock for RingClock<'_, '_, T, State> {
 
     fn catch_up(&mut self, tracker: &mut Tracker) -> f64 {
         self.observer.catch_up(tracker, self.frame.ring());
+        self.observer
+            .report_progress(tracker, self.frame.ring_mut());
         let now_ms = self.observer.epoch.ms(Instant::now());
         match (self.first_look.take(), tracker.current()) {
             (Some(phase), Some(record)) => {
@@ -275,5 +277,11 @@ impl<T, State> Clock for RingClock<'_, '_, T, State> {
                 .sleep_toward(self.frame, epoch.instant(deadline_ms))?,
         };
         Ok(ended.map(|ended| epoch.ms(ended)))
+    }
+
+    fn nap(&mut self, until_ms: f64) -> Result<(), Error> {
+        let until = self.observer.epoch.instant(until_ms);
+        let left = until.saturating_duration_since(Instant::now());
+        self.frame.wait_for_earlier(left).map(drop)
     }
 }

@@ -8,7 +8,7 @@ use super::journal::Journal;
 use super::slot::{Slot, SlotIndex};
 use super::swapchain::Output;
 use super::waiting::{self, Spin};
-use super::{Context, Error, FinishedFrame, Frame, Mark, next_serial};
+use super::{Context, Error, FinishedFrame, Frame, MAX_SPANS, Mark, next_serial};
 use inflight_core::timing::{Completion, FrameId, MAX_FRAMES_IN_FLIGHT, MAX_IMAGES};
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 /// How many finished frames a ring keeps, and how many of its frames' calls.
 const FINISHED_KEPT: usize = 64;
-const CALLS_KEPT: usize = 64;
+const CALLS_KEPT: usize = 2 * MAX_SPANS;
 
 /// How many slots a ring has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,8 +79,9 @@ pub struct FrameRing<T> {
     pub(super) callbacks: Option<Callbacks>,
     spin: Spin,
     clock: Option<GpuClock>,
-    /// By frame id.
-    finished: Journal<FinishedFrame>,
+    /// By frame id, round and round. They are large, so each is written in place. The extra one at the
+    /// end is the running frame's.
+    finished: Box<[FinishedFrame]>,
     /// The frame that [`Self::pop_finished`] gives next.
     popped: u64,
     /// Each value, with the number of frames that must finish before it is dropped.
@@ -119,7 +120,7 @@ impl<T> FrameRing<T> {
             callbacks: None,
             spin: Spin::new(!context.is_software()),
             clock,
-            finished: Journal::new(FINISHED_KEPT),
+            finished: vec![FinishedFrame::blank(); FINISHED_KEPT + 1].into(),
             popped: 0,
             retired: VecDeque::new(),
         })
@@ -225,12 +226,35 @@ impl<T> FrameRing<T> {
 
     /// The oldest finished frame not yet taken. The ring keeps the latest 64.
     pub fn pop_finished(&mut self) -> Option<FinishedFrame> {
-        self.finished.read(&mut self.popped).copied()
+        let oldest = self.finished_count().saturating_sub(FINISHED_KEPT as u64);
+        let id = FrameId(self.popped.max(oldest));
+        self.popped = id.0 + u64::from(self.finished(id).is_some());
+        self.finished(id).copied()
     }
 
     /// One of the latest 64 finished frames, taken or not.
     pub fn finished(&self, frame: FrameId) -> Option<&FinishedFrame> {
-        self.finished.get(frame.0)
+        let kept = &self.finished[frame.0 as usize % FINISHED_KEPT];
+        (frame.0 < self.finished_count() && kept.id == frame).then_some(kept)
+    }
+
+    /// The oldest frame in flight, with those of its spans that the GPU has ended. It does not wait.
+    pub(super) fn progress(&mut self) -> Option<&FinishedFrame> {
+        let (running, clock) = (self.pending.front()?, self.clock.as_mut()?);
+        let mut stamps = [[0; 2]; MAX_SPANS];
+        let queries = self.slots[running.slot.0]
+            .stamps
+            .as_ref()
+            .filter(|_| running.spans > 0)?;
+        // SAFETY: the frame is pending, and has these spans.
+        let ended = unsafe { queries.peek(&mut stamps[..running.spans]) };
+        let (frame, times) = (
+            &mut self.finished[FINISHED_KEPT],
+            (running.submitted, Instant::now()),
+        );
+        frame.span_count = clock.resolve(&stamps[..ended], times, &mut frame.spans).0;
+        frame.layout = running.layout;
+        Some(frame)
     }
 
     /// The mark of the last submit that was [asked for one](Frame::mark_next_submit).
@@ -322,15 +346,9 @@ impl<T> FrameRing<T> {
             return;
         };
         let done = Instant::now();
-        let mut frame = FinishedFrame {
-            id,
-            slot,
-            done,
-            clock_error: None,
-            spans: Default::default(),
-            span_count: 0,
-            layout,
-        };
+        let frame = &mut self.finished[id.0 as usize % FINISHED_KEPT];
+        (frame.id, frame.slot, frame.done, frame.layout) = (id, slot, done, layout);
+        (frame.span_count, frame.clock_error) = (0, None);
         if let (Some(clock), Some(stamps), 1..) =
             (&mut self.clock, &mut self.slots[slot.0].stamps, spans)
         {
@@ -339,7 +357,6 @@ impl<T> FrameRing<T> {
             (frame.span_count, frame.clock_error) =
                 clock.resolve(&stamps[..spans], (submitted, done), &mut frame.spans);
         }
-        self.finished.push(frame);
         self.release_retired();
     }
 }

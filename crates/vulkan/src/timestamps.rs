@@ -4,14 +4,16 @@ use super::error::{During, Error};
 use super::owned::Owned;
 use super::{Context, HostBuffer};
 use ash::vk;
+use std::ops::Range;
 
 /// The most timed spans in a frame. Each submit is one, and each [`super::Frame::split_span`] adds one.
-pub const MAX_SPANS: usize = 8;
+pub const MAX_SPANS: usize = inflight_core::timing::MAX_PARTS + 8;
 
 /// A reset costs the GPU more than the stamps do, so one serves many frames.
-const QUERIES: u32 = 16 * MAX_SPANS as u32;
+const QUERIES: u32 = 256 + 2 * MAX_SPANS as u32;
 
 type Results = [[u64; 2]; MAX_SPANS];
+const UNKNOWN: Results = [[0; 2]; MAX_SPANS];
 
 /// The timestamp queries of one frame in flight. It serves one frame after another.
 ///
@@ -50,6 +52,11 @@ impl Timestamps {
         })
     }
 
+    /// Whether the stamps reach the CPU through memory, which needs a barrier for the host.
+    pub(crate) fn are_copied(&self) -> bool {
+        self.copy.is_some()
+    }
+
     /// The first query of the frame.
     fn first(&self) -> u32 {
         let has_room = self.unused + 2 * MAX_SPANS as u32 <= QUERIES;
@@ -62,6 +69,10 @@ impl Timestamps {
     /// `commands` is recording, outside a render pass. So for the other `record_` functions.
     pub unsafe fn record_reset(&self, commands: vk::CommandBuffer) {
         let device = self.queries.device();
+        if let Some(copy) = &self.copy {
+            // SAFETY: the memory is mapped and aligned, and the previous frame has finished with it.
+            unsafe { copy.bytes.cast::<Results>().write(UNKNOWN) };
+        }
         // SAFETY: the previous frame has finished, and without the feature for a reset on
         // the host, a transfer queue gets no stamps.
         unsafe {
@@ -95,21 +106,30 @@ impl Timestamps {
     /// # Safety
     /// Also, both stamps of the first `spans` spans are written before this runs.
     pub unsafe fn record_copy(&self, commands: vk::CommandBuffer, spans: usize) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { self.record_copy_of(commands, 0..spans) }
+    }
+
+    /// As [`Self::record_copy`], for some spans only. Those can then be [seen early](Self::peek).
+    ///
+    /// # Safety
+    /// As for that, and each span is copied once.
+    pub unsafe fn record_copy_of(&self, commands: vk::CommandBuffer, spans: Range<usize>) -> bool {
         let Some(copy) = &self.copy else {
             return false;
         };
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
-        let (count, stride) = (2 * spans as u32, size_of::<u64>() as u64);
+        let (count, stride) = (2 * spans.len() as u32, size_of::<u64>() as u64);
         // SAFETY: the buffer has room for a frame's stamps.
         unsafe {
             let device = self.queries.device();
             device.cmd_copy_query_pool_results(
                 commands,
                 *self.queries,
-                self.first(),
+                self.first() + 2 * spans.start as u32,
                 count,
                 *copy.buffer,
-                0,
+                2 * spans.start as u64 * stride,
                 stride,
                 flags,
             );
@@ -122,25 +142,46 @@ impl Timestamps {
     /// # Safety
     /// The frame has finished, and wrote `spans` spans, which is at least one.
     pub unsafe fn take(&mut self, spans: usize) -> Results {
-        let first = self.first();
+        let (mut results, first) = (UNKNOWN, self.first());
+        // SAFETY: the caller's promise.
+        unsafe { self.read(&mut results[..spans]) };
         self.unused = first + 2 * spans as u32;
-        if let Some(copy) = &self.copy {
-            // SAFETY: mapped memory is aligned to at least 64 bytes, and this is coherent.
-            return unsafe { copy.bytes.cast::<Results>().read_volatile() };
+        results
+    }
+
+    /// Reads the first stamps of a frame that is still running. Returns how many of the spans have ended.
+    ///
+    /// # Safety
+    /// The frame has been submitted, and writes at least as many spans as `stamps` has room for.
+    pub unsafe fn peek(&self, stamps: &mut [[u64; 2]]) -> usize {
+        // Until its reset has run, the queries still hold an earlier frame's stamps.
+        if self.first() == 0 && self.copy.is_none() && !self.reset_on_host {
+            return 0;
         }
-        let mut results = Results::default();
-        let (stamps, flags) = (
-            results[..spans].as_flattened_mut(),
-            vk::QueryResultFlags::TYPE_64,
-        );
-        // SAFETY: these queries have been written.
-        let read = unsafe {
-            self.queries
-                .device()
-                .get_query_pool_results(*self.queries, first, stamps, flags)
-        };
-        // Zeros count as unknown.
-        read.map_or_else(|_| Results::default(), |()| results)
+        stamps.fill([0; 2]);
+        // SAFETY: the caller's promise.
+        unsafe { self.read(stamps) };
+        stamps.iter().take_while(|span| !span.contains(&0)).count()
+    }
+
+    /// Leaves those stamps as they are that have not been written. Zeros count as unknown.
+    unsafe fn read(&self, stamps: &mut [[u64; 2]]) {
+        let stamps = stamps.as_flattened_mut();
+        // SAFETY: mapped memory is aligned to at least 64 bytes, and this is coherent. The queries
+        // have been reset, and without the flag for it the call does not wait.
+        unsafe {
+            if let Some(copy) = &self.copy {
+                for (index, stamp) in stamps.iter_mut().enumerate() {
+                    *stamp = copy.bytes.cast::<u64>().add(index).read_volatile();
+                }
+                return;
+            }
+            let (device, flags) = (self.queries.device(), vk::QueryResultFlags::TYPE_64);
+            match device.get_query_pool_results(*self.queries, self.first(), stamps, flags) {
+                Ok(()) | Err(vk::Result::NOT_READY) => {}
+                Err(_) => stamps.fill(0),
+            }
+        }
     }
 }
 

@@ -10,20 +10,20 @@ use crate::frames::{Frame, spin_until};
 use crate::pacing::Pacer;
 use crate::timing::{Phase, millis};
 use anyhow::{Context as _, Result};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// What the script asks of one frame.
-pub(super) struct FrameJob {
+pub(super) struct FrameJob<Parts> {
     pub warmup: bool,
-    /// The added load.
-    pub cpu_ms: f64,
-    pub gpu_ms: f64,
+    pub spike_ms: f64,
+    /// The added CPU and GPU time of each submit. The first also has the scene.
+    pub parts: Parts,
 }
 
 impl Engine {
     pub(super) fn frame(
         &mut self,
-        job: FrameJob,
+        mut job: FrameJob<impl ExactSizeIterator<Item = (f64, f64)>>,
         controls: &dyn Controls,
         sink: &dyn Sink,
     ) -> Result<()> {
@@ -67,12 +67,14 @@ impl Engine {
                 .write(&Uniforms::new(id, step, input, dt, view.extent))
         };
         write_uniforms(&mut frame, &input)?;
-        spin_until(pacer.instant(start_ms) + Duration::from_secs_f64(job.cpu_ms / 1e3));
+        let (cpu_ms, gpu_ms) = job.parts.next().unwrap_or_default();
+        let later_parts = job.parts.len();
+        work_for(cpu_ms + job.spike_ms, pacer.instant(start_ms));
         let notice = work.feed(&mut frame)?;
         let mut scene = Scene {
             gpu,
             load: gpu_load,
-            load_ms: job.gpu_ms,
+            load_ms: gpu_ms,
             work,
             side,
         };
@@ -93,12 +95,19 @@ impl Engine {
         let earlier = scene.submit_earlier_stages(&mut frame)?;
 
         let has_display = target.is_window() || self.active.refresh_hz.is_some();
-        if has_display || work.has_picture() || renderer.overlay.is_some() {
+        let composes = has_display || work.has_picture() || renderer.overlay.is_some();
+        if composes || later_parts > 0 {
             let mut frame = frame.submit()?;
             scene.submit_later_stages(earlier, frame.ring().latest_mark())?;
             pacer.end_phase(frame.ring(), Phase::Submit);
+            for (cpu_ms, gpu_ms) in job.parts {
+                work_for(cpu_ms, Instant::now());
+                gpu_load.record(&Commands::of(gpu, &mut frame)?, &frame.data().set, gpu_ms);
+                frame = frame.submit()?;
+            }
             frame.begin_compose();
-            match target.image_for(&mut frame, pacer, controls)? {
+            let image = composes.then(|| target.image_for(&mut frame, pacer, controls));
+            match image.transpose()?.flatten() {
                 Some(image) => {
                     let commands = Commands::of(gpu, &mut frame)?;
                     let onto = (&target.pass, target.framebuffer(image)?);
@@ -113,6 +122,7 @@ impl Engine {
             pacer.end_phase(ring, Phase::Submit);
         }
         let annotation = self.annotations.push(id, self.active, work.has_picture());
+        annotation.later_parts = later_parts;
         annotation.overlay_cpu_ms = millis(renderer.take_overlay_time());
         target.present(ring, pacer)?;
 
@@ -138,6 +148,11 @@ impl Engine {
         }
         Ok(())
     }
+}
+
+/// The added CPU load.
+fn work_for(ms: f64, since: Instant) {
+    spin_until(since + Duration::from_secs_f64(ms / 1e3));
 }
 
 /// Holds the recorded frame, and returns the time to animate it to.

@@ -131,6 +131,10 @@ impl Head {
         self.names.len()
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(String::as_str)
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.place(name).is_some()
     }

@@ -1,7 +1,7 @@
 //! What a pacing rule is told, and what it answers.
 
 use super::display::DisplayTiming;
-use crate::timing::{FrameId, Span};
+use crate::timing::{FrameId, FrameRecord, GpuInterval, Queue, Span};
 
 /// A rule that decides when frames start. Ours and the rivals' implement it.
 ///
@@ -10,21 +10,25 @@ pub(super) trait Controller: Send {
     /// The plan for the next frame, as things stand at `now_ms`. A cap allows no start before `capped_ms`.
     fn plan(&mut self, now_ms: f64, capped_ms: Option<f64>) -> Plan;
     fn submitted(&mut self, _frame: &Submission) {}
+    /// Says that the frame that was submitted last uses `queue`.
+    fn uses(&mut self, _queue: Queue) {}
+    /// Gives the parts that are done of the oldest frame on the graphics queue.
+    fn progressed(&mut self, _parts: &[GpuInterval]) {}
     fn finished(&mut self, _frame: &Execution) {}
+    /// Whether it would make use of [`Self::progressed`].
+    fn wants_progress(&self) -> bool {
+        false
+    }
     fn displayed(&mut self, _frame: FrameId, _displayed_ms: f64) {}
     /// Says, before each plan, what is known of the display.
     fn set_display(&mut self, _timing: Option<DisplayTiming>) {}
-    /// Says how long the display held up the latest frame whose record is whole.
-    fn blocked(&mut self, _ms: f64) {}
+    /// Gives a whole record, and says how long the display held its frame up.
+    fn recorded(&mut self, _record: &FrameRecord, _blocked_ms: f64) {}
 
     /// When a frame that was recorded by `recorded_ms` should read input again and be submitted.
-    fn latch_ms(&self, recorded_ms: f64) -> f64 {
+    fn latch_ms(&self, recorded_ms: f64, _now_ms: f64) -> f64 {
         recorded_ms
     }
-
-    /// Says how long frames spend on another queue, such as in an upload, before the paced queue
-    /// can take them.
-    fn set_lead(&mut self, _ms: f64) {}
 }
 
 /// Starts each frame as soon as the cap allows.
@@ -42,6 +46,7 @@ pub(super) struct Submission {
     pub frame: FrameId,
     pub pace_wait: Span,
     pub start_ms: f64,
+    /// Its CPU work until then.
     pub cpu_ms: f64,
     pub latch_wait_ms: f64,
     /// The time between its start and its submit in which it waited for the window system.
@@ -49,15 +54,20 @@ pub(super) struct Submission {
     pub submit_ms: f64,
 }
 
-/// A frame's work on the paced queue.
-pub(super) struct Execution {
-    pub frame: FrameId,
-    /// Without the gaps between its submits. `None` without timestamps.
-    pub work_ms: Option<f64>,
-    /// From its first work to its last. `None` without calibrated timestamps.
-    pub on_gpu: Option<Span>,
+/// A frame's work on one queue.
+pub(super) struct Execution<'a> {
+    pub queue: Queue,
+    /// Empty without timestamps.
+    pub parts: &'a [GpuInterval],
     /// When the CPU saw that it had finished.
     pub done_ms: f64,
+    /// Whether the CPU was busy until then, so that it may have finished long before.
+    pub is_seen_late: bool,
+    /// How much longer the CPU's lead has to be than the time to its first submit, for the later
+    /// submits to come before the GPU needs them.
+    pub extra_lead_ms: f64,
+    /// The shortest time that any of its submits waited for the GPU.
+    pub least_delay_ms: Option<f64>,
 }
 
 /// When the next frame should start.
@@ -110,6 +120,6 @@ pub struct Forecast {
     pub gpu_done_ms: f64,
     /// When the frame would reach the display.
     pub displayed_ms: Option<f64>,
-    /// The share of the GPU's time, or of refreshes, that pacing has cost of late.
+    /// The share of the frame rate that pacing has cost of late.
     pub spent: f64,
 }

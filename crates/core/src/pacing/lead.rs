@@ -71,8 +71,10 @@ impl Lead {
         }
     }
 
-    /// A frame that was ready `early_ms` before its refresh, and so in time, missed it.
-    pub fn missed(&mut self, now_ms: f64, early_ms: f64) {
+    /// A frame that was ready `early_ms` before its refresh, and so in time, missed it. Returns
+    /// whether that is taken to mean a longer lead.
+    pub fn missed(&mut self, now_ms: f64, early_ms: f64) -> bool {
+        let least_ms = self.least_ms;
         let was_steady = std::mem::take(&mut self.steady_frames) >= STEADY_FRAMES;
         let half_ms = self.period_ms / 2.0;
         if now_ms > self.hiccup_end_ms && was_steady {
@@ -81,15 +83,16 @@ impl Lead {
         } else if now_ms > self.hiccup_end_ms && self.chances == 0 {
             self.least_ms = early_ms + STEP_MS;
             self.allowed_ms = self.least_ms + half_ms;
-            return;
+            return true;
         } else {
             self.chances -= u32::from(now_ms > self.hiccup_end_ms);
             self.allowed_ms = (early_ms + half_ms).min(self.least_ms + self.period_ms);
             if early_ms > self.allowed_ms {
                 // More time would not help, so the hiccup is left to end.
-                return;
+                return false;
             }
         }
         self.hiccup_end_ms = now_ms + HICCUP_MS;
+        self.least_ms > least_ms
     }
 }

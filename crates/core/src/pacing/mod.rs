@@ -3,6 +3,7 @@
 //! Nothing here reads a clock or calls Vulkan. A front end tells a [`Tracker`] what has happened,
 //! and lends it a [`Clock`] to wait on.
 
+mod account;
 mod budget;
 mod cap;
 mod config;
@@ -11,9 +12,13 @@ mod display;
 mod forecaster;
 mod just_in_time;
 mod lead;
+mod linear_predictor;
+mod pipeline;
+mod progress;
 mod queue_model;
 mod refresh;
 mod rivals;
+mod shadow;
 mod tracker;
 mod under_refresh;
 

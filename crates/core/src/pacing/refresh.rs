@@ -4,7 +4,6 @@
 //! are queued for the display, the next start moves back until the queue has drained. A frame cap
 //! picks refreshes here, rather than starts: the two grids would otherwise beat against each other.
 
-use super::blend;
 use super::lead::Lead;
 use crate::timing::FrameId;
 use std::collections::VecDeque;
@@ -22,10 +21,16 @@ const AFTER_MISS: f64 = 1.3;
 const AIMED_PART: f64 = 0.5;
 /// No swapchain queues more refreshes than this, so a wider margin could gain nothing.
 const WIDEST_MARGIN_REFRESHES: f64 = 8.0;
-/// The refresh that the next frame aims at, and the latest start that should make it.
+/// Under a cap a late frame costs no frame rate, so a wider margin than this is not worth its latency.
+const WIDEST_CAPPED_MARGIN: f64 = 3.0;
+
+/// The refresh that the next frame aims at.
 pub struct Target {
     pub refresh_ms: f64,
-    pub start_ms: f64,
+    /// When the frame has to be ready to make it, with a margin.
+    pub ready_ms: f64,
+    /// The shortest time from that refresh to the next frame's.
+    pub cadence_ms: f64,
 }
 
 /// A frame that has not been seen on the display yet.
@@ -49,7 +54,6 @@ pub struct Refresh {
     margin: f64,
     noise_ms: f64,
     lead: Lead,
-    missed: f64,
 }
 
 impl Refresh {
@@ -65,7 +69,6 @@ impl Refresh {
             margin: FIRST_MARGIN,
             noise_ms: LEAST_NOISE_MS,
             lead: Lead::new(period_ms, share),
-            missed: 0.0,
         }
     }
 
@@ -73,9 +76,8 @@ impl Refresh {
         frame_ms < self.period_ms.max(self.cap_period_ms)
     }
 
-    /// The share of recent frames that missed their refresh.
-    pub fn spent(&self) -> f64 {
-        self.missed
+    pub fn lead_ms(&self) -> f64 {
+        self.lead.certain_ms()
     }
 
     /// `expected_ms` is when each frame in flight should be ready. `None` until a frame has been displayed.
@@ -103,13 +105,14 @@ impl Refresh {
         self.aimed_ms = Some(refresh_ms);
         Some(Target {
             refresh_ms,
-            start_ms: self.latest_ms(cost_ms, noise_ms)?,
+            ready_ms: self.ready_ms(noise_ms)?,
+            cadence_ms: (self.cap_period_ms / self.period_ms).floor().max(1.0) * self.period_ms,
         })
     }
 
-    /// The latest time at which `cost_ms` of work may remain for the refresh last aimed at.
-    pub fn latest_ms(&self, cost_ms: f64, noise_ms: f64) -> Option<f64> {
-        Some(self.aimed_ms? - self.lead.allowed_ms() - self.margin_ms(noise_ms) - cost_ms)
+    /// When a frame has to be ready for the refresh last aimed at, if its cost has this mean error.
+    pub fn ready_ms(&self, noise_ms: f64) -> Option<f64> {
+        Some(self.aimed_ms? - self.lead.allowed_ms() - self.margin_ms(noise_ms))
     }
 
     pub fn submitted(&mut self, frame: FrameId, aimed: bool) {
@@ -138,7 +141,8 @@ impl Refresh {
         }
     }
 
-    pub fn displayed(&mut self, frame: FrameId, displayed_ms: f64) {
+    /// Returns whether the frame missed its refresh because the lead was too short.
+    pub fn displayed(&mut self, frame: FrameId, displayed_ms: f64) -> bool {
         while self
             .unseen
             .pop_front_if(|unseen| unseen.frame < frame)
@@ -155,7 +159,7 @@ impl Refresh {
             Some(previous_ms),
         ) = (unseen, previous_ms)
         else {
-            return;
+            return false;
         };
         // Judged by the first refresh that it could have had, so that aiming later is no way out.
         let (due_ms, half) = (
@@ -163,17 +167,20 @@ impl Refresh {
             self.period_ms / 2.0,
         );
         let missed = displayed_ms > due_ms + half;
-        blend(&mut self.missed, f64::from(missed), 1.0 / 300.0);
         let early_ms = due_ms - ready_ms;
         if !missed {
             self.margin = (self.margin / AFTER_MISS.powf(AIMED_PART * self.share)).max(1.0);
             self.lead.on_time(displayed_ms, early_ms);
         } else if early_ms > self.lead.least_ms() {
-            self.lead.missed(displayed_ms, early_ms);
+            return self.lead.missed(displayed_ms, early_ms);
         } else {
-            self.margin = (self.margin * AFTER_MISS)
-                .min(WIDEST_MARGIN_REFRESHES * self.period_ms / self.noise_ms);
+            let widest = match self.cap_period_ms > self.period_ms {
+                true => WIDEST_CAPPED_MARGIN,
+                false => WIDEST_MARGIN_REFRESHES * self.period_ms / self.noise_ms,
+            };
+            self.margin = (self.margin * AFTER_MISS).min(widest);
         }
+        false
     }
 
     fn margin_ms(&self, noise_ms: f64) -> f64 {

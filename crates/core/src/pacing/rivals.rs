@@ -3,9 +3,10 @@
 //! They are simplified to one thread and one queue, and know nothing of a display.
 
 use super::controller::{Controller, Execution, Plan, Submission};
-use super::queue_model::QueueModel;
+use super::progress::Progress;
+use super::queue_model::{GRAPHICS, QueueModel};
 use super::{PacerKind, blend};
-use crate::timing::MAX_IMAGES;
+use crate::timing::{GpuInterval, MAX_IMAGES, Queue};
 use std::collections::VecDeque;
 
 /// The frames that both DXVK rules look back on.
@@ -17,11 +18,15 @@ const DXVK_USUAL_CPU: f64 = 1.3;
 const LFX_SMOOTHING: f64 = 0.3;
 const LFX_GAIN: f64 = 0.15;
 const LFX_TARGET_MS: f64 = 2.0;
-const MESA_TARGET_MS: f64 = 4.0;
+/// Mesa's weight of a new deviation, and the most that it allows for one.
+const MESA_DEVIATION_WEIGHT: f64 = 1.0 / 8.0;
+const MESA_MOST_DEVIATION_MS: f64 = 1.0;
 
 #[derive(Clone, Copy)]
 struct Cost {
+    /// To the first submit.
     cpu_ms: f64,
+    extra_lead_ms: f64,
     gpu_ms: f64,
 }
 
@@ -34,14 +39,16 @@ pub struct Rival {
     queue_delay_ms: f64,
     /// Each rule decides once a frame.
     decided_ms: Option<f64>,
+    last_start_ms: f64,
+    progress: Option<Progress>,
     // LatencyFleX 2's state.
     mean: Option<Cost>,
-    last_start_ms: f64,
     correction_ms: f64,
     corrections_in_flight_ms: VecDeque<f64>,
     // Mesa's state.
-    base_ms: f64,
-    adapt_ms: f64,
+    smoothed_gpu_ms: f64,
+    half_delay_ms: f64,
+    deviation_ms: f64,
 }
 
 impl Rival {
@@ -56,20 +63,22 @@ impl Rival {
             last_start_ms: 0.0,
             correction_ms: 0.0,
             corrections_in_flight_ms: VecDeque::with_capacity(MAX_IMAGES as usize + 1),
-            base_ms: 0.0,
-            adapt_ms: 0.0,
+            progress: None,
+            smoothed_gpu_ms: 0.0,
+            half_delay_ms: 0.0,
+            deviation_ms: 0.0,
         }
     }
 
     fn start_ms(&mut self, now_ms: f64) -> f64 {
-        if self.kind == PacerKind::DxvkLowLatency && self.queue.in_flight() == 0 {
+        if self.kind == PacerKind::DxvkLowLatency && self.queue.on_graphics().is_empty() {
             return now_ms;
         }
         let start_ms = self.decided_ms.or_else(|| match self.kind {
             PacerKind::Dxvk => self.dxvk(),
             PacerKind::DxvkLowLatency => self.dxvk_low_latency(),
             PacerKind::LatencyFlex2 => self.latencyflex2(),
-            PacerKind::MesaAntiLag => Some(now_ms + self.mesa_sleep_ms()),
+            PacerKind::MesaAntiLag => Some(self.mesa()),
             PacerKind::Inflight => None,
         });
         *self.decided_ms.insert(start_ms.unwrap_or(now_ms))
@@ -88,15 +97,12 @@ impl Rival {
         };
         let (cpu_ms, gpu_ms) = (estimate(|cost| cost.cpu_ms)?, estimate(|cost| cost.gpu_ms)?);
         let before_last = self.queue.in_flight().checked_sub(1)?;
-        let in_flight = self
-            .queue
-            .expected_ends_ms(|_| gpu_ms)
-            .take(before_last)
-            .last();
+        let in_flight = self.ends_ms(0.0, gpu_ms).take(before_last).last();
         Some(in_flight.or(self.queue.last_end_ms())? + gpu_ms - cpu_ms - DXVK_MARGIN_MS)
     }
 
-    /// From the begin of frame n - 1, with the costs of the latest frame whose CPU time was usual.
+    /// When frame n - 1 has a CPU lead less than its running time left, with the costs of the latest
+    /// frame whose CPU time was usual. The lead keeps each submit ahead of the GPU.
     fn dxvk_low_latency(&self) -> Option<f64> {
         let oldest = self.costs.iter().take(WINDOW - 1);
         let usual_ms = oldest.clone().map(|cost| cost.cpu_ms).sum::<f64>() / oldest.len() as f64;
@@ -104,7 +110,19 @@ impl Rival {
             .costs
             .iter()
             .rfind(|cost| cost.cpu_ms <= DXVK_USUAL_CPU * usual_ms)?;
-        Some(self.queue.expected_ends_ms(|_| cost.gpu_ms).last()? - cost.cpu_ms)
+        let running = self
+            .progress
+            .filter(|_| self.queue.on_graphics().len() == 1);
+        let end_ms = (running.map(|own| own.at_ms + cost.gpu_ms - own.work_ms))
+            .or(self.ends_ms(cost.extra_lead_ms, cost.gpu_ms).last())?;
+        Some(end_ms - cost.cpu_ms - cost.extra_lead_ms)
+    }
+
+    /// When each frame in flight will leave the graphics queue, at these costs.
+    fn ends_ms(&self, extra_lead_ms: f64, gpu_ms: f64) -> impl Iterator<Item = f64> {
+        let end_ms =
+            move |_, queue, begin_ms| begin_ms + if queue == GRAPHICS { gpu_ms } else { 0.0 };
+        (self.queue.project(move |_| extra_lead_ms, end_ms)).map(|ends_ms| ends_ms[GRAPHICS])
     }
 
     /// One period after the last start, corrected toward a queue delay of 2 ms.
@@ -115,16 +133,28 @@ impl Rival {
         Some(self.last_start_ms + mean.cpu_ms.max(mean.gpu_ms) + self.correction_ms)
     }
 
-    /// Steers the queue delay toward 4 ms.
-    fn mesa_sleep_ms(&mut self) -> f64 {
-        let delay_ms = self.queue_delay_ms;
-        if delay_ms < MESA_TARGET_MS / 2.0 && self.adapt_ms <= 0.0 {
-            self.base_ms /= 2.0;
-            return 0.0;
+    /// One smoothed GPU time and half the queue delay after the last start, less the deviation of those.
+    fn mesa(&self) -> f64 {
+        self.last_start_ms + self.smoothed_gpu_ms + self.half_delay_ms
+            - self.deviation_ms.min(MESA_MOST_DEVIATION_MS)
+    }
+
+    fn learn(&mut self, cost: Cost, least_delay_ms: f64) {
+        if self.costs.len() == WINDOW {
+            self.costs.pop_front();
         }
-        self.base_ms = (self.base_ms + (delay_ms - MESA_TARGET_MS) / 32.0).max(0.0);
-        self.adapt_ms = (delay_ms - MESA_TARGET_MS) / 2.0 - self.adapt_ms / 4.0;
-        self.base_ms + self.adapt_ms
+        self.costs.push_back(cost);
+        let mean = self.mean.get_or_insert(cost);
+        blend(&mut mean.cpu_ms, cost.cpu_ms, LFX_SMOOTHING);
+        blend(&mut mean.gpu_ms, cost.gpu_ms, LFX_SMOOTHING);
+        let stray_ms = self.half_delay_ms + self.smoothed_gpu_ms - least_delay_ms - cost.gpu_ms;
+        blend(
+            &mut self.deviation_ms,
+            stray_ms.abs(),
+            MESA_DEVIATION_WEIGHT,
+        );
+        blend(&mut self.smoothed_gpu_ms, cost.gpu_ms, 0.5);
+        self.half_delay_ms = least_delay_ms / 2.0;
     }
 }
 
@@ -140,22 +170,38 @@ impl Controller for Rival {
         self.queue.submitted(frame);
     }
 
-    fn finished(&mut self, frame: &Execution) {
-        self.corrections_in_flight_ms.pop_front();
-        let Some(passage) = self.queue.finished(frame) else {
-            return;
-        };
-        let cost = Cost {
-            cpu_ms: passage.submission.cpu_ms,
-            gpu_ms: passage.work_ms,
-        };
-        if self.costs.len() == WINDOW {
-            self.costs.pop_front();
+    fn uses(&mut self, queue: Queue) {
+        self.queue.uses(queue);
+    }
+
+    fn wants_progress(&self) -> bool {
+        self.kind == PacerKind::DxvkLowLatency
+            && self
+                .costs
+                .back()
+                .is_some_and(|cost| cost.extra_lead_ms > 0.0)
+    }
+
+    fn progressed(&mut self, parts: &[GpuInterval]) {
+        (self.progress, self.decided_ms) = (Progress::of(parts), None);
+    }
+
+    fn finished(&mut self, done: &Execution) {
+        self.progress = None;
+        self.queue
+            .finished(done, self.costs.back().map(|cost| cost.gpu_ms));
+        while let Some(passage) = self.queue.retire() {
+            self.corrections_in_flight_ms.pop_front();
+            let Some(stage) = passage.stages[GRAPHICS] else {
+                continue;
+            };
+            self.queue_delay_ms = stage.span.begin_ms - passage.ready_ms;
+            let cost = Cost {
+                cpu_ms: passage.submission.cpu_ms,
+                extra_lead_ms: passage.extra_lead_ms,
+                gpu_ms: stage.work_ms,
+            };
+            self.learn(cost, passage.least_delay_ms.unwrap_or(self.queue_delay_ms));
         }
-        self.costs.push_back(cost);
-        self.queue_delay_ms = passage.on_gpu.begin_ms - passage.ready_ms;
-        let mean = self.mean.get_or_insert(cost);
-        blend(&mut mean.cpu_ms, cost.cpu_ms, LFX_SMOOTHING);
-        blend(&mut mean.gpu_ms, cost.gpu_ms, LFX_SMOOTHING);
     }
 }

@@ -1,5 +1,6 @@
 //! Joins a frame loop's events into records, and keeps the pacer told of them.
 
+mod submits;
 mod waits;
 
 pub use waits::Clock;
@@ -15,14 +16,17 @@ use crate::timing::{
     Span,
 };
 use std::collections::VecDeque;
+use submits::Submits;
 
 /// The most records that are kept, those still open included. Beyond that the oldest are lost.
 const CAPACITY: usize = 128;
+/// A completion that is seen this soon after the frame thread was busy may have come long before.
+const JUST_LOOKED_MS: f64 = 0.1;
 
 /// What one queue did for a frame.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct GpuReport<'a> {
-    /// Its work. Empty if it has no timestamps.
+    /// Its work, part by part. If it has no timestamps this is empty, and the pacer goes by `done_ms` alone.
     pub intervals: &'a [GpuInterval],
     /// When the CPU saw that it had finished.
     pub done_ms: f64,
@@ -66,6 +70,9 @@ pub struct Tracker {
     controller: Box<dyn Controller>,
     cap: Option<Cap>,
     display: DisplayModel,
+    submits: Submits,
+    /// When the frame thread last ended a phase that was no wait.
+    busy_until_ms: f64,
     /// Oldest first.
     frames: VecDeque<Tracked>,
     /// How many at the front are whole.
@@ -82,6 +89,8 @@ impl Tracker {
             controller: Box::new(Unpaced),
             cap: None,
             display: DisplayModel::new(),
+            submits: Submits::new(),
+            busy_until_ms: f64::NEG_INFINITY,
             frames: VecDeque::with_capacity(CAPACITY),
             whole: 0,
             pending_displays: VecDeque::with_capacity(CAPACITY),
@@ -167,22 +176,48 @@ impl Tracker {
         if let Some(record) = self.current() {
             record.end_phase(phase, now_ms);
         }
+        if !phase.is_wait() {
+            self.busy_until_ms = now_ms;
+        }
     }
 
-    /// Says that the current frame submits to `queue`, at the end of its phases so far.
+    /// Says that the current frame submits to `queue`, at the end of its phases so far. A frame may
+    /// submit any number of times.
     pub fn submitted(&mut self, queue: Queue) {
-        let Some(frame) = self.open() else { return };
-        frame.awaits_queue[queue as usize] = true;
-        if std::mem::replace(&mut frame.submitted, true) {
+        let Some(frame) = self.frames.back_mut().filter(|frame| !frame.ended) else {
             return;
+        };
+        if !std::mem::replace(&mut frame.submitted, true) {
+            frame.controlled = true;
+            frame.record.add_phase(Phase::Submit, 0.0);
+            let submission = submission(&frame.record);
+            if let Some(cap) = &mut self.cap {
+                cap.pass(submission.pace_wait);
+            }
+            self.controller.submitted(&submission);
         }
-        frame.controlled = true;
-        frame.record.add_phase(Phase::Submit, 0.0);
-        let submission = submission(&frame.record);
-        if let Some(cap) = &mut self.cap {
-            cap.pass(submission.pace_wait);
+        frame.awaits_queue[queue as usize] = true;
+        if frame.controlled && self.config.pacing.rule.is_some() {
+            self.controller.uses(queue);
+            if queue == Queue::Graphics {
+                self.submits.push(&frame.record);
+            }
         }
-        self.controller.submitted(&submission);
+    }
+
+    /// Whether the pacer would make use of [`Self::progressed`]. It does once frames have come in parts.
+    pub fn wants_progress(&self) -> bool {
+        self.controller.wants_progress()
+    }
+
+    /// Gives all the parts that are done of the [oldest frame](Self::oldest_on) on the graphics queue.
+    /// The pacer then has less of that frame to guess.
+    pub fn progressed(&mut self, parts: &[GpuInterval]) {
+        let mut open = self.frames.range(self.whole..);
+        let running = open.find(|frame| frame.awaits_queue[Queue::Graphics as usize]);
+        if running.is_some_and(|frame| frame.controlled) {
+            self.controller.progressed(parts);
+        }
     }
 
     /// Says that [`Self::presented`] will be called for the current frame and, if its present
@@ -234,13 +269,19 @@ impl Tracker {
         for &interval in report.intervals {
             record.add_gpu(interval);
         }
-        if queue == Queue::Graphics && frame.controlled {
-            let lengths = report.intervals.iter().map(|interval| interval.ms);
+        if frame.controlled {
+            let (extra_lead_ms, least_delay_ms) = match queue {
+                Queue::Graphics => self.submits.take(record.frame, report.intervals),
+                _ => (0.0, None),
+            };
             self.controller.finished(&Execution {
-                frame: record.frame,
-                work_ms: lengths.reduce(|sum, ms| sum + ms),
-                on_gpu: record.span_on(queue),
-                done_ms: record.done_ms,
+                queue,
+                parts: report.intervals,
+                done_ms: report.done_ms,
+                is_seen_late: (0.0..JUST_LOOKED_MS)
+                    .contains(&(report.done_ms - self.busy_until_ms)),
+                extra_lead_ms,
+                least_delay_ms,
             });
         }
         Some(record)
@@ -307,13 +348,10 @@ impl Tracker {
             // The model has moved on from the setup of a frame that was in flight at a restart.
             if frame.controlled {
                 let blocked_ms = self.display.observe(&mut frame.record);
-                self.controller.blocked(blocked_ms);
+                self.controller.recorded(&frame.record, blocked_ms);
             } else {
                 self.display.describe(&mut frame.record);
             }
-            let upload = frame.record.stage(Queue::Upload);
-            self.controller
-                .set_lead(upload.map_or(0.0, |upload| upload.ms));
             self.whole += 1;
         }
     }

@@ -7,6 +7,8 @@ use crate::pacing::PacerConfig;
 pub const MAX_FRAMES_IN_FLIGHT: u32 = 4;
 /// The most frames that may be in flight where the image count does set the depth.
 pub const MAX_IMAGES: u32 = 32;
+/// The most parts of a frame that a load can have, and that the pacer learns from.
+pub const MAX_PARTS: usize = 64;
 
 /// How the CPU learns that a frame has finished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

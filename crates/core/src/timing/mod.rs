@@ -27,7 +27,9 @@ mod verdict;
 #[doc(hidden)]
 pub mod fixtures;
 
-pub use config::{Completion, LoopConfig, MAX_FRAMES_IN_FLIGHT, MAX_IMAGES, PresentMode};
+pub use config::{
+    Completion, LoopConfig, MAX_FRAMES_IN_FLIGHT, MAX_IMAGES, MAX_PARTS, PresentMode,
+};
 pub use display::{DisplayTimeSource, Refresh, RefreshSource};
 pub use displayed::Displayed;
 pub use distribution::{Distribution, Samples};

@@ -5,10 +5,11 @@ use super::{DisplayTimeSource, GpuInterval, LoopConfig, Phase, Queue, Refresh, S
 use crate::pacing::Forecast;
 use std::fmt;
 
-/// Enough for a frame of eight submits. Further intervals lengthen earlier ones of their kind, so
-/// the totals stay right.
+/// Enough for a frame of eight submits. Beyond that intervals of one kind are joined, so the totals stay right.
 const MAX_PHASES: usize = 28;
 const MAX_GPU_INTERVALS: usize = 12;
+/// The last places are kept for kinds of phase that a frame has not had yet.
+const MAX_REPEATED_PHASES: usize = 23;
 
 /// A frame's number. It rises by one with each frame and is never reused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -96,18 +97,38 @@ impl FrameRecord {
             return;
         }
         let continues = self.phases.last().is_some_and(|&(last, _)| last == phase);
-        if continues || !self.phases.try_push((phase, ms)) {
-            let alike = self.phases.iter().rposition(|&(own, _)| own == phase);
-            self.phases[alike.unwrap_or(MAX_PHASES - 1)].1 += ms;
+        let alike = || self.phases.iter().rposition(|&(own, _)| own == phase);
+        let joined = (continues || self.phases.len() >= MAX_REPEATED_PHASES).then(alike);
+        match joined.flatten() {
+            Some(index) => self.phases[index].1 += ms,
+            None if self.phases.try_push((phase, ms)) => {}
+            None => self.phases[MAX_PHASES - 1].1 += ms,
         }
     }
 
     /// Adds GPU work. Each queue's has to come in order.
     pub fn add_gpu(&mut self, interval: GpuInterval) {
-        if !self.gpu.try_push(interval) {
-            let alike = self.gpu.iter().rposition(|own| own.queue == interval.queue);
-            self.gpu[alike.unwrap_or(MAX_GPU_INTERVALS - 1)].ms += interval.ms;
+        if self.gpu.try_push(interval) {
+            return;
         }
+        // The two shortest neighbours become one. The frame's first begin and its last end stay true.
+        let gpu = &mut self.gpu;
+        let can_join = |&index: &usize| {
+            let [a, b] = [gpu[index], gpu[index + 1]];
+            let is_last = gpu[index + 2..]
+                .iter()
+                .chain([&interval])
+                .all(|own| (own.queue, own.is_compose) != (b.queue, b.is_compose));
+            (a.queue, a.is_compose) == (b.queue, b.is_compose) && !is_last
+        };
+        let length_ms = |&index: &usize| gpu[index].ms + gpu[index + 1].ms;
+        let pairs = (0..MAX_GPU_INTERVALS - 1).filter(can_join);
+        let index = pairs
+            .min_by(|a, b| length_ms(a).total_cmp(&length_ms(b)))
+            .unwrap_or(0);
+        gpu[index].ms += gpu[index + 1].ms;
+        gpu.copy_within(index + 2.., index + 1);
+        gpu[MAX_GPU_INTERVALS - 1] = interval;
     }
 
     /// Makes all its GPU times unknown.
@@ -306,5 +327,8 @@ mod tests {
         );
         assert_eq!((record.cpu_ms(), record.gpu_ms()), (41.0, Some(10.0)));
         assert_eq!(record.before_submit_ms(Phase::Work), 2.0);
+        assert_eq!(record.scene(), Some(Span::new(111.5, 170.25)));
+        record.add_phase(Phase::PresentWait, 3.0);
+        assert_eq!(record.phase_ms(Phase::PresentWait), 3.0);
     }
 }

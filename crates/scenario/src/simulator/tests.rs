@@ -332,9 +332,10 @@ fn long_gaps_that_have_ended_are_forgotten() -> Result<(), Box<dyn std::error::E
         let gap_ms = if frame.0 < 50 { 2.0 } else { 0.0 };
         let begin_ms = machine.now_ms.max(machine.gpu_free_ms + gap_ms);
         machine.gpu_free_ms = *ends_ms.push_mut(begin_ms + 4.0);
+        (machine.parts).push(GpuInterval::new(Queue::Graphics, Some(begin_ms), 4.0));
         machine.in_flight.push_back(InFlight {
             frame,
-            work: [0.0, 2.0].map(|ms| GpuInterval::new(Queue::Graphics, Some(begin_ms + ms), 2.0)),
+            parts: 1,
             end_ms: machine.gpu_free_ms,
             displayed_ms: None,
         });

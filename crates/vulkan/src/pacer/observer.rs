@@ -48,6 +48,8 @@ pub(super) struct Observer {
     virtual_display: Option<(VirtualDisplay, FrameId)>,
     virtual_behavior: VirtualBehavior,
     needs_restart: bool,
+    /// Room for one frame's parts.
+    parts: Vec<GpuInterval>,
     /// What the program is doing whenever it is in no call of ours.
     own_phase: Phase,
     /// Where the last frame's phases ended, and so the next one's begin.
@@ -68,6 +70,7 @@ impl Observer {
             virtual_display: None,
             virtual_behavior: VirtualBehavior::default(),
             needs_restart: true,
+            parts: Vec::with_capacity(MAX_SPANS),
             own_phase: Phase::BetweenFrames,
             last_end_ms: None,
             is_closed: false,
@@ -168,17 +171,10 @@ impl Observer {
         queue: Queue,
         finished: Option<&FinishedFrame>,
     ) {
-        let (mut intervals, mut count) = ([GpuInterval::new(queue, None, 0.0); MAX_SPANS], 0);
+        self.list_parts(finished, queue);
         let place = |instant| self.epoch.ms(instant);
-        for interval in finished
-            .iter()
-            .flat_map(|frame| frame.intervals(queue, place))
-        {
-            intervals[count] = interval;
-            count += 1;
-        }
         let report = GpuReport {
-            intervals: &intervals[..count],
+            intervals: &self.parts,
             done_ms: place(finished.map_or_else(Instant::now, |frame| frame.done)),
             clock_error_ms: finished.and_then(|frame| frame.clock_error).map(millis),
         };
@@ -190,6 +186,25 @@ impl Observer {
             let (frame, ready_ms) = (record.frame, record.gpu_done_ms().unwrap_or(record.done_ms));
             tracker.displayed(frame, Some(display.present(ready_ms)));
         }
+    }
+
+    /// Tells the tracker how far the GPU has got with the running frame, if it cares.
+    pub fn report_progress<T>(&mut self, tracker: &mut Tracker, ring: &mut FrameRing<T>) {
+        let running = Some(FrameId(ring.finished_count()));
+        if tracker.wants_progress() && tracker.oldest_on(Queue::Graphics) == running {
+            self.list_parts(ring.progress(), Queue::Graphics);
+            tracker.progressed(&self.parts);
+        }
+    }
+
+    fn list_parts(&mut self, frame: Option<&FinishedFrame>, queue: Queue) {
+        let epoch = self.epoch;
+        self.parts.clear();
+        (self.parts).extend(
+            frame
+                .iter()
+                .flat_map(|frame| frame.intervals(queue, move |at| epoch.ms(at))),
+        );
     }
 
     /// When the virtual display has an image for `frame`. `None` until enough frames have finished.
@@ -284,7 +299,14 @@ impl Observer {
                 ended,
                 awaits_image,
             } => {
-                self.end_own_time(tracker, began);
+                let last = tracker.current().and_then(|record| record.phases().last());
+                match (last, self.own_phase) {
+                    // However short the work between two submits is, it keeps them apart in the record.
+                    (Some((Phase::Submit, _)), Phase::Work) => {
+                        tracker.end_phase(Phase::Work, self.epoch.ms(began))
+                    }
+                    _ => self.end_own_time(tracker, began),
+                }
                 tracker.submitted(Queue::Graphics);
                 if self.own_phase != Phase::Compose {
                     self.own_phase = Phase::Work;

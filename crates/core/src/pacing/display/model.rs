@@ -54,6 +54,13 @@ pub enum DisplayTiming {
     Untimed(f64),
 }
 
+impl DisplayTiming {
+    pub fn period_ms(self) -> f64 {
+        let (Self::Grid(ms) | Self::Variable(ms) | Self::Untimed(ms)) = self;
+        ms
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Trust {
     Untried,

@@ -47,6 +47,10 @@ impl VirtualDisplay {
         self.period_ms = 1e3 / refresh_hz;
     }
 
+    pub(crate) fn set_lead_ms(&mut self, lead_ms: f64) {
+        self.behavior.lead_ms = lead_ms;
+    }
+
     /// Queues the next frame, whose image was finished at `ready_ms`. Returns when it is shown.
     pub fn present(&mut self, ready_ms: f64) -> f64 {
         let earliest = (ready_ms + self.behavior.lead_ms) / self.period_ms;

@@ -2,19 +2,30 @@
 
 use super::Tracker;
 use crate::pacing::cap::Cap;
-use crate::timing::Phase;
+use crate::timing::{Phase, Queue};
+
+/// A mark wakes nobody, so the running frame is looked at a few times in a wait: after this share
+/// of what is left, but no sooner than this.
+const NAP_SHARE: f64 = 1.0 / 3.0;
+const SHORTEST_NAP_MS: f64 = 0.15;
 
 /// A front end's time, as a [`Tracker`] needs it to hold a frame back. It may be real or simulated.
 pub trait Clock {
     /// Why a sleep can fail.
     type Error;
 
-    /// Tells `tracker` of all that has happened, and returns the time.
+    /// Tells `tracker` of all that has happened, and returns the time. That includes a frame's
+    /// [progress](Tracker::progressed), if the front end can see it.
     fn catch_up(&mut self, tracker: &mut Tracker) -> f64;
 
     /// Sleeps toward `deadline_ms`. It returns the time if the wait is over, and `None` to have the
     /// deadline worked out again. It must return as soon as a frame finishes.
     fn sleep_toward(&mut self, deadline_ms: f64) -> Result<Option<f64>, Self::Error>;
+
+    /// As [`Self::sleep_toward`], for a time that need not be met exactly.
+    fn nap(&mut self, until_ms: f64) -> Result<(), Self::Error> {
+        self.sleep_toward(until_ms).map(drop)
+    }
 }
 
 impl Tracker {
@@ -42,8 +53,8 @@ impl Tracker {
         clock: &mut C,
         recorded_ms: f64,
     ) -> Result<(), C::Error> {
-        let now_ms = self.hold(Phase::LatchWait, clock, |tracker, _| {
-            tracker.controller.latch_ms(recorded_ms)
+        let now_ms = self.hold(Phase::LatchWait, clock, |tracker, now_ms| {
+            tracker.controller.latch_ms(recorded_ms, now_ms)
         })?;
         if let Some(record) = self.current() {
             record.sample_input(now_ms);
@@ -61,6 +72,10 @@ impl Tracker {
         self.hold(phase, clock, |_, _| deadline_ms).map(drop)
     }
 
+    fn has_progress_to_see(&self) -> bool {
+        self.wants_progress() && self.oldest_on(Queue::Graphics).is_some()
+    }
+
     /// Waits for a deadline that may move whenever a frame finishes. Returns when the wait ended.
     fn hold<C: Clock>(
         &mut self,
@@ -75,7 +90,10 @@ impl Tracker {
             if deadline_ms <= now_ms {
                 break now_ms;
             }
-            if let Some(end_ms) = clock.sleep_toward(deadline_ms)? {
+            let nap_ms = (NAP_SHARE * (deadline_ms - now_ms)).max(SHORTEST_NAP_MS);
+            if now_ms + 2.0 * nap_ms < deadline_ms && self.has_progress_to_see() {
+                clock.nap(now_ms + nap_ms)?;
+            } else if let Some(end_ms) = clock.sleep_toward(deadline_ms)? {
                 break end_ms;
             }
         };
