@@ -146,10 +146,25 @@ def pacers():
             print_agreement(f"{os.path.basename(run['load_file'])}, {run['mode']}", run, model)
 
 
+def game_loads(*kinds):
+    shared = os.environ.get("INFLIGHT_SHARED")
+    return [f"{shared}/cases/pacer/game-{game}{kind}.csv" for kind in kinds for game in (1, 2)] if shared else []
+
+
+def games():
+    if not (loads := game_loads("-parts", "-together")):
+        return print("games: n/a without INFLIGHT_SHARED")
+    print("noisy games on this device:", *map(os.path.basename, loads))
+    print_pacers(inflight(f"compare --workload none --pacers --repeats 1 --frames {os.environ.get('FRAMES', 1000)} --load", *loads))
+
+
 def simulator():
     sets = {"held-out": held_out_loads()}
     if shared := os.environ.get("INFLIGHT_SHARED"):
         sets["reference"] = sorted(glob.glob(f"{shared}/loads/*.csv"))
+    for load in game_loads("", "-parts", "-together"):
+        print(f"{os.path.basename(load)} on the simulator:")
+        print_pacers(inflight("compare --simulate --pacers --load", load))
     for name, loads in sets.items():
         print(f"{name} loads on the simulator:")
         print_pacers(inflight("compare --simulate --pacers --load", *loads))
@@ -216,7 +231,7 @@ def kernels():
 
 def queues():
     # A small target, so that the graphics queue's work is compute and not the picture.
-    base = "--workload stream --resolution 64x64 --frames 100"
+    base = "--workload stream --resolution 64x64 --frames 400"
     alone = inflight(f"run --headless {base} --mode wait-idle --steps {STEPS}")
     transfers = sum(alone["stages_ms"][queue]["p50"] for queue in ("upload", "download"))
     step = alone["gpu_step_ms"]["p50"] / STEPS
@@ -226,7 +241,7 @@ def queues():
         print(f"stream of {alone['size']} {balance}:")
         for run in runs:
             print(f"  {run['mode']}: {run['frame_ms']['mean']:.3f} ms a frame, {run['fps'] / runs[0]['fps']:.2f}x,",
-                  f"latency {run['latency_ms']['mean']:.2f} ms;",
+                  f"latency {run['latency_ms']['mean']:.2f} ms, queued {run['queued_ms']['mean']:.2f} ms;",
                   *(f"{queue} {times['p50']:.3f}" for queue, times in run["stages_ms"].items() if times))
     for work in ("--gpu-ms 0 --frames 50", "--gpu-ms 1 --frames 50"):
         one, two = inflight(f"compare --modes timeline,async-compute --cpu-ms 0 {work} --repeats {REPEATS}")
@@ -234,7 +249,7 @@ def queues():
               f"{two['fps'] / one['fps']:.2f}x")
 
 
-BENCHMARKS = {run.__name__: run for run in (overlap, latency, added_load, overlay, scene, launch, display, cap, pacers, simulator,
+BENCHMARKS = {run.__name__: run for run in (overlap, latency, added_load, overlay, scene, launch, display, cap, pacers, games, simulator,
                                             kernels, queues)}
 if not BENCHMARKS.keys() >= set(sys.argv[2:]):
     sys.exit(f"the benchmarks are: {' '.join(BENCHMARKS)}")

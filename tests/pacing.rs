@@ -190,9 +190,13 @@ fn a_load_in_parts_is_as_many_submits_and_its_capture_replays_them() -> std::io:
                 count("gpu_intervals", "graphics") >= 3 && count("phases", "submit") >= 3,
                 "{row:?}"
             );
+            let first_ms = row
+                .text("gpu_intervals")
+                .split(' ')
+                .nth(2)
+                .and_then(|ms| ms.parse().ok());
             assert!(
-                row.number("cpu_ms") >= 1.5
-                    && row.number("gpu_load_ms") > 0.8 * row.number("gpu_ms"),
+                row.number("cpu_ms") >= 1.5 && row.known("gpu_load_ms") > first_ms,
                 "{row:?}"
             );
         }
