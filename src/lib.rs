@@ -6,6 +6,7 @@
 //! | [`pacing`] | none | The tracker, the pacer and the simulator; with `vulkan`, the pacer for a ring |
 //! | `frames` | `vulkan` | The frame ring, GPU clock and swapchain, on your own `ash` device |
 //! | `capture` | `capture` | Frame records as CSV |
+//! | `hud` | `hud` | A compact HUD over your own frames |
 //! | `custom` | `app` | The whole program, around a workload of your own |
 //!
 //! The default feature, `app`, adds the `inflight` program.
@@ -44,6 +45,10 @@ pub use inflight_vulkan as frames;
 #[cfg(feature = "capture")]
 #[doc(inline)]
 pub use inflight_capture as capture;
+
+#[cfg(feature = "hud")]
+#[doc(inline)]
+pub use inflight_hud as hud;
 
 #[cfg(feature = "glsl")]
 pub mod glsl;

@@ -6,20 +6,18 @@ use std::path::Path;
 #[test]
 fn the_spirv_is_not_stale() -> anyhow::Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (compiled, folder) = (
-        inflight::glsl::compile_folder(&root.join("shaders"))?,
-        root.join("assets/spirv"),
-    );
-    assert_eq!(
-        compiled.len(),
-        folder.read_dir()?.count(),
-        "run scripts/shaders"
-    );
-    for (name, spirv) in compiled {
-        assert!(
-            std::fs::read(folder.join(&name))? == spirv,
-            "{name} is stale: run scripts/shaders"
+    for (folder, compiled) in inflight::glsl::compile_own(root)? {
+        assert_eq!(
+            compiled.len(),
+            folder.read_dir()?.count(),
+            "run scripts/shaders"
         );
+        for (name, spirv) in compiled {
+            assert!(
+                std::fs::read(folder.join(&name))? == spirv,
+                "{name} is stale: run scripts/shaders"
+            );
+        }
     }
     Ok(())
 }

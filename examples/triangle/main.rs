@@ -1,7 +1,7 @@
-//! A paced triangle in a window that can be resized, with a uniform buffer for each frame in flight.
+//! A paced triangle in a window that can be resized, with a HUD and a uniform buffer for each frame in flight.
 //!
 //! `cargo run --example triangle [CAPTURE.csv]`. The pointer turns it, and Esc quits. In a crate of
-//! your own it needs the features `wayland` and `capture`, and `ash`, `ash-window` and `winit`.
+//! your own it needs the features `wayland`, `hud` and `capture`, and `ash`, `ash-window` and `winit`.
 #![allow(unsafe_code, reason = "it calls Vulkan")]
 
 #[path = "../common/mod.rs"]
@@ -15,6 +15,7 @@ use common::{Result, gpu::Gpu};
 use events::Events;
 use inflight::capture::CsvWriter;
 use inflight::frames::{Depth, FrameRing, Swapchain, SwapchainDesc, WaylandFeedback};
+use inflight::hud::{Detail, Hud};
 use inflight::pacing::{Pacer, PacerConfig};
 use inflight::timing::{Completion, Statistics};
 use scene::{Scene, Target, Uniforms};
@@ -30,6 +31,7 @@ const PATIENCE: Duration = Duration::from_millis(100);
 /// Fields drop in this order: the ring waits for its frames, and then the rest is free to go.
 struct Renderer {
     ring: FrameRing<Uniforms>,
+    hud: Hud,
     targets: Vec<Target>,
     scene: Scene,
     swapchain: Swapchain,
@@ -60,8 +62,11 @@ impl Renderer {
             Completion::Fences,
             |_slot| scene.uniforms(&gpu),
         )?;
+        // SAFETY: the queue can draw, the HUD is dropped after the ring, and it hears of each rebuild.
+        let hud = unsafe { Hud::new(&gpu.context, Detail::Standard) }?;
         Ok(Self {
             ring,
+            hud,
             targets: Vec::new(),
             scene,
             swapchain,
@@ -89,6 +94,7 @@ impl Renderer {
                 return Ok(false);
             }
             self.targets = self.scene.targets(&self.gpu, &self.swapchain)?;
+            self.hud.set_swapchain(&self.swapchain)?;
             let vk::Extent2D { width, height } = self.swapchain.extent();
             println!("drawing at {width}x{height}");
         }
@@ -115,6 +121,7 @@ impl Renderer {
         let seconds = (self.pacer.animation_time() - self.began).as_secs_f32();
         (frame.data_mut()).write(seconds + input.pointer_x / 100.0, target.extent);
         self.scene.record(frame.commands()?, frame.data(), target);
+        self.hud.draw(&mut frame, image)?;
         frame.finish_for(&mut self.swapchain)?;
         self.swapchain.present()?;
         Ok(())
@@ -141,6 +148,7 @@ fn main() -> Result<()> {
         renderer.draw(&mut events)?;
         while let Some(record) = renderer.pacer.pop_record(&renderer.ring) {
             statistics.push(&record);
+            renderer.hud.push(&record);
             capture.as_mut().map_or(Ok(()), |csv| csv.write(&record))?;
         }
     }

@@ -1,13 +1,14 @@
 //! What the engine keeps for each frame in flight.
 
 use super::Input;
-use super::vulkan::{Binding, Buffer, DescriptorSet, Gpu};
+use super::vulkan::{Binding, Buffer, DescriptorSet, Gpu, Painter};
 use crate::lock;
 use crate::timing::FrameId;
 use anyhow::Result;
 use ash::vk;
 use bytemuck::{Pod, Zeroable};
 use gpu_allocator::MemoryLocation;
+use inflight_hud::painter::MeshBuffer;
 use std::sync::{Arc, Mutex};
 
 /// An `f32` would soon be too coarse for smooth motion. Every period in the shaders divides this.
@@ -92,9 +93,7 @@ pub struct Slot {
     /// The GPU writes here the frame id that it found in the uniforms.
     echo: Buffer,
     /// The overlay's vertices, indices and new glyphs.
-    pub overlay: Option<Buffer>,
-    /// Which of the overlay's meshes that buffer holds.
-    pub overlay_version: Option<u64>,
+    pub overlay: MeshBuffer,
 }
 
 impl Slot {
@@ -125,17 +124,16 @@ impl Slot {
         let set = uniforms.with(|buffer| {
             DescriptorSet::new(gpu, &[Binding::Uniform(buffer), Binding::Storage(&echo)])
         })?;
-        let mut slot = Self {
+        let overlay = match with_overlay {
+            true => Painter::mesh_buffer(gpu, OVERLAY_BYTES)?,
+            false => MeshBuffer::default(),
+        };
+        Ok(Self {
             set,
             uniforms,
             echo,
-            overlay: None,
-            overlay_version: None,
-        };
-        if with_overlay {
-            slot.reserve_overlay(gpu, OVERLAY_BYTES)?;
-        }
-        Ok(slot)
+            overlay,
+        })
     }
 
     /// A slot for work outside the frame loop: its own uniforms, and no room for the overlay.
@@ -146,26 +144,6 @@ impl Slot {
     /// The size of a new slot's buffers.
     pub(super) fn bytes(with_overlay: bool) -> usize {
         size_of::<Uniforms>() + Self::ECHO_BYTES + if with_overlay { OVERLAY_BYTES } else { 0 }
-    }
-
-    /// The overlay's buffer, replaced by an empty one if it has fewer than `bytes`.
-    pub fn reserve_overlay(&mut self, gpu: &Arc<Gpu>, bytes: usize) -> Result<&mut Buffer> {
-        use vk::BufferUsageFlags as Usage;
-        let buffer = match self.overlay.take().filter(|buffer| buffer.size() >= bytes) {
-            Some(buffer) => buffer,
-            None => {
-                self.overlay_version = None;
-                let usage = Usage::VERTEX_BUFFER | Usage::INDEX_BUFFER | Usage::TRANSFER_SRC;
-                Buffer::new(
-                    gpu,
-                    "the overlay",
-                    bytes.next_power_of_two(),
-                    usage,
-                    MemoryLocation::CpuToGpu,
-                )?
-            }
-        };
-        Ok(self.overlay.insert(buffer))
     }
 
     pub(super) fn write(&mut self, uniforms: &Uniforms) -> Result<()> {

@@ -10,25 +10,25 @@ mod layout;
 mod lesson;
 mod metrics;
 mod pacing;
-mod painter;
 mod scene;
 mod snapshot;
 mod tables;
 
+pub use crate::engine::vulkan::Painter;
 pub use action::{Action, Step};
 pub use hint::Attempt;
 pub use history::History;
 #[cfg(test)]
 pub use history::tests::setup;
+pub use inflight_hud::painter::Mailbox;
 pub use layout::{Size, pixels_per_point};
-pub use painter::{Mailbox, Painter};
 
 use crate::engine::Region;
 use crate::engine::vulkan::Adapter;
 use crate::metrics::{DISPLAYED_FRAME_TIME, FRAME_TIME, LATENCY, Unit};
 use inflight_hud::explain;
 use inflight_hud::timeline::{Extras, Memory, Timeline};
-use inflight_hud::{graphs, theme};
+use inflight_hud::{graphs, painter, theme};
 use layout::{Layout, Panel};
 use snapshot::Snapshot;
 use std::time::{Duration, Instant};

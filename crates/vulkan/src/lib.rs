@@ -69,7 +69,7 @@ pub use finished::FinishedFrame;
 pub use frame::{Frame, InFlight, Writable};
 pub use loader::load_vulkan;
 pub use mark::{MAX_MARKS, Mark};
-pub use memory::{HostBuffer, ImportedPages};
+pub use memory::{HostBuffer, ImportedPages, device_memory};
 pub use owned::{Destroy, Owned};
 pub use ring::{Depth, FrameRing};
 pub use sleeper::{Sleeper, spin_until};

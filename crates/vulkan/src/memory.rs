@@ -1,7 +1,10 @@
 //! Buffers in host memory, each with an allocation of its own.
 
 use crate::{Context, During, Error, Owned};
-use ash::vk;
+use ash::vk::{self, MemoryPropertyFlags as Flags};
+
+const MAPPABLE: Flags =
+    Flags::from_raw(Flags::HOST_VISIBLE.as_raw() | Flags::HOST_COHERENT.as_raw());
 
 /// A buffer in coherent host memory, which stays mapped. It is for measuring, not an allocator.
 #[doc(hidden)]
@@ -51,7 +54,10 @@ impl HostBuffer {
                     .allocation_size(pages.length as u64)
                     .push_next(&mut import);
             }
-            allocation.memory_type_index = host_memory_type(context, types)?;
+            // The GPU reads vertices many times for each write, so they belong on its side.
+            let near_gpu = info.usage.contains(vk::BufferUsageFlags::VERTEX_BUFFER);
+            allocation.memory_type_index = memory_type(context, types, MAPPABLE, near_gpu)
+                .ok_or(Error::Unavailable("coherent host-visible memory"))?;
             let memory = device
                 .allocate_memory(&allocation, None)
                 .during("vkAllocateMemory")?;
@@ -74,9 +80,28 @@ impl HostBuffer {
     }
 }
 
-/// Coherent memory that is most like the heap's: on the host's side of the bus, and cached.
-fn host_memory_type(context: &Context, allowed: u32) -> Result<u32, Error> {
-    use vk::MemoryPropertyFlags as Flags;
+/// An allocation of its own, on the GPU's side of the bus if that is possible.
+///
+/// # Safety
+/// `needs` are those of one of the device's objects. The memory is not dropped while the GPU uses it.
+#[doc(hidden)]
+pub unsafe fn device_memory(
+    context: &Context,
+    needs: vk::MemoryRequirements,
+) -> Result<Owned<vk::DeviceMemory>, Error> {
+    let kind = memory_type(context, needs.memory_type_bits, Flags::empty(), true);
+    let info = vk::MemoryAllocateInfo::default()
+        .allocation_size(needs.size)
+        .memory_type_index(kind.ok_or(Error::Unavailable("device memory"))?);
+    // SAFETY: the caller's promise.
+    unsafe {
+        let memory = context.device().allocate_memory(&info, None);
+        Ok(Owned::new(context, memory.during("vkAllocateMemory")?))
+    }
+}
+
+/// The best of the `allowed` types: on the GPU's side of the bus, or else on the host's and cached.
+fn memory_type(context: &Context, allowed: u32, required: Flags, near_gpu: bool) -> Option<u32> {
     // SAFETY: the physical device is the instance's.
     let memory = unsafe {
         (context.instance()).get_physical_device_memory_properties(context.physical_device())
@@ -84,16 +109,12 @@ fn host_memory_type(context: &Context, allowed: u32) -> Result<u32, Error> {
     let flags = (memory.memory_types_as_slice().iter()).map(|kind| kind.property_flags);
     (0..)
         .zip(flags)
-        .filter(|(index, flags)| {
-            allowed & (1 << index) != 0
-                && flags.contains(Flags::HOST_VISIBLE | Flags::HOST_COHERENT)
-        })
+        .filter(|(index, flags)| allowed & (1 << index) != 0 && flags.contains(required))
         .min_by_key(|(_, flags)| {
             (
-                flags.contains(Flags::DEVICE_LOCAL),
-                !flags.contains(Flags::HOST_CACHED),
+                flags.contains(Flags::DEVICE_LOCAL) != near_gpu,
+                flags.contains(Flags::HOST_CACHED) == near_gpu,
             )
         })
         .map(|(index, _)| index)
-        .ok_or(Error::Unavailable("coherent host-visible memory"))
 }

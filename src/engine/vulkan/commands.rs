@@ -41,20 +41,6 @@ impl<'a> Commands<'a> {
         self.pipeline_barrier(&[barrier], &[]);
     }
 
-    /// A barrier that changes an image's layout.
-    pub fn transition(&self, image: &Image, from: vk::ImageLayout, to: vk::ImageLayout) {
-        let barrier = vk::ImageMemoryBarrier::default()
-            .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
-            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
-            .old_layout(from)
-            .new_layout(to)
-            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .image(*image.raw)
-            .subresource_range(WHOLE_IMAGE);
-        self.pipeline_barrier(&[], &[barrier]);
-    }
-
     fn pipeline_barrier(&self, memory: &[vk::MemoryBarrier], images: &[vk::ImageMemoryBarrier]) {
         // SAFETY: recording, outside a render pass.
         unsafe {
@@ -184,18 +170,6 @@ impl<'a> Commands<'a> {
         }
     }
 
-    pub fn bind_indices(&self, buffer: &Buffer, offset: usize) {
-        // SAFETY: recording; the buffer was made for indices, and the offset is aligned for them.
-        unsafe {
-            self.device.cmd_bind_index_buffer(
-                self.raw,
-                *buffer.raw,
-                offset as u64,
-                vk::IndexType::UINT32,
-            )
-        }
-    }
-
     pub fn draw(&self, vertices: u32, instances: u32) {
         // SAFETY: in a render pass, with a pipeline and enough vertices bound.
         unsafe { self.device.cmd_draw(self.raw, vertices, instances, 0, 0) }
@@ -209,20 +183,6 @@ impl<'a> Commands<'a> {
     /// For `shaders/scene.vert`, which covers the viewport with one triangle.
     pub fn draw_full_screen(&self) {
         self.draw(3, 1);
-    }
-
-    pub fn draw_indexed(&self, indices: Range<u32>) {
-        // SAFETY: in a render pass, with a pipeline, these indices and their vertices bound.
-        unsafe {
-            self.device.cmd_draw_indexed(
-                self.raw,
-                indices.end - indices.start,
-                1,
-                indices.start,
-                0,
-                0,
-            )
-        }
     }
 
     /// Sets every word of `buffer`.
@@ -261,21 +221,6 @@ impl<'a> Commands<'a> {
         unsafe {
             self.device
                 .cmd_copy_buffer(self.raw, *from.raw, *to.raw, &[region])
-        }
-    }
-
-    /// Copies packed pixels at `offset` into `area` of an image in `TRANSFER_DST_OPTIMAL`.
-    pub fn upload(&self, from: &Buffer, offset: usize, to: &Image, area: vk::Rect2D) {
-        let layout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
-        // SAFETY: recording; the pixels lie in the buffer and the area in the image.
-        unsafe {
-            self.device.cmd_copy_buffer_to_image(
-                self.raw,
-                *from.raw,
-                *to.raw,
-                layout,
-                &[region(area).buffer_offset(offset as u64)],
-            )
         }
     }
 
