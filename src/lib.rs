@@ -54,6 +54,8 @@ pub use inflight_hud as hud;
 pub mod glsl;
 
 #[cfg(feature = "app")]
+mod attach;
+#[cfg(feature = "app")]
 mod auto_load;
 #[cfg(feature = "app")]
 #[doc(hidden)]

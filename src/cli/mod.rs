@@ -1,6 +1,7 @@
 //! The command line, one file a command.
 
 mod analyze;
+mod attach;
 mod compare;
 mod device_options;
 mod devices;
@@ -53,6 +54,8 @@ enum Command {
     /// Open the demo window, or run the same frames headless
     #[command(after_help = run::EXAMPLES)]
     Run(run::Arguments),
+    /// Run any Vulkan program with a HUD, measure its frames, and pace them
+    Attach(attach::Arguments),
     /// Run the same work under each mode, or each of a list of settings, and say which is best
     Compare(compare::Arguments),
     /// Run frames on a model of CPU, queue and display: no GPU, and the same result each time
@@ -67,7 +70,6 @@ enum Command {
 
 /// The whole program. Call it before starting any thread, because it sets an environment variable.
 pub fn main() -> ExitCode {
-    leave_a_core_free();
     let result = execute(Cli::parse());
     let code = match session::take_failure().map_or(result, Err) {
         Ok(()) => 0,
@@ -86,6 +88,13 @@ pub fn main() -> ExitCode {
 }
 
 fn execute(cli: Cli) -> Result<()> {
+    // The program that is attached to gets this process's own environment and signals.
+    if let Some(Command::Attach(arguments)) = cli.command {
+        let ending = attach::execute(arguments)?;
+        crate::report::output::release_claims();
+        ending.repeat();
+    }
+    leave_a_core_free();
     // The first signal ends the run cleanly, and a second ends the process at once. `analyze` has
     // no run, so it keeps the default handling.
     if !matches!(cli.command, Some(Command::Analyze(_))) {
@@ -106,6 +115,7 @@ fn execute(cli: Cli) -> Result<()> {
         Some(Command::Simulate(arguments)) => simulate::execute(arguments),
         Some(Command::Study(arguments)) => study::execute(arguments),
         Some(Command::Analyze(arguments)) => analyze::execute(arguments),
+        Some(Command::Attach(_)) => Ok(()),
         Some(Command::Devices(arguments)) => devices::execute(&arguments),
     }
 }

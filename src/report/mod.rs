@@ -1,6 +1,7 @@
 //! Results as text, JSON, pictures and HTML pages.
 
 mod analyzed;
+mod attached;
 pub mod chart;
 pub mod comparison;
 pub mod devices;
@@ -19,6 +20,7 @@ mod work;
 
 pub use crate::printable::printable;
 pub use analyzed::{Analyzed, gate};
+pub use attached::Attached;
 pub use origin::{LoadFile, Origin};
 pub use page::Page;
 pub use picture::write_png;

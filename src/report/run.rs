@@ -258,7 +258,8 @@ impl Run {
                         );
                     }
                 }
-            } else if ![metrics::GPU_STEPS, metrics::DISPLAYED_FRAME_TIME].contains(metric)
+            } else if !([metrics::GPU_STEPS, metrics::DISPLAYED_FRAME_TIME].contains(metric)
+                || (*metric == metrics::GPU_LOAD && self.settings.is_users_loop()))
                 || metric.times(self).is_some()
             {
                 add(metric.label.into(), metric.times(self), metric.clock);
@@ -340,7 +341,10 @@ impl Run {
         page.facts(&facts.chain(self.pacing()).collect::<Vec<_>>());
         let overlap = metrics::OVERLAP.show(self);
         page.notes(self.notes()).table(&self.times());
-        page.note(&format!("Overlap {overlap}, {}", self.checks()));
+        page.note(&match self.settings.is_users_loop() {
+            true => format!("Overlap {overlap}"),
+            false => format!("Overlap {overlap}, {}", self.checks()),
+        });
         sections::over_time(page, &self.profile, sections::FINE)?;
         sections::details(page, &self.profile)
     }
@@ -379,6 +383,9 @@ impl fmt::Display for Run {
             let title = metrics::HITCH_COUNT.leading([&self.summary]).title();
             writeln!(f, "{title}: {count}. The worst:{worst}\n")?;
         }
-        f.write_str(&self.checks())
+        match self.settings.is_users_loop() {
+            true => Ok(()),
+            false => f.write_str(&self.checks()),
+        }
     }
 }

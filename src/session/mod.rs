@@ -12,7 +12,7 @@ mod tour;
 
 pub use ending::{fail, has_failed, quit, quitting, take_failure};
 pub use guide::Guidance;
-pub use recording::{Files, Recording};
+pub use recording::{Files, Recording, WholeLines};
 pub use runner::{Job, Launch, Runner};
 pub use simulation::Simulation;
 

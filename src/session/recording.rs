@@ -163,7 +163,7 @@ impl Recording {
                         start: &dyn Fn(WholeLines) -> io::Result<Writer>| {
             let Some(path) = path else { return };
             let stream = Output::create(path).and_then(|(output, file)| {
-                let writer = start(WholeLines(Some(file))).with_context(|| cannot_write(path))?;
+                let writer = start(file.into()).with_context(|| cannot_write(path))?;
                 let writer = Some(writer);
                 Ok(Stream { output, writer })
             });
@@ -197,7 +197,13 @@ impl Recording {
 }
 
 /// A file that gets whole lines, and that a full disk leaves at the end of one. It is then closed.
-struct WholeLines(Option<File>);
+pub struct WholeLines(Option<File>);
+
+impl From<File> for WholeLines {
+    fn from(file: File) -> Self {
+        Self(Some(file))
+    }
+}
 
 impl Write for WholeLines {
     fn write(&mut self, lines: &[u8]) -> io::Result<usize> {

@@ -28,7 +28,9 @@ macro_rules! exports {
 
 unsafe fn target(name: &str) -> usize {
     let name = CString::new(name).expect("a name");
-    crate::wrap(name.as_ptr(), crate::symbol(&name)).map_or(0, |function| function as usize)
+    let below = crate::wrap(name.as_ptr(), crate::symbol(&name));
+    (crate::layer::hook(Default::default(), name.as_ptr()).or(below))
+        .map_or(0, |function| function as usize)
 }
 
 exports! {

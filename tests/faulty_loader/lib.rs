@@ -16,6 +16,7 @@ mod clock;
 mod display;
 #[cfg(target_arch = "x86_64")]
 mod exports;
+mod layer;
 mod objects;
 mod plan;
 mod queue;
@@ -41,6 +42,7 @@ static LIBRARY: LazyLock<usize> = LazyLock::new(|| {
         let flags = libc::RTLD_NOW | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
         libc::dlopen(c"libvulkan.so.1".as_ptr(), flags);
         state::start();
+        layer::keep_from_real_loader();
         // In a program that links this library, the loader would find these exports for its own.
         libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_DEEPBIND)
     };
@@ -165,6 +167,13 @@ unsafe extern "system" fn get_device_proc_addr(
 /// As in the specification.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn vkGetInstanceProcAddr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    layer::hook(instance, name).or_else(|| below_layer(instance, name))
+}
+
+unsafe extern "system" fn below_layer(
     instance: vk::Instance,
     name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {

@@ -51,7 +51,12 @@ fn flags() -> Vec<Flag> {
 fn refusal(flag: &Flag, value: &str) -> (String, u64) {
     let faulty = Faulty::new("");
     faulty.write("frames.csv", "frame,mode\n");
-    let arguments = format!("{} {} {value}", flag.command, flag.name);
+    let program = if flag.command.starts_with("attach") {
+        "-- true"
+    } else {
+        ""
+    };
+    let arguments = format!("{} {} {value} {program}", flag.command, flag.name);
     let (began, output) = (
         Instant::now(),
         faulty.command(Stack::System, &arguments).output(),

@@ -268,6 +268,22 @@ impl Requirements {
         })
     }
 
+    /// For an instance that has been made already, with these of the extensions that it would ask for.
+    #[doc(hidden)]
+    pub fn of_instance(
+        entry: &ash::Entry,
+        api_version: u32,
+        with_window: bool,
+        instance_extensions: Vec<&'static CStr>,
+    ) -> Self {
+        Self {
+            entry: entry.clone(),
+            api_version,
+            with_window,
+            instance_extensions,
+        }
+    }
+
     /// The instance extensions to add to your own, which include the surface's.
     pub fn instance_extensions(&self) -> impl Iterator<Item = *const c_char> {
         self.instance_extensions.iter().map(|name| name.as_ptr())

@@ -48,19 +48,28 @@ impl Sleeper {
         frame: &mut Frame<T, State>,
         deadline: Instant,
     ) -> Result<Option<Instant>, Error> {
+        self.sleep_with(deadline, |sleep| {
+            if frame.ring().in_flight() > 0 {
+                return Ok(!frame.wait_for_earlier(sleep)?);
+            }
+            std::thread::sleep(sleep);
+            Ok(true)
+        })
+    }
+
+    /// The same without a ring. `wait` sleeps for at most the given time, and says whether it took all of it.
+    pub fn sleep_with<E>(
+        &mut self,
+        deadline: Instant,
+        wait: impl FnOnce(Duration) -> Result<bool, E>,
+    ) -> Result<Option<Instant>, E> {
         let now = Instant::now();
         let left = deadline.saturating_duration_since(now);
         if left <= FINAL_SPIN {
             return Ok(Some(spin_until(deadline)));
         }
         let sleep = left.saturating_sub(self.guard).min(LONGEST_SLEEP);
-        let timed_out = if frame.ring().in_flight() > 0 {
-            !frame.wait_for_earlier(sleep)?
-        } else {
-            std::thread::sleep(sleep);
-            true
-        };
-        if timed_out && !sleep.is_zero() {
+        if wait(sleep)? && !sleep.is_zero() {
             self.learn(now.elapsed().saturating_sub(sleep));
         }
         Ok(None)

@@ -1,5 +1,7 @@
 //! Timestamp queries, and the way that they get to the CPU.
 
+mod reuse;
+
 use super::error::{During, Error};
 use super::owned::Owned;
 use super::{Context, HostBuffer};

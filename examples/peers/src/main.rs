@@ -6,6 +6,7 @@
 #[path = "../../common/mod.rs"]
 mod common;
 mod measure;
+mod steady;
 mod with_ash;
 mod with_blade;
 mod with_inflight;
@@ -17,21 +18,43 @@ use measure::Runner;
 use with_ash::BareAsh;
 use with_inflight::{Inflight, Tuning};
 
-const USAGE: &str = "usage: peers [FRAMES_IN_FLIGHT [REPEATS [FRAMES]]], by default 2 9 1000";
+const USAGE: &str = "usage: peers [FRAMES_IN_FLIGHT [REPEATS [FRAMES]]], by default 2 9 1000\n   \
+    or: peers steady ash|wgpu|vulkano|blade [SIDE], which without SIDE prints the one for 4 ms";
 const LARGE: u32 = 1000;
 
 trait Peer {
     fn device(&self) -> Result<String>;
     /// Waits until the GPU has room for another frame.
     fn wait(&mut self) -> Result<()>;
-    /// Writes the uniform, records and submits.
-    fn frame(&mut self, seed: u32, dispatches: u32) -> Result<()>;
+    /// Writes the uniform, records and submits. A `side` above 1 loads the GPU with a square of
+    /// workgroups, which race, so that the result means nothing.
+    fn frame(&mut self, seed: u32, dispatches: u32, side: u32) -> Result<()>;
     /// Waits for every frame.
     fn drain(&mut self) -> Result<()>;
     fn state(&mut self) -> Result<State>;
 }
 
+fn run_steadily(name: &str, side: Option<&String>) -> Result<()> {
+    const DEPTH: u32 = 2;
+    let mut peer: Box<dyn Peer> = match name {
+        "ash" => Box::new(BareAsh::new(DEPTH, false, false)?),
+        "wgpu" => Box::new(with_wgpu::Wgpu::new(DEPTH)?),
+        "vulkano" => Box::new(with_vulkano::Vulkano::new(DEPTH)?),
+        "blade" => Box::new(with_blade::Blade::new(DEPTH)?),
+        _ => return Err(USAGE.into()),
+    };
+    match side {
+        Some(side) => steady::run(&mut *peer, side.parse()?),
+        None => steady::calibrate(&mut *peer).map(|side| println!("{side}")),
+    }
+}
+
 fn main() -> Result<()> {
+    if let [first, name, side @ ..] = &std::env::args().skip(1).collect::<Vec<_>>()[..]
+        && first == "steady"
+    {
+        return run_steadily(name, side.first());
+    }
     let mut numbers = [2, 9, 1000];
     for (index, argument) in std::env::args().skip(1).enumerate() {
         let number = argument.parse().ok().filter(|&number| number > 0);

@@ -43,7 +43,7 @@ impl Runner {
             let before = Instant::now();
             self.peer.wait()?;
             let between = Instant::now();
-            self.peer.frame(seed, dispatches)?;
+            self.peer.frame(seed, dispatches, 1)?;
             let after = Instant::now();
             waiting += between - before;
             working += after - between;

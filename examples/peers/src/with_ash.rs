@@ -92,7 +92,7 @@ impl Peer for BareAsh {
         Ok(())
     }
 
-    fn frame(&mut self, seed: u32, dispatches: u32) -> Result<()> {
+    fn frame(&mut self, seed: u32, dispatches: u32, side: u32) -> Result<()> {
         let (device, depth) = (self.gpu.device(), self.slots.len());
         let slot = &mut self.slots[self.next];
         let (commands, stage) = (slot.commands.1, vk::PipelineStageFlags::ALL_COMMANDS);
@@ -108,6 +108,7 @@ impl Peer for BareAsh {
             }
             self.step.barrier(commands);
             self.step.record_many(commands, &slot.uniforms, dispatches);
+            record_square(device, commands, side);
             if self.timestamps {
                 device.cmd_write_timestamp(commands, stage, *slot.queries, 1);
             }
@@ -137,6 +138,17 @@ impl Drop for BareAsh {
     fn drop(&mut self) {
         // SAFETY: no other thread uses the device. If this fails, the device is lost and uses nothing.
         let _ = unsafe { self.gpu.device().device_wait_idle() };
+    }
+}
+
+/// Adds a dispatch of `side` by `side` workgroups, unless that is one.
+///
+/// # Safety
+/// `commands` is recording, with the step bound.
+pub unsafe fn record_square(device: &ash::Device, commands: vk::CommandBuffer, side: u32) {
+    if side > 1 {
+        // SAFETY: the caller's promise, and every workgroup stays within the same 64 values.
+        unsafe { device.cmd_dispatch(commands, 1, side, side) }
     }
 }
 

@@ -95,7 +95,7 @@ impl Peer for Blade {
         self.wait_until(self.depth - 1)
     }
 
-    fn frame(&mut self, seed: u32, dispatches: u32) -> Result<()> {
+    fn frame(&mut self, seed: u32, dispatches: u32, side: u32) -> Result<()> {
         self.encoder.start();
         {
             let mut pass = self.encoder.compute("step");
@@ -112,7 +112,7 @@ impl Peer for Blade {
                         values: self.state.into(),
                     },
                 );
-                bound.dispatch([1, 1, 1]);
+                bound.dispatch([1, side, side]);
             }
         }
         self.in_flight

@@ -62,7 +62,7 @@ impl Peer for Inflight {
         Ok(self.ring.wait_for_slot()?)
     }
 
-    fn frame(&mut self, seed: u32, dispatches: u32) -> Result<()> {
+    fn frame(&mut self, seed: u32, dispatches: u32, side: u32) -> Result<()> {
         while let Some(finished) = self.ring.pop_finished() {
             std::hint::black_box(finished.spans().first().ok_or("a frame has no GPU time")?);
         }
@@ -90,6 +90,8 @@ impl Peer for Inflight {
             }
         } else {
             self.step.record_many(commands, &slot.uniforms, dispatches);
+            // SAFETY: the step has just been bound.
+            unsafe { crate::with_ash::record_square(device, commands, side) };
         }
         Ok(frame.finish()?)
     }

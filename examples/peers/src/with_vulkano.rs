@@ -170,7 +170,7 @@ impl Peer for Vulkano {
         self.slots[self.next].wait()
     }
 
-    fn frame(&mut self, seed: u32, dispatches: u32) -> Result<()> {
+    fn frame(&mut self, seed: u32, dispatches: u32, side: u32) -> Result<()> {
         let (slot, depth) = (&self.slots[self.next], self.slots.len());
         *slot.seed.write()? = seed;
         let mut builder = AutoCommandBufferBuilder::primary(
@@ -188,7 +188,7 @@ impl Peer for Vulkano {
             )?;
         for _ in 0..dispatches {
             // SAFETY: the shader stays within its buffers.
-            unsafe { builder.dispatch([1, 1, 1]) }?;
+            unsafe { builder.dispatch([1, side, side]) }?;
         }
         let previous = match self.slots[(self.next + depth - 1) % depth].fence.clone() {
             Some(fence) => fence.boxed_send_sync(),

@@ -96,14 +96,14 @@ impl Peer for Wgpu {
         Ok(())
     }
 
-    fn frame(&mut self, seed: u32, dispatches: u32) -> Result<()> {
+    fn frame(&mut self, seed: u32, dispatches: u32, side: u32) -> Result<()> {
         self.queue.write_buffer(&self.seed, 0, &seed.to_ne_bytes());
         let mut encoder = self.device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&self.pipeline);
         pass.set_bind_group(0, &self.group, &[]);
         for _ in 0..dispatches {
-            pass.dispatch_workgroups(1, 1, 1);
+            pass.dispatch_workgroups(1, side, side);
         }
         drop(pass);
         self.in_flight.push_back(

@@ -41,6 +41,20 @@ impl<'a> Commands<'a> {
         self.pipeline_barrier(&[barrier], &[]);
     }
 
+    /// A barrier that changes an image's layout.
+    pub fn transition(&self, image: &Image, from: vk::ImageLayout, to: vk::ImageLayout) {
+        let barrier = vk::ImageMemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
+            .old_layout(from)
+            .new_layout(to)
+            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .image(*image.raw)
+            .subresource_range(WHOLE_IMAGE);
+        self.pipeline_barrier(&[], &[barrier]);
+    }
+
     fn pipeline_barrier(&self, memory: &[vk::MemoryBarrier], images: &[vk::ImageMemoryBarrier]) {
         // SAFETY: recording, outside a render pass.
         unsafe {

@@ -5,6 +5,7 @@ use super::require;
 use crate::adapter::{all_extensions, list, names};
 use crate::chain::{Stripped, chained};
 use crate::{Hook, driver, hooks, lock};
+use ash::vk::PFN_vkGetPhysicalDeviceFeatures2 as PFN_vkGetPhysicalDeviceFeatures2KHR;
 use ash::vk::{self, TaggedStructure as _};
 use ash::{ext, google, khr};
 use inflight_vulkan::extensions::{self as new, present_id2, present_timing, present_wait2};
@@ -194,14 +195,19 @@ unsafe fn features_in<'a>(
     .flatten()
 }
 
-unsafe extern "system" fn features(
+unsafe extern "system" fn features<const KHR: bool>(
     physical: vk::PhysicalDevice,
     features: *mut vk::PhysicalDeviceFeatures2,
 ) {
     let chain = (*features).p_next;
     let stripped = Stripped::new(chain, &FEATURES);
     (*features).p_next = stripped.first;
-    driver!(PFN_vkGetPhysicalDeviceFeatures2)(physical, features);
+    match KHR {
+        true => crate::of_driver::<PFN_vkGetPhysicalDeviceFeatures2KHR>(
+            "vkGetPhysicalDeviceFeatures2KHR",
+        )(physical, features),
+        false => driver!(PFN_vkGetPhysicalDeviceFeatures2)(physical, features),
+    }
     (*features).p_next = chain;
     drop(stripped);
     if let Some(timing) = chained::<new::PhysicalDevicePresentTimingFeaturesEXT>(chain) {
@@ -292,7 +298,8 @@ pub fn hook(name: &str) -> Option<Hook> {
         PFN_vkEnumerateInstanceExtensionProperties: instance_extensions,
         PFN_vkEnumerateDeviceExtensionProperties: device_extensions,
         PFN_vkCreateInstance: create_instance,
-        PFN_vkGetPhysicalDeviceFeatures2: features,
+        PFN_vkGetPhysicalDeviceFeatures2: features::<false>,
+        PFN_vkGetPhysicalDeviceFeatures2KHR: features::<true>,
         PFN_vkCreateDevice: create_device,
     )
 }

@@ -89,8 +89,24 @@ impl DisplayWatcher {
         info: vk::PresentInfoKHR,
         present: impl FnOnce(&vk::PresentInfoKHR) -> VkResult<bool>,
     ) -> VkResult<bool> {
+        // SAFETY: the caller's promise.
+        unsafe { self.present_as(None, frame, info, present) }
+    }
+
+    /// The same for a present that may have an id of its own.
+    ///
+    /// # Safety
+    /// With `own_id`, the source is a present wait, and `info` gives that id in the form that it needs.
+    #[doc(hidden)]
+    pub unsafe fn present_as(
+        &mut self,
+        own_id: Option<u64>,
+        frame: FrameId,
+        info: vk::PresentInfoKHR,
+        present: impl FnOnce(&vk::PresentInfoKHR) -> VkResult<bool>,
+    ) -> VkResult<bool> {
         // Ids have to rise from 1. Frame ids would not do, since a new ring starts them again.
-        let (id, began) = (next_serial() + 1, Instant::now());
+        let (id, began) = (own_id.unwrap_or_else(|| next_serial() + 1), Instant::now());
         let ids = [id];
         let mut id2 = ext::PresentId2KHR {
             swapchain_count: 1,
@@ -123,6 +139,7 @@ impl DisplayWatcher {
                 let asap = [vk::PresentTimeGOOGLE::default().present_id(id as u32)];
                 present(&info.push_next(&mut vk::PresentTimesInfoGOOGLE::default().times(&asap)))
             }
+            Source::Waits(_) if own_id.is_some() => present(&info),
             Source::Waits(_) if self.times.source() == DisplayTimeSource::PresentWait2 => {
                 present(&info.push_next(&mut id2))
             }
