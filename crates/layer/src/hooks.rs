@@ -128,6 +128,7 @@ pub unsafe extern "system" fn device_proc_addr_below(
 /// # Safety
 /// As for `vkNegotiateLoaderLayerInterfaceVersion`. The library is never unloaded, since it has
 /// threads and handlers.
+#[inline(never)]
 pub unsafe fn negotiate(negotiation: *mut Negotiation) -> vk::Result {
     match negotiation.as_mut() {
         Some(offer) if offer.version >= INTERFACE_VERSION => {

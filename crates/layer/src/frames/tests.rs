@@ -2,7 +2,8 @@
 
 use super::*;
 use crate::protocol::{Obstacle, Pace};
-use inflight_core::timing::{PresentMode, Statistics, Summary};
+use inflight_core::pacing::RefreshClaim;
+use inflight_core::timing::{DisplayTimeSource, PresentMode, Statistics, Summary};
 use std::collections::VecDeque;
 
 const MAIN: ThreadId = ThreadId(1);
@@ -22,6 +23,8 @@ struct Program {
     /// When each signal comes.
     signalled: Vec<(Signal, f64)>,
     records: Vec<FrameRecord>,
+    /// Frames with when the display will show them.
+    unshown: VecDeque<(FrameId, f64)>,
     input_ms: f64,
     /// From the program's own input to the end of the GPU's work.
     latencies_ms: Vec<f64>,
@@ -55,6 +58,7 @@ impl Program {
             in_flight: VecDeque::new(),
             signalled: Vec::new(),
             records: Vec::new(),
+            unshown: VecDeque::new(),
             input_ms: 0.0,
             latencies_ms: Vec::new(),
         };
@@ -84,6 +88,10 @@ impl Program {
                 clock_error_ms: None,
             };
             self.frames.gpu_finished(ticket, Some(timed));
+        }
+        while let Some((frame, at_ms)) = self.unshown.pop_front_if(|own| own.1 <= self.now_ms) {
+            self.frames
+                .displayed(frame, Some((at_ms, RefreshClaim::default())));
         }
         self.records
             .extend(std::iter::from_fn(|| self.frames.pop(self.now_ms)));
@@ -257,6 +265,56 @@ fn each_style_loses_its_queue_and_keeps_its_rate() {
         assert!(
             latency_ms < 5.3 && fps > Some(0.985 * 250.0),
             "{name}: {latency_ms} ms at {fps:?} fps"
+        );
+    }
+}
+
+#[test]
+fn under_vsync_the_queue_of_images_goes_wherever_the_program_blocks() {
+    const PERIOD_MS: f64 = 10.0;
+    const IMAGES: u64 = 3;
+    let run = |pace, acquires_first, submitter| {
+        let (mut shown_ms, mut latencies_ms) = (Vec::<f64>::new(), Vec::new());
+        Program::run(pace, false, |own, number| {
+            own.frames.set_window(Window {
+                images: IMAGES as u32,
+                present_mode: PresentMode::Fifo,
+                display_times: Some(DisplayTimeSource::PresentTiming),
+            });
+            let free_ms = number
+                .checked_sub(IMAGES - 1)
+                .map_or(0.0, |next| shown_ms[next as usize]);
+            let acquire = Wait::Acquire(Some((number % IMAGES) as u32));
+            own.wait_for(fence(number % 2));
+            if acquires_first {
+                own.wait(MAIN, free_ms, acquire);
+            }
+            own.read_input_and_work(1.0);
+            if !acquires_first {
+                own.wait(MAIN, free_ms, acquire);
+            }
+            own.submit(submitter, 2.0, &[fence(number % 2)]);
+            let next_ms = shown_ms.last().map_or(0.0, |last_ms| last_ms + PERIOD_MS);
+            let at_ms = next_ms.max((own.gpu_free_ms / PERIOD_MS).ceil() * PERIOD_MS);
+            shown_ms.push(at_ms);
+            latencies_ms.push(at_ms - own.input_ms);
+            own.unshown.push_back((FrameId(number), at_ms));
+            own.present(submitter, number % IMAGES);
+        });
+        let half = FRAMES as usize / 2;
+        let period_ms = (shown_ms[2 * half - 1] - shown_ms[half - 1]) / half as f64;
+        (
+            latencies_ms[half..].iter().sum::<f64>() / half as f64,
+            period_ms,
+        )
+    };
+    for (acquires_first, submitter) in [(true, MAIN), (false, MAIN), (true, OTHER), (false, OTHER)]
+    {
+        let [(unpaced_ms, _), (paced_ms, period_ms)] =
+            [Pace::Never, Pace::Always].map(|pace| run(pace, acquires_first, submitter));
+        assert!(
+            paced_ms < unpaced_ms / 3.0 && period_ms < 1.01 * PERIOD_MS,
+            "{acquires_first}, {submitter:?}: {paced_ms} ms for {unpaced_ms}, at {period_ms} ms a frame"
         );
     }
 }
