@@ -4,7 +4,7 @@
 
 mod common;
 
-use common::display::Xvfb;
+use common::display::{Mutter, Xvfb};
 use common::{Row, Running, Stack, assert_fails, eventually, rows, scratch};
 use std::ffi::OsString;
 use std::fs::{File, read_to_string};
@@ -70,6 +70,15 @@ fn every_lesson_plays_under_xvfb() -> std::io::Result<()> {
         "{}",
         reports[5]
     );
+    Ok(())
+}
+
+#[test]
+fn every_lesson_plays_on_mutter() -> std::io::Result<()> {
+    // A slow display, so that even a busy machine keeps up with it.
+    let mutter = Mutter::start(30);
+    let reports = play(mutter.variables())?;
+    assert!(!reports[5].contains("n/a"), "{}", reports[5]);
     Ok(())
 }
 

@@ -18,6 +18,8 @@ pub enum Claim {
     /// It shrinks to this share or less.
     Falls(Metric, [usize; 2], f64),
     Stays(Metric, [usize; 2]),
+    /// It stays or grows.
+    Keeps(Metric, [usize; 2]),
 }
 
 impl Claim {
@@ -31,6 +33,7 @@ impl Claim {
             Self::AtLeast(metric, step, value) => at(metric, step)? >= value,
             Self::Rises(metric, steps, factor) => ratio(metric, steps)? >= factor,
             Self::Falls(metric, steps, share) => ratio(metric, steps)? <= share,
+            Self::Keeps(metric, steps) => ratio(metric, steps)? >= 1.0 - SAME,
             Self::Stays(metric, steps) => (ratio(metric, steps)? - 1.0).abs() <= SAME,
         })
     }

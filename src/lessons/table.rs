@@ -1,6 +1,6 @@
 //! Every lesson: what each step sets and says, and what the lesson claims.
 
-use super::Claim::{AtLeast, Falls, Is, Rises, Stays};
+use super::Claim::{AtLeast, Falls, Is, Keeps, Rises, Stays};
 use super::case::MANY_IMAGES;
 use super::{Case, Lesson, Need, Step};
 use crate::auto_load::Shape;
@@ -80,7 +80,7 @@ pub const LESSONS: &[Lesson] = &[
             },
         ],
         figures: &[UNIFORM_BUFFERS, STALE_SHARE, FPS],
-        claims: &[Is(UNIFORM_BUFFERS, 0, MANY_IMAGES as f64), Is(UNIFORM_BUFFERS, 1, 2.0), Is(STALE_SHARE, 1, 0.0), Stays(FPS, [0, 1])],
+        claims: &[Is(UNIFORM_BUFFERS, 0, MANY_IMAGES as f64), Is(UNIFORM_BUFFERS, 1, 2.0), Is(STALE_SHARE, 1, 0.0), Keeps(FPS, [0, 1])],
         rule: "Two frames in flight need two buffers, however many images there are. Only the GPU reads a buffer; the display never does.",
     },
     Lesson {

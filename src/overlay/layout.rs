@@ -18,7 +18,7 @@ const MARGIN: f32 = 14.0;
 const GAP: f32 = 8.0;
 
 const SETTINGS_WIDTH: f32 = 490.0;
-const SETTINGS_HEIGHT: f32 = 190.0;
+const SETTINGS_HEIGHT: f32 = 150.0;
 const GRAPH_WIDTH: f32 = 320.0;
 const RESULTS_WIDTH: f32 = 470.0;
 /// The timeline's share of what lies below the figures.

@@ -164,5 +164,8 @@ pub fn results(ui: &Ui, mut area: Rect, course: &Course) {
             &[LEAD, 15.0, BODY, NOTE, SMALL],
             &[(lesson.rule, YELLOW), (caveat, DIM)],
         );
+    } else if model.is_some() {
+        let note = "The picture, and the figures marked \"here\", are this machine's own.";
+        theme::paragraph(painter, below, &[NOTE], &[(note, SKY)]);
     }
 }

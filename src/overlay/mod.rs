@@ -94,7 +94,8 @@ impl Overlay {
             Action::Resize => (self.size, self.help) = (self.size.next(), false),
             Action::Help => self.help = !self.help,
             Action::NextStep | Action::PreviousStep | Action::LeaveLessons => {
-                (self.help, self.timeline) = (false, Timeline::default());
+                self.help = false;
+                self.timeline.go_live();
             }
             Action::Freeze => self.timeline.toggle_freeze(),
             _ => {}

@@ -86,6 +86,11 @@ impl Timeline {
         };
     }
 
+    /// Shows the latest frames at the default zoom.
+    pub fn go_live(&mut self) {
+        (self.hold, self.zoom) = (Hold::Live, 1.0);
+    }
+
     pub fn update(&mut self, recent: &Recent, summary: &AnnotatedSummary) {
         let hitch = recent
             .latest_hitch
@@ -266,7 +271,7 @@ impl Timeline {
                 ("Frozen. Drag to look back, scroll to zoom.".into(), YELLOW)
             }
             _ if is_paced => (
-                "Hatched is waiting. A wedge marks the GPU's end as the pacer expected it.".into(),
+                "Hatched is waiting. A wedge is the pacer's forecast of the GPU's end.".into(),
                 DIM,
             ),
             _ => (
@@ -297,6 +302,7 @@ pub fn wheel_notches(ui: &Ui) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use inflight_core::timing::{GpuInterval, Phase, Queue};
     use inflight_scenario::fixtures;
 
     /// Shows a run to the timeline in pieces. Frame 100 has a spike.
@@ -317,6 +323,77 @@ mod tests {
             timeline.update(&recent, &recent.summary(&frames[0].settings));
         }
         timeline
+    }
+
+    /// All the text that it draws, with the pointer at `pointer`.
+    fn texts(timeline: &mut Timeline, pointer: Option<egui::Pos2>) -> Vec<String> {
+        let area = Rect::from_min_size(egui::Pos2::ZERO, egui::vec2(1280.0, 400.0));
+        let input = egui::RawInput {
+            screen_rect: Some(area),
+            events: pointer.into_iter().map(egui::Event::PointerMoved).collect(),
+            ..Default::default()
+        };
+        let memory = Memory {
+            set_bytes: 0,
+            image_bytes: 0,
+            show: |bytes| bytes.to_string(),
+        };
+        let extras = Extras {
+            memory: Some(memory),
+            ..Extras::default()
+        };
+        let context = egui::Context::default();
+        // egui knows what is under the pointer only from its second pass on.
+        let [_, shapes] = [(); 2].map(|()| {
+            let mut output = context.run_ui(input.clone(), |ui| timeline.show(ui, area, extras));
+            output.textures_delta.clear();
+            output.shapes
+        });
+        let text = |clipped: egui::epaint::ClippedShape| match clipped.shape {
+            egui::Shape::Text(text) => Some(text.galley.text().into()),
+            _ => None,
+        };
+        shapes.into_iter().filter_map(text).collect()
+    }
+
+    #[test]
+    fn lanes_and_blocks_explain_themselves_only_under_the_pointer() {
+        let mut timeline = watch(Hold::Live);
+        let mut says = |pointer, wanted| {
+            texts(&mut timeline, pointer)
+                .iter()
+                .any(|text| text.contains(wanted))
+        };
+        assert!(
+            says(None, "2 uniform buffers") && says(None, "buffer 1") && !says(None, "buffer 2")
+        );
+        assert!(!says(None, terms::CPU) && says(Some(egui::pos2(10.0, 40.0)), terms::CPU));
+        let fence_wait = terms::phase(Phase::SlotWait, &Default::default());
+        assert!(!says(None, fence_wait) && says(Some(egui::pos2(250.0, 40.0)), fence_wait));
+    }
+
+    #[test]
+    fn a_frame_in_parts_has_a_block_for_each_and_shows_the_gap_between_them() {
+        let mut timeline = watch(Hold::Live);
+        for frame in &mut timeline.frames {
+            let begin_ms = frame.scene().expect("the GPU's times are known").begin_ms;
+            frame.clear_gpu();
+            for (after_ms, ms) in [(0.0, 1.25), (2.25, 1.75)] {
+                frame.add_gpu(GpuInterval::new(
+                    Queue::Graphics,
+                    Some(begin_ms + after_ms),
+                    ms,
+                ));
+            }
+        }
+        timeline.zoom_by(0.5, 0.5);
+        let texts = texts(&mut timeline, None);
+        for wanted in ["· 1.25 ms", "· 1.75 ms", "idle 1.00 ms"] {
+            assert!(
+                texts.iter().any(|text| text.ends_with(wanted)),
+                "{wanted}: {texts:?}"
+            );
+        }
     }
 
     #[test]

@@ -75,14 +75,14 @@ const TABLE: &[Row] = &[
     Row {
         mode: Mode::PerImage,
         name: "per-image",
-        brief: "a uniform buffer for each image",
+        brief: "a buffer for each image",
         description: "Acquires an image first, waits for that image's fence, and writes that image's uniform buffer.",
         strategy: Strategy { slot_per_image: true, ..PLAIN },
     },
     Row {
         mode: Mode::Fences,
         name: "fences",
-        brief: "a uniform buffer for each frame in flight",
+        brief: "a buffer for each frame in flight",
         description: "One uniform buffer and fence for each frame in flight: the CPU prepares a frame while the GPU draws an earlier one.",
         strategy: PLAIN,
     },

@@ -186,7 +186,7 @@ impl Lanes {
         } = &self.lower
         {
             let sets = format!(
-                "{} Its set also has the frame's other buffers, such as the overlay's vertices.",
+                "{} The memory also counts the frame's other buffers, such as the overlay's vertices.",
                 terms::BUFFER
             );
             explain::on_hover(ui, buffers.caption, "Uniform buffers", &sets);

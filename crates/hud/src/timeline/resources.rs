@@ -3,7 +3,7 @@
 use super::pen::{Pen, faded};
 use super::terms;
 use crate::area::take_right;
-use crate::theme::{self, ALARM, BODY, DIM, GROUND, NOTE, SMALL, TEXT, frame_color};
+use crate::theme::{self, ALARM, BODY, DIM, GROUND, INK, NOTE, SMALL, TEXT, frame_color};
 use egui::{Align2, Color32, Painter, Pos2, Rect, Stroke, vec2};
 use inflight_core::timing::figures::ms;
 use inflight_core::timing::{Phase, Span};
@@ -13,6 +13,7 @@ use inflight_scenario::{AnnotatedRecord, Settings};
 const FREE: Color32 = Color32::from_rgb(29, 34, 44);
 /// The line from a write to its submit, and the line of a fence.
 const LINE: f32 = 3.0;
+const DIAMOND_REACH: f32 = 8.0;
 const LEGEND_WIDTH: f32 = 300.0;
 
 /// What the buffers and the images take.
@@ -106,10 +107,10 @@ fn reason(settings: &Settings, uses: &[Use], memory: Memory) -> (String, Color32
             )
         }
         () if strategy.slot_per_image => {
-            format!("one for each image; their sets take {}", sets(depth))
+            format!("one for each image ({} of per-frame data)", sets(depth))
         }
         () => format!(
-            "one for each frame in flight; their sets take {}",
+            "one for each frame in flight ({} of per-frame data)",
             sets(depth)
         ),
     };
@@ -162,14 +163,24 @@ impl Group {
                     &labels,
                 );
             }
-            for own in own() {
-                if let Some((span, (writer, _))) = own.collision().zip(own.overwritten) {
-                    let labels = [
-                        format!("{} overwrites {}", writer.frame, own.frame.frame),
-                        "overwritten".into(),
-                        "race".into(),
-                    ];
-                    pen.work(lane, span, (own.frame, terms::COLLISION), ALARM, &labels);
+            let mut collisions = own()
+                .filter_map(|own| Some((own, own.collision()?, own.overwritten?.0)))
+                .peekable();
+            while let Some((own, mut span, writer)) = collisions.next() {
+                // With many frames in flight, collisions overlap.
+                span.end_ms = collisions
+                    .peek()
+                    .map_or(span.end_ms, |(_, next, _)| span.end_ms.min(next.begin_ms));
+                let labels = [
+                    format!("{} overwrites {}", writer.frame, own.frame.frame),
+                    "overwritten".into(),
+                    "race".into(),
+                ];
+                if let Some(area) = pen.work(lane, span, (own.frame, terms::COLLISION), ALARM, &[])
+                {
+                    // The write's diamond stands on the block's left edge.
+                    let clear = area.with_min_x(area.left() + DIAMOND_REACH);
+                    theme::fitted(pen.painter, clear, &labels, INK, None);
                 }
             }
             for own in own() {
@@ -200,9 +211,7 @@ impl Group {
         settings: &Settings,
         memory: Memory,
     ) {
-        let kind = settings
-            .present_mode
-            .map_or("offscreen image", |_| "swapchain image");
+        let kind = settings.present_mode.map_or("image", |_| "swapchain image");
         let bytes = (memory.show)(self.lanes.len() * memory.image_bytes);
         let remark = format!("take their own turns, whatever the buffers do; {bytes}");
         write_caption(
@@ -349,7 +358,10 @@ fn write_caption(painter: &Painter, area: Rect, title: &str, (remark, color): (S
 
 /// A diamond on the instant of a write.
 fn write_mark(painter: &Painter, instant: Rect, color: Color32) {
-    let (centre, reach): (Pos2, f32) = (instant.center(), (instant.height() * 0.45).min(8.0));
+    let (centre, reach): (Pos2, f32) = (
+        instant.center(),
+        (instant.height() * 0.45).min(DIAMOND_REACH),
+    );
     let corners = [(0.0, -reach), (reach, 0.0), (0.0, reach), (-reach, 0.0)];
     let corners = corners.map(|(x, y)| centre + vec2(x, y));
     painter.add(egui::Shape::convex_polygon(
