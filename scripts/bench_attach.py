@@ -116,8 +116,10 @@ def demo():
         own, layered = SCRATCH / "own.csv", SCRATCH / "layered.csv"
         options = ["--headless", "--workload", "none", "--cpu-ms", 1, "--gpu-ms", 4, "--frames", 300, "--json", "--csv", own]
         verdict = json.loads(run(*attach("--csv", layered), INFLIGHT, "run", "--mode", mode, *more, *options))["verdict"]
-        gpu_ms = lambda path: [float(row["gpu_ms"]) + float(row["compose_ms"]) for row in rows(path)[-250:]]
-        apart = sorted(abs(a - b) * 1e3 for a, b in zip(gpu_ms(own), gpu_ms(layered)))
+        ours, layers = ([float(row["gpu_ms"]) + float(row["compose_ms"]) for row in rows(path)] for path in (own, layered))
+        # The layer also sees the submits before and after the run, so the rows are aligned by their best fit.
+        fits = (sorted(abs(a - b) * 1e3 for a, b in zip(ours[-250:], layers[-250 - after :])) for after in range(8))
+        apart = min(fits, key=median)
         return mode, apart[int(0.95 * len(apart))], verdict, summary()["verdict"], " ".join(summary()["advice"])
 
     head = ["Mode", "GPU times apart, p95, µs", "Its verdict", "The layer's", "Advice"]
@@ -149,7 +151,7 @@ def styles():
 
     def case(style):
         figures = []
-        for prefix in [], attach("--pace"):
+        for prefix in [], attach("--pace", "--overlay", "off"):
             inputs = json.loads(emulated(f"display={HZ}", *prefix, SUBJECT, style, "frames=400", "cpu_ms=1", load))["inputs_ns"]
             figures += shown(inputs)
         return style, *figures, summary()["frames_held_after"] or summary()["not_paced"]

@@ -197,6 +197,9 @@ impl FrameLoop {
         if !self.learner.is_lead(call.thread) {
             return;
         }
+        if self.pacing.is_holding() {
+            self.pacing.lead_waited(call.span);
+        }
         let roles = &self.learner.roles;
         let is_for_later_frame = match self.stage {
             Stage::Unopened | Stage::Presenting(_) => true,

@@ -4,7 +4,7 @@ use super::learner::{Learner, Roles};
 use super::{Call, FrameLoop, Stage, Window};
 use crate::protocol::{Obstacle, Options, Pace, Site, WARMUP_FRAMES};
 use inflight_core::pacing::{Clock, ConfigError, PacerConfig, PacerKind, Tracker};
-use inflight_core::timing::{Completion, FrameId, LoopConfig};
+use inflight_core::timing::{Completion, FrameId, LoopConfig, Span};
 
 /// The frames after the pacer starts or stops, in which the queue drains or fills.
 const SETTLING_FRAMES: u64 = 20;
@@ -16,7 +16,7 @@ const FEWEST_FRAMES_IN_STRETCH: u64 = 3 * SETTLING_FRAMES;
 const LONGEST_HANDOVER_MS: f64 = 100.0;
 /// Before the first hold it is unknown whether that thread has a frame. It gets this long to show it.
 const FIRST_HANDOVER_MS: f64 = 2.0;
-/// Threads that take turns cost frame rate unless the pacer has time to spare. If it holds frames for
+/// Threads that take turns cost frame rate unless the pacer has time to spare. If frames wait for
 /// less than this share of a trial, they are left alone for a long rest.
 const LEAST_SPARE_SHARE: f64 = 0.05;
 const TRIAL_FRAMES: u32 = 32;
@@ -46,6 +46,8 @@ struct Trial {
     frames: u32,
     began_ms: f64,
     spare_ms: f64,
+    /// Since when the held thread has been waiting for another to present.
+    handover_ms: Option<f64>,
 }
 
 pub struct Pacing {
@@ -174,6 +176,18 @@ impl Pacing {
         *ends = (now_ms + *length_ms, frame.0 + FEWEST_FRAMES_IN_STRETCH);
     }
 
+    /// Time in which the lead thread blocks even so is time to spare too.
+    pub fn lead_waited(&mut self, span: Span) {
+        self.trial.spare_ms += span.ms();
+    }
+
+    /// So is the time in which it waits for a thread that is blocked in a present.
+    pub fn presented(&mut self, span: Span) {
+        if let Some(since_ms) = self.trial.handover_ms {
+            self.trial.spare_ms += (span.end_ms - span.begin_ms.max(since_ms)).max(0.0);
+        }
+    }
+
     fn rest(&mut self, frame: FrameId) {
         self.rests_until = Some(FrameId(frame.0 + REST_FRAMES));
         (self.last_started, self.trial) = (None, Trial::default());
@@ -232,12 +246,14 @@ impl FrameLoop {
             };
         if !is_its_turn {
             if roles.is_threaded && waited_ms < LONGEST_HANDOVER_MS {
+                self.pacing.trial.handover_ms.get_or_insert(now_ms);
                 return Hold::ForPresent;
             } else if roles.is_threaded {
                 self.pacing.rest(self.frame);
             }
             return Hold::Over;
         }
+        self.pacing.trial.handover_ms = None;
         if self.stage == Stage::Unopened {
             self.open(now_ms);
             self.phases.precede_start(&mut self.tracker);

@@ -132,6 +132,7 @@ impl FrameLoop {
     /// Returns whether its thread is to be [held](Self::hold) now.
     pub fn presented(&mut self, call: Call, frame: FrameId, is_accepted: bool) -> bool {
         self.totals.add(&call);
+        self.pacing.presented(call.span);
         self.presents.returned_ms = call.span.end_ms;
         self.tracker
             .presented(frame, is_accepted.then_some(call.span.end_ms));

@@ -273,6 +273,7 @@ fn each_style_loses_its_queue_and_keeps_its_rate() {
 fn under_vsync_the_queue_of_images_goes_wherever_the_program_blocks() {
     const PERIOD_MS: f64 = 10.0;
     const IMAGES: u64 = 3;
+    const SILENT_FRAMES: u64 = 80;
     let run = |pace, acquires_first, submitter| {
         let (mut shown_ms, mut latencies_ms) = (Vec::<f64>::new(), Vec::new());
         Program::run(pace, false, |own, number| {
@@ -298,8 +299,14 @@ fn under_vsync_the_queue_of_images_goes_wherever_the_program_blocks() {
             let at_ms = next_ms.max((own.gpu_free_ms / PERIOD_MS).ceil() * PERIOD_MS);
             shown_ms.push(at_ms);
             latencies_ms.push(at_ms - own.input_ms);
-            own.unshown.push_back((FrameId(number), at_ms));
+            // Display times may take a while to come.
+            let is_silent = number < SILENT_FRAMES;
+            own.unshown
+                .extend((!is_silent).then_some((FrameId(number), at_ms)));
             own.present(submitter, number % IMAGES);
+            if is_silent {
+                own.frames.displayed(FrameId(number), None);
+            }
         });
         let half = FRAMES as usize / 2;
         let period_ms = (shown_ms[2 * half - 1] - shown_ms[half - 1]) / half as f64;
