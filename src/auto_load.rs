@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 /// The rate to assume while the display's is unknown.
 pub const USUAL_HZ: f64 = 60.0;
 /// The rates to which a load is fitted.
-const FITTED_HZ: RangeInclusive<f64> = 24.0..=1000.0;
+const FITTED_HZ: RangeInclusive<f64> = 10.0..=1000.0;
 /// Where the scene alone takes more than the GPU's share, the CPU's part shrinks to keep the sum.
 /// It keeps at least this much of its proportion to the GPU's part.
 const LEAST_CPU_PROPORTION: f64 = 0.6;

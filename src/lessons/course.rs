@@ -19,6 +19,7 @@ pub struct Course {
     pub measured: Vec<Option<AnnotatedSummary>>,
     /// Why this machine cannot show the lesson, and the simulation that does.
     pub stand_in: Option<(&'static str, Arc<Model>)>,
+    has_display_times: bool,
 }
 
 impl Course {
@@ -27,6 +28,7 @@ impl Course {
             position,
             measured: vec![None; LESSONS[position.lesson].steps.len()],
             stand_in: None,
+            has_display_times: false,
         }
     }
 
@@ -68,24 +70,27 @@ impl Course {
         }
         let running = self.running();
         self.measured[running] = Some(summary.clone());
-        let needs = |need| self.lesson().needs.contains(&need);
+        // After a new swapchain, display times take a while to be believed.
+        self.has_display_times |= summary.displayed.is_some();
+        let (lesson, hz) = (self.lesson(), (1e3 / costs.period_ms).round());
+        let needs = |need| lesson.needs.contains(&need);
         let obstacle = match () {
-            () if summary.latency_ms.is_none() => "this GPU's clock cannot be placed",
+            () if summary.latency_ms.is_none() => Some("this GPU's clock cannot be placed"),
             () if needs(Need::FreeQueue) && present_holds_queue => {
-                "this driver's present waits for the GPU"
+                Some("this driver's present waits for the GPU")
             }
-            () if needs(Need::Vsync) && summary.displayed.is_none() => {
-                "this display reports no refreshes"
-            }
-            () if needs(Need::Vsync) && costs.gpu_ms > LIGHT_SCENE * costs.period_ms => {
-                "this GPU is too slow for a light load"
-            }
-            () => return,
+            () if !needs(Need::Vsync) => None,
+            () if !self.has_display_times => Some("this display reports no refreshes"),
+            () => (costs.gpu_ms > LIGHT_SCENE * costs.period_ms)
+                .then_some("this GPU is too slow for a light load"),
         };
-        if self.stand_in.is_none() {
-            let hz = (1e3 / costs.period_ms).round();
-            self.stand_in = Some((obstacle, Arc::new(Model::of(self.lesson(), hz))));
-        }
+        let model = self.stand_in.take().map(|(_, model)| model);
+        self.stand_in = obstacle.map(|why| {
+            (
+                why,
+                model.unwrap_or_else(|| Arc::new(Model::of(lesson, hz))),
+            )
+        });
     }
 
     /// Whether this machine's figures contradict the lesson.
@@ -119,5 +124,34 @@ impl Course {
             labels.join(" / "),
             figures.collect::<String>()
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lessons::model::summarize;
+    use crate::timing::{Load, Settings};
+
+    #[test]
+    fn the_simulator_stands_in_only_until_display_times_come() {
+        let load = Load {
+            cpu_ms: 3.0,
+            gpu_ms: 7.0,
+            ..Load::default()
+        };
+        let [unknown, displayed] = [None, Some(60.0)].map(|refresh_hz| {
+            summarize(Settings {
+                load,
+                refresh_hz,
+                ..Settings::default()
+            })
+        });
+        let mut course = Course::new(Position { lesson: 5, step: 0 });
+        let stands_in = [&unknown, &displayed, &unknown].map(|summary| {
+            course.observe(summary, Costs::free(60.0), false);
+            course.stand_in.is_some()
+        });
+        assert_eq!(stands_in, [true, false, false]);
     }
 }

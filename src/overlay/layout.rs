@@ -26,6 +26,8 @@ const TIMELINE_SHARE: f32 = 0.57;
 /// The same in a lesson, and in the detailed view.
 const LESSON_TIMELINE_SHARE: f32 = 0.65;
 const DETAILED_TIMELINE_SHARE: f32 = 0.37;
+/// Its lanes would leave further height empty.
+const TALLEST_TIMELINE: f32 = 430.0;
 /// A lower timeline has no lanes for buffers and images.
 const RESOURCE_LANES_HEIGHT: f32 = 225.0;
 
@@ -200,7 +202,7 @@ impl Layout {
     }
 
     fn timeline(&mut self, share: f32) {
-        let height = (self.scene.height() * share).round();
+        let height = (self.scene.height() * share).round().min(TALLEST_TIMELINE);
         let resources = height >= RESOURCE_LANES_HEIGHT;
         self.panels.push((
             Panel::Timeline { resources },

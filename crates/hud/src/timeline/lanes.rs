@@ -26,7 +26,7 @@ const QUEUED_HEIGHT: f32 = 14.0;
 const BUFFER_HEIGHT: f32 = 20.0;
 const IMAGE_HEIGHT: f32 = 15.0;
 const LANE_GAP: f32 = 2.5;
-const MOST_STRETCH: f32 = 1.7;
+const MOST_STRETCH: f32 = 2.1;
 /// A lower lane has no room for its name.
 const LEAST_NAMED_HEIGHT: f32 = 8.0;
 
