@@ -112,7 +112,9 @@ impl Overlay {
     /// Takes new figures from `history` if they are due, or at once with `force`.
     pub fn update(&mut self, history: &History, force: bool) {
         if force || self.is_due(history) {
-            self.snapshot = Snapshot::of(history).map(|snapshot| (Instant::now(), snapshot));
+            let earlier = self.snapshot.take().map(|(_, snapshot)| snapshot);
+            self.snapshot =
+                Snapshot::of(history).map(|snapshot| (Instant::now(), snapshot.bridging(earlier)));
             if let Some((_, snapshot)) = &self.snapshot {
                 let simulated = snapshot.course.as_ref().and_then(|course| {
                     let ((_, model), step) = (course.stand_in.as_ref()?, course.running());

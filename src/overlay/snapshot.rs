@@ -68,4 +68,30 @@ impl Snapshot {
             notice: notice.map(|(_, text)| text.clone()),
         })
     }
+
+    /// Keeps the `earlier` figures until there are new ones, if only the automatic load has changed.
+    /// It changes by itself, and the figures should not blink then.
+    pub fn bridging(self, earlier: Option<Self>) -> Self {
+        let settings = self.setup.settings;
+        let is_refit = |earlier: &Self| {
+            earlier.automatic_load
+                && settings
+                    == Settings {
+                        load: settings.load,
+                        ..earlier.setup.settings
+                    }
+        };
+        match earlier
+            .filter(|earlier| self.automatic_load && self.verdict.is_none() && is_refit(earlier))
+        {
+            Some(Self {
+                summary, verdict, ..
+            }) => Self {
+                summary,
+                verdict,
+                ..self
+            },
+            None => self,
+        }
+    }
 }
