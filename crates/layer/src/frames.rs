@@ -232,7 +232,8 @@ impl FrameLoop {
             }
             Stage::Unopened => {
                 self.open(at_ms);
-                self.phases.start(&mut self.tracker, &self.learner.roles);
+                self.phases
+                    .start(&mut self.tracker, &self.learner.roles, at_ms);
             }
             Stage::Held | Stage::Started => {}
         }

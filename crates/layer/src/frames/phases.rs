@@ -90,9 +90,10 @@ impl Phases {
         self.left_ms = None;
     }
 
-    /// Gives the new frame its calls, and starts it after the one that `roles` say.
-    pub fn start(&mut self, tracker: &mut Tracker, roles: &Roles) {
-        let start = self.starting_call(roles);
+    /// Gives the new frame its calls, and starts it after the one that `roles` say. Its first
+    /// submit began at `submit_ms`.
+    pub fn start(&mut self, tracker: &mut Tracker, roles: &Roles, submit_ms: f64) {
+        let start = self.starting_call(roles, submit_ms);
         let call = start.map(|index| &self.kept[index]);
         let input_ms = call.map(|call| call.span.end_ms);
         self.left_ms = call.and_then(|call| call.left_ms);
@@ -152,13 +153,16 @@ impl Phases {
         self.last_end_ms = Some(self.end_ms(tracker));
     }
 
-    fn starting_call(&self, roles: &Roles) -> Option<usize> {
+    fn starting_call(&self, roles: &Roles, submit_ms: f64) -> Option<usize> {
+        let enough_ms = roles.work_after_start_ms / 2.0;
         let calls =
             (0..self.kept.len()).filter(|&index| self.kept[index].site == Some(roles.start));
         if roles.hands_off {
             // A frame is submitted only after its thread has worked on it.
             let is_done = |&index: &usize| self.kept[index].left_ms.is_some();
-            return calls.clone().rfind(is_done).or(calls.clone().next_back());
+            // A call that has only just returned starts the next frame. Taking it would shift them all.
+            let had_time = |&index: &usize| submit_ms - self.kept[index].span.end_ms >= enough_ms;
+            return (calls.clone().rfind(is_done)).or(calls.clone().rfind(had_time));
         }
         let work_after = |&index: &usize| {
             let next = self.kept.get(index + 1);
@@ -166,7 +170,6 @@ impl Phases {
                 next.span.begin_ms - self.kept[index].span.end_ms
             })
         };
-        let enough_ms = roles.work_after_start_ms / 2.0;
         (calls.clone().find(|index| work_after(index) >= enough_ms)).or(calls.clone().next_back())
     }
 

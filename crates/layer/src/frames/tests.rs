@@ -424,6 +424,24 @@ fn threads_with_no_time_to_spare_are_left_alone() {
 }
 
 #[test]
+fn a_thread_that_starts_its_next_frame_before_the_submit_keeps_its_work() {
+    let program = Program::run(Pace::Never, true, |own, number| {
+        own.read_input_and_work(5.0);
+        let refresh_ms = 10.0 * (number + 1) as f64;
+        own.wait(MAIN, refresh_ms, Wait::Acquire(Some(number as u32 % 3)));
+        own.wait_for(fence((number + 1) % 2));
+        own.pass_until(own.now_ms + 0.05);
+        own.submit(OTHER, 1.0, &[fence(number % 2)]);
+        own.present(OTHER, number % 3);
+    });
+    for record in program.records.iter().filter(|own| !own.warmup) {
+        let started_ms = 10.0 * record.frame.0 as f64;
+        assert!((record.input_ms - started_ms).abs() < 0.1, "{record:?}");
+        assert!(record.phase_ms(Phase::Work) > 4.9, "{record:?}");
+    }
+}
+
+#[test]
 fn a_batch_that_never_ends_costs_only_gpu_times() {
     let program = Program::run(Pace::Always, true, |own, number| {
         own.read_input_and_work(1.0);
