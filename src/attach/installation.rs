@@ -12,6 +12,9 @@ const MANIFESTS: &str = "vulkan/implicit_layer.d";
 /// What `XDG_DATA_DIRS` means while it is not set.
 const DEFAULT_DATA_DIRS: &str = "/usr/local/share:/usr/share";
 
+/// While this is set, loaders from 1.3.296 on look for implicit layers nowhere else.
+const ONLY_SEARCH_PATH: &str = "VK_IMPLICIT_LAYER_PATH";
+
 /// A private folder with the layer's manifest and the socket. It goes when the command ends.
 pub struct Installation(TempDir);
 
@@ -46,16 +49,13 @@ impl Installation {
         self.0.path().join("socket")
     }
 
-    /// The search path that leads to the manifest, with all that the user has in it. Every loader
-    /// reads `XDG_DATA_DIRS`, whatever other variables say, and so does Steam's container.
-    pub fn variable(&self) -> (&'static str, OsString) {
+    /// The search paths that lead to the manifest, each with all that the user has in it.
+    pub fn variables(&self) -> impl Iterator<Item = (&'static str, OsString)> {
+        let users = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        let manifests = self.0.path().join(MANIFESTS);
+        // Old loaders read `XDG_DATA_DIRS` too, and so does Steam's container.
         let (name, own, separator, default) = match cfg!(windows) {
-            true => (
-                "VK_ADD_IMPLICIT_LAYER_PATH",
-                self.0.path().join(MANIFESTS),
-                ";",
-                "",
-            ),
+            true => ("VK_ADD_IMPLICIT_LAYER_PATH", manifests.clone(), ";", ""),
             false => (
                 "XDG_DATA_DIRS",
                 self.0.path().into(),
@@ -63,10 +63,9 @@ impl Installation {
                 DEFAULT_DATA_DIRS,
             ),
         };
-        let users = std::env::var_os(name).filter(|value| !value.is_empty());
-        (
-            name,
-            [own.into(), users.unwrap_or(default.into())].join(separator.as_ref()),
-        )
+        let usual = (name, own, users(name).unwrap_or(default.into()));
+        let only = users(ONLY_SEARCH_PATH).map(|path| (ONLY_SEARCH_PATH, manifests, path));
+        let paths = [usual].into_iter().chain(only);
+        paths.map(move |(name, own, rest)| (name, [own.into(), rest].join(separator.as_ref())))
     }
 }

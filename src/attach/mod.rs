@@ -45,7 +45,7 @@ pub fn run(command: &[OsString], mut options: Options, files: Files) -> Result<S
     listener.set_nonblocking(true)?;
 
     let mut command = Command::new(program);
-    command.args(arguments).envs([installation.variable()]);
+    command.args(arguments).envs(installation.variables());
     command.env(OPTIONS_VARIABLE, serde_json::to_string(&options)?);
     let program = Path::new(program);
     let (child, signals) = Signals::spawn(&mut command)

@@ -5,6 +5,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod conformance;
 mod endings;
 mod faults;
 mod programs;

@@ -20,6 +20,18 @@ const ROW: u32 = 256;
 /// How long an acquire may keep another thread from presenting.
 const ACQUIRE_NANOS: u64 = 200_000;
 
+/// From this frame on, the style `switch-mode` presents without vsync.
+const SWITCHING_FRAME: usize = 45;
+const MODES: [vk::PresentModeKHR; 2] = [vk::PresentModeKHR::FIFO, vk::PresentModeKHR::IMMEDIATE];
+
+/// It lies in memory that cannot be written.
+static CONSTANT_FEATURES: vk::PhysicalDeviceVulkan12Features = vk::PhysicalDeviceVulkan12Features {
+    s_type: vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+    host_query_reset: vk::TRUE,
+    // SAFETY: zeros are a null chain and features that are off.
+    ..unsafe { std::mem::zeroed() }
+};
+
 #[derive(Clone, Copy)]
 pub struct Frame {
     pub number: usize,
@@ -66,9 +78,17 @@ impl<'a> Device<'a> {
             "present-ids" => &[khr::present_id::NAME, khr::present_wait::NAME],
             "boundary" => &[ext::frame_boundary::NAME],
             "marker" => &[c"VK_AMD_anti_lag"],
+            "switch-mode" => &[ext::swapchain_maintenance1::NAME],
             _ => &[],
         };
-        let names = [khr::surface::NAME, khr::xcb_surface::NAME].map(|name| name.as_ptr());
+        let mut names = vec![khr::surface::NAME, khr::xcb_surface::NAME];
+        if options.style == "switch-mode" {
+            names.extend([
+                khr::get_surface_capabilities2::NAME,
+                ext::surface_maintenance1::NAME,
+            ]);
+        }
+        let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
         let info = vk::InstanceCreateInfo::default()
             .application_info(&application)
@@ -91,12 +111,20 @@ impl<'a> Device<'a> {
         let mut waits = vk::PhysicalDevicePresentWaitFeaturesKHR::default().present_wait(true);
         let mut boundary =
             vk::PhysicalDeviceFrameBoundaryFeaturesEXT::default().frame_boundary(true);
+        let mut unused = vk::PhysicalDevicePresentIdFeaturesKHR::default();
+        let mut maintenance = vk::PhysicalDeviceSwapchainMaintenance1FeaturesEXT::default()
+            .swapchain_maintenance1(true);
         match options.style.as_str() {
+            "constant-chain" => info.p_next = (&raw const CONSTANT_FEATURES).cast(),
+            "unused-features" => info = info.push_next(&mut unused),
+            "switch-mode" => info = info.push_next(&mut maintenance),
             "present-ids" => info = info.push_next(&mut ids).push_next(&mut waits),
             "boundary" => info = info.push_next(&mut boundary),
             _ => {}
         }
         let device = instance.create_device(physical_device, &info, None)?;
+        let marker = instance.get_device_proc_addr(device.handle(), c"vkAntiLagUpdateAMD".as_ptr());
+        assert_eq!(marker.is_some(), options.style == "marker");
         let queue = device.get_device_queue(0, 0);
         let context = Context::new(ContextDesc {
             entry: &entry,
@@ -157,7 +185,7 @@ impl<'a> Device<'a> {
     unsafe fn window(&self) -> Result<Window> {
         let surfaces = khr::xcb_surface::Instance::new(&self.entry, &self.factory.instance);
         let surface = surfaces.create_xcb_surface(&Default::default(), None)?;
-        let info = vk::SwapchainCreateInfoKHR::default()
+        let mut info = vk::SwapchainCreateInfoKHR::default()
             .surface(surface)
             .min_image_count(IMAGES)
             .image_format(FORMAT)
@@ -166,7 +194,11 @@ impl<'a> Device<'a> {
             .image_usage(vk::ImageUsageFlags::TRANSFER_DST)
             .pre_transform(vk::SurfaceTransformFlagsKHR::IDENTITY)
             .composite_alpha(vk::CompositeAlphaFlagsKHR::OPAQUE)
-            .present_mode(vk::PresentModeKHR::FIFO);
+            .present_mode(MODES[0]);
+        let mut modes = vk::SwapchainPresentModesCreateInfoEXT::default().present_modes(&MODES);
+        if self.options.style == "switch-mode" {
+            info = info.push_next(&mut modes);
+        }
         let swapchain = self.swapchains.create_swapchain(&info, None)?;
         let semaphore = |_| {
             Ok(Owned::new(
@@ -287,8 +319,18 @@ impl<'a> Device<'a> {
             if style == "present-ids" {
                 info = info.push_next(&mut ids);
             }
+            let mut switch = vk::SwapchainPresentModeInfoEXT::default().present_modes(&MODES[1..]);
+            if style == "switch-mode" && frame.number == SWITCHING_FRAME {
+                info = info.push_next(&mut switch);
+            }
             let began = Instant::now();
-            self.swapchains.queue_present(self.queue, &info)?;
+            let present = || self.swapchains.queue_present(self.queue, &info);
+            match present() {
+                Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY) if style == "present-again" => {
+                    present()
+                }
+                other => other,
+            }?;
             took[1] = began.elapsed();
         }
         Ok(took)

@@ -15,6 +15,7 @@ mod device;
 use common::Result;
 use device::{Device, Frame};
 use serde_json::json;
+use std::collections::BTreeMap;
 use std::sync::mpsc::sync_channel;
 use std::time::{Duration, Instant};
 
@@ -55,6 +56,7 @@ impl Options {
     fn windows(&self) -> usize {
         match self.style.as_str() {
             "acquire-first" | "fence-first" | "submit-thread" | "marker" | "present-ids" => 1,
+            "present-again" | "switch-mode" | "unused-features" => 1,
             "two-windows" => 2,
             _ => 0,
         }
@@ -72,6 +74,25 @@ fn now_ns() -> i64 {
     }
     #[cfg(not(unix))]
     0
+}
+
+/// The name of each of this process's threads, with its mask of blocked signals in hexadecimal.
+fn signal_masks() -> BTreeMap<String, String> {
+    let threads = std::fs::read_dir("/proc/self/task").into_iter().flatten();
+    let masks = threads.filter_map(|thread| {
+        let status = std::fs::read_to_string(thread.ok()?.path().join("status")).ok()?;
+        let field = |name| {
+            Some(
+                status
+                    .lines()
+                    .find_map(|line| line.strip_prefix(name))?
+                    .trim()
+                    .into(),
+            )
+        };
+        field("Name:").zip(field("SigBlk:"))
+    });
+    masks.collect()
 }
 
 /// Runs the frames, and returns when each read its input.
@@ -99,7 +120,8 @@ unsafe fn run(
                 device.wait_for_slot(&frame)?;
                 read_input_and_work();
             }
-            "fence-first" | "present-ids" | "submit-thread" => {
+            "fence-first" | "present-ids" | "submit-thread" | "present-again" | "switch-mode"
+            | "unused-features" => {
                 device.wait_for_slot(&frame)?;
                 read_input_and_work();
                 device.acquire(&mut frame)?;
@@ -183,6 +205,7 @@ fn main() -> Result<()> {
             "submit_us": median(microseconds(0).collect()),
             "present_us": microseconds(1).sum::<f64>() / microseconds(1).len() as f64,
             "inputs_ns": inputs,
+            "signal_masks": signal_masks(),
         });
         println!("{figures}");
         if options.style == "no-cleanup" {

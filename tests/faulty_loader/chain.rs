@@ -5,10 +5,19 @@ use std::ffi::c_void;
 
 type Link = *mut vk::BaseOutStructure<'static>;
 
-/// The structure of type `T` in a chain.
-pub unsafe fn chained<'a, T: vk::TaggedStructure>(chain: *const c_void) -> Option<&'a mut T> {
+/// Each link of a chain, and the null that ends it.
+unsafe fn links(chain: *const c_void) -> impl Iterator<Item = Link> {
     let first: Link = chain.cast_mut().cast();
     std::iter::successors(Some(first), |link| link.as_ref().map(|link| link.p_next))
+}
+
+pub unsafe fn kinds(chain: *const c_void) -> impl Iterator<Item = vk::StructureType> {
+    links(chain).filter_map(|link| Some(link.as_ref()?.s_type))
+}
+
+/// The structure of type `T` in a chain.
+pub unsafe fn chained<'a, T: vk::TaggedStructure>(chain: *const c_void) -> Option<&'a mut T> {
+    links(chain)
         .find(|link| link.as_ref().map(|link| link.s_type) == Some(T::STRUCTURE_TYPE))
         .map(|link| &mut *link.cast())
 }

@@ -104,13 +104,14 @@ impl Painter {
         unsafe { pipeline::create(&self.context, *self.layout, pass, encoding) }
     }
 
-    /// Takes the latest meshes, and returns their number. `None` while there is nothing to draw.
+    /// Takes the latest meshes, and returns their number. `None` while there is nothing to record.
     pub fn refresh(&mut self) -> Option<u64> {
         // Later glyphs build on those that have not been uploaded yet.
         if self.glyphs.is_empty() && self.mailbox.swap(&mut self.meshes, &mut self.glyphs) {
             self.version += 1;
         }
-        (!self.meshes.indices.is_empty()).then_some(self.version)
+        // A window may be too small for any mesh. Its glyphs still have to go up before the next swap.
+        (!self.meshes.indices.is_empty() || !self.glyphs.is_empty()).then_some(self.version)
     }
 
     /// Brings `meshes` up to date. Returns whether it recorded an upload of glyphs.

@@ -1,7 +1,7 @@
 //! What the layer enables on a device for itself, beside what the program asks for.
 
+use crate::below::Instance;
 use crate::chain::{self, Copies, names};
-use crate::device::Instance;
 use crate::guard::Result;
 use crate::offered::Offered;
 use ash::vk::{self, TaggedStructure as _};
@@ -16,6 +16,16 @@ const OF_PRESENT_IDS: [&CStr; 4] = [
     present_id2::NAME,
     present_wait2::NAME,
     present_timing::NAME,
+];
+
+/// The structures that the layer may add for present ids. A chain may have each only once, and many
+/// programs pass all that they have queried, even for extensions that they do not enable.
+const FEATURES_OF_PRESENT_IDS: [vk::StructureType; 5] = [
+    vk::PhysicalDevicePresentIdFeaturesKHR::STRUCTURE_TYPE,
+    vk::PhysicalDevicePresentWaitFeaturesKHR::STRUCTURE_TYPE,
+    new::PhysicalDevicePresentId2FeaturesKHR::STRUCTURE_TYPE,
+    new::PhysicalDevicePresentWait2FeaturesKHR::STRUCTURE_TYPE,
+    new::PhysicalDevicePresentTimingFeaturesEXT::STRUCTURE_TYPE,
 ];
 
 /// What a device has been made with.
@@ -87,7 +97,11 @@ impl<'a> Additions<'a> {
             let found = instance
                 .requirements(has(khr::swapchain::NAME))
                 .features(&instance.raw, physical)?;
-            let adds_ids = has(khr::swapchain::NAME) && !own.enabled.shares_present_ids;
+            let without_ids = (FEATURES_OF_PRESENT_IDS.into_iter())
+                .try_fold(own.head, |head, s_type| own.copies.without(head, s_type))
+                .filter(|_| has(khr::swapchain::NAME) && !own.enabled.shares_present_ids);
+            let adds_ids = without_ids.is_some();
+            own.head = without_ids.unwrap_or(own.head);
             own.added = Features {
                 calibrated_timestamps: found.calibrated_timestamps,
                 present_wait: found.present_wait && adds_ids,
@@ -146,7 +160,7 @@ impl<'a> Additions<'a> {
             p_next: self.head,
             ..info.enabled_extension_names(&extensions)
         };
-        // SAFETY: the program has none of these extensions, and so none of their structures. With no
+        // SAFETY: `new` has removed the program's structures for these features. With no
         // feature of Vulkan 1.2 among them, nothing in the chain is written.
         unsafe { self.added.enable(info, create) }
     }
@@ -161,6 +175,11 @@ impl<'a> Additions<'a> {
                     *self.vulkan_1_2 = own.host_query_reset(true);
                     self.vulkan_1_2.p_next = self.copies.without(self.head, own.s_type)?.cast_mut();
                     (&raw const *self.vulkan_1_2).cast()
+                }
+                None if chain::find::<vk::PhysicalDeviceHostQueryResetFeatures>(self.head)
+                    .is_some_and(|own| own.host_query_reset == vk::TRUE) =>
+                {
+                    self.head
                 }
                 None => {
                     let s_type = vk::PhysicalDeviceHostQueryResetFeatures::STRUCTURE_TYPE;

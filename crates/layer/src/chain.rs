@@ -2,6 +2,7 @@
 
 use crate::loader::LoaderInfo;
 use ash::vk::{self, BaseInStructure, StructureType, TaggedStructure};
+use inflight_vulkan::extensions;
 use std::ffi::{CStr, c_char, c_void};
 
 /// One of Vulkan's arrays, whose pointer may be null.
@@ -83,16 +84,20 @@ impl Copies {
 /// The structures that usually stand before those which the layer replaces or removes.
 fn size_of_structure(s_type: StructureType) -> Option<usize> {
     macro_rules! sizes {
-        ($($name:ident)*) => { [$((vk::$name::STRUCTURE_TYPE, size_of::<vk::$name>())),*] };
+        ($($module:ident: $($name:ident)*;)*) => {
+            [$($(($module::$name::STRUCTURE_TYPE, size_of::<$module::$name>()),)*)*]
+        };
     }
     let known = sizes! {
-        PhysicalDeviceFeatures2 PhysicalDeviceVulkan11Features PhysicalDeviceVulkan12Features
-        PhysicalDeviceVulkan13Features PhysicalDeviceTimelineSemaphoreFeatures
-        PhysicalDeviceHostQueryResetFeatures PhysicalDeviceSwapchainMaintenance1FeaturesEXT
-        PhysicalDevicePresentIdFeaturesKHR PhysicalDevicePresentWaitFeaturesKHR
-        PhysicalDeviceFrameBoundaryFeaturesEXT TimelineSemaphoreSubmitInfo ProtectedSubmitInfo
-        DeviceGroupSubmitInfo PresentIdKHR PresentRegionsKHR SwapchainPresentFenceInfoEXT
-        SwapchainPresentModeInfoEXT PresentTimesInfoGOOGLE
+        vk: PhysicalDeviceFeatures2 PhysicalDeviceVulkan11Features PhysicalDeviceVulkan12Features
+            PhysicalDeviceVulkan13Features PhysicalDeviceTimelineSemaphoreFeatures
+            PhysicalDeviceHostQueryResetFeatures PhysicalDeviceSwapchainMaintenance1FeaturesEXT
+            PhysicalDevicePresentIdFeaturesKHR PhysicalDevicePresentWaitFeaturesKHR
+            PhysicalDeviceFrameBoundaryFeaturesEXT TimelineSemaphoreSubmitInfo ProtectedSubmitInfo
+            DeviceGroupSubmitInfo PresentIdKHR PresentRegionsKHR SwapchainPresentFenceInfoEXT
+            SwapchainPresentModeInfoEXT PresentTimesInfoGOOGLE;
+        extensions: PhysicalDevicePresentId2FeaturesKHR PhysicalDevicePresentWait2FeaturesKHR
+            PhysicalDevicePresentTimingFeaturesEXT PresentId2KHR;
     };
     let loader = (
         StructureType::LOADER_DEVICE_CREATE_INFO,

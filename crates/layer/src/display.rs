@@ -1,8 +1,10 @@
 //! Asks for a swapchain's display times, with ids of the layer's or with the program's own.
 
+use crate::below::Below;
 use crate::chain::{self, items};
-use crate::device::{Below, Queue};
+use crate::device::Queue;
 use crate::guard::{self, Result};
+use crate::threads;
 use ash::vk;
 use inflight_core::timing::{DisplayTimeSource, FrameId, PresentMode};
 use inflight_vulkan::extensions::{PresentId2KHR, SWAPCHAIN_CREATE_PRESENT_ID_2_KHR};
@@ -14,7 +16,10 @@ const STOP_PAUSE: std::time::Duration = std::time::Duration::from_millis(20);
 
 pub struct Display {
     sources: DisplaySources,
+    /// The one that the swapchain was made with.
     mode: PresentMode,
+    /// Whether the program has switched to a mode in which the source's answers would be wrong.
+    is_suspended: bool,
     /// Made at the first present, when nothing else may use the swapchain.
     watcher: Option<DisplayWatcher>,
     is_stopped: bool,
@@ -45,13 +50,18 @@ impl Display {
                 )
             },
             mode,
+            is_suspended: false,
             watcher: None,
             is_stopped: false,
         }
     }
 
     pub fn source(&self) -> Option<DisplayTimeSource> {
-        self.sources.best(self.mode)
+        self.sources.best(self.mode).filter(|_| !self.is_suspended)
+    }
+
+    pub fn switch_to(&mut self, mode: PresentMode) {
+        self.is_suspended = self.sources.best(mode) != self.sources.best(self.mode);
     }
 
     /// What the swapchain has to be made with.
@@ -72,14 +82,14 @@ impl Display {
     ) -> Result<Option<DisplayTimes>> {
         if self.watcher.is_none() && !self.is_stopped && self.source().is_some() {
             // SAFETY: the caller's promise, and it is stopped before the swapchain is retired or destroyed.
-            self.watcher = unsafe {
+            self.watcher = threads::without_signals(|| unsafe {
                 DisplayWatcher::new(
                     &below.context(queue),
                     &self.sources,
                     swapchain,
                     (self.mode, images),
                 )
-            }?;
+            })?;
         }
         Ok(self.watcher.as_ref().map(|watcher| watcher.times.clone()))
     }
@@ -99,7 +109,7 @@ impl Display {
         let watcher = self
             .watcher
             .as_mut()
-            .filter(|_| info.swapchain_count == 1)?;
+            .filter(|_| info.swapchain_count == 1 && !self.is_suspended)?;
         // SAFETY: the caller's promise.
         let own_id = unsafe {
             match watcher.times.source() {

@@ -1,6 +1,6 @@
 //! Times one queue's batches, each between two command buffers that are recorded once.
 
-use crate::device::Below;
+use crate::below::Below;
 use crate::frames::{Ticket, Timed};
 use ash::vk;
 use inflight_core::timing::millis;

@@ -1,6 +1,6 @@
 //! The functions that the layer puts in the driver's place.
 //!
-//! Each makes the program's own call exactly once, outside [`guard::attempt`], and the rest inside.
+//! Each makes the program's own call whatever else fails, and does the rest inside [`crate::guard::attempt`].
 #![allow(
     unsafe_op_in_unsafe_fn,
     reason = "every function here is a Vulkan entry point or a part of one, and has its contract"
@@ -19,6 +19,7 @@ use crate::device::{DEVICES, INSTANCES};
 use crate::loader::{INTERFACE_VERSION, Negotiation};
 use crate::offered::{ANTI_LAG_UPDATE, AntiLagData, Offered};
 use ash::vk;
+use inflight_vulkan::extensions::PFN_vkWaitForPresent2KHR;
 use std::ffi::{CStr, c_char};
 
 /// The device of a handle, or else a return with the given value. Without it, there is nothing to call.
@@ -73,6 +74,7 @@ unsafe fn device_hook(name: &CStr) -> vk::PFN_vkVoidFunction {
         b"vkDeviceWaitIdle": vk::PFN_vkDeviceWaitIdle = waits::device_wait_idle,
         b"vkGetQueryPoolResults": vk::PFN_vkGetQueryPoolResults = waits::get_query_pool_results,
         b"vkWaitForPresentKHR": vk::PFN_vkWaitForPresentKHR = waits::wait_for_present,
+        b"vkWaitForPresent2KHR": PFN_vkWaitForPresent2KHR = waits::wait_for_present2,
         b"vkAcquireNextImageKHR": vk::PFN_vkAcquireNextImageKHR = waits::acquire,
         b"vkAcquireNextImage2KHR": vk::PFN_vkAcquireNextImage2KHR = waits::acquire2,
         b"vkCreateSwapchainKHR": vk::PFN_vkCreateSwapchainKHR = present::create_swapchain,
@@ -107,8 +109,11 @@ unsafe extern "system" fn get_device_proc_addr(
     name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {
     let own = CStr::from_ptr(name);
-    let below = (device_of!(device, or None).below.get_proc_addr)(device, name);
-    own_function(own).or(below.and(device_hook(own))).or(below)
+    let known = device_of!(device, or None);
+    let below = (known.below.get_proc_addr)(device, name);
+    // A function of an extension that is not enabled has to be null.
+    let offered = own_function(own).filter(|_| known.below.has_anti_lag);
+    offered.or(below.and(device_hook(own))).or(below)
 }
 
 /// What lies below, for the layer's own use: a core function is found under its extension's name too.
@@ -142,7 +147,8 @@ pub unsafe fn negotiate(negotiation: *mut Negotiation) -> vk::Result {
     }
 }
 
-/// Many programs exit without destroying their device. Their last frames are sent from here.
+/// Many programs exit without destroying their device. Their last frames are sent from here, and the
+/// layer's threads leave the driver before that is torn down.
 extern "C" fn at_exit() {
     if !crate::guard::is_forked() {
         DEVICES.all().iter().for_each(|device| device.finish());

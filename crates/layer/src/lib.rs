@@ -6,6 +6,7 @@
 #![allow(unsafe_code, reason = "it is a Vulkan layer")]
 
 mod additions;
+mod below;
 mod chain;
 mod device;
 mod display;
@@ -18,7 +19,9 @@ mod offered;
 mod outlet;
 mod overlay;
 pub mod protocol;
+mod state;
 mod threads;
+mod watch;
 mod windows;
 
 pub use hooks::negotiate;

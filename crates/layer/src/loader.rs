@@ -6,6 +6,7 @@ use crate::protocol::Options;
 use ash::vk::{self, Handle};
 use serde_json::{Value, json};
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 
@@ -85,6 +86,25 @@ impl LoaderChain {
     pub fn advance(&self) {
         // SAFETY: promised to `find`.
         unsafe { (*self.link_info).value = self.below().next.cast() }
+    }
+}
+
+/// What the loader has put where a new instance or device is to go. Its end of the chain reads that,
+/// and a try that fails may have overwritten it.
+#[derive(Clone, Copy)]
+pub struct Seed<H: Copy>(*mut MaybeUninit<H>, MaybeUninit<H>);
+
+impl<H: Copy> Seed<H> {
+    /// # Safety
+    /// `made` can be read and written for as long as the value is used.
+    pub unsafe fn of(made: *mut H) -> Self {
+        // SAFETY: the caller's promise.
+        Self(made.cast(), unsafe { *made.cast() })
+    }
+
+    pub fn restore(self) {
+        // SAFETY: promised to `of`.
+        unsafe { *self.0 = self.1 }
     }
 }
 

@@ -1,8 +1,8 @@
 //! A thread that sends one device's records to the command, so that the program never waits for that.
 
-use crate::device::State;
 use crate::guard::{self, Result};
 use crate::protocol::{FramesAt, Options, STATUS_MARK, Status, UnixStream};
+use crate::state::State;
 use crate::threads;
 use inflight_capture::CsvWriter;
 use inflight_core::timing::FrameRecord;
@@ -17,9 +17,13 @@ use std::time::{Duration, Instant};
 
 /// How often records are sent. The thread polls, so that no frame has to wake it.
 const POLL: Duration = Duration::from_millis(20);
-const STATUS_AGE: Duration = Duration::from_millis(250);
-/// A command that reads nothing for this long is taken for gone. The program's end waits no longer.
+/// How often the totals are sent. Any other news goes at once, since the program may be killed.
+const TOTALS_AGE: Duration = Duration::from_millis(250);
+/// A command that reads nothing for this long is taken for gone.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// The longest that the program's end waits for the last records to be sent.
+const LONGEST_FINISH: Duration = Duration::from_secs(4);
+const FINISH_POLL: Duration = Duration::from_micros(200);
 
 #[derive(Default)]
 struct Shared {
@@ -36,14 +40,14 @@ impl Outlet {
     pub fn start(options: &'static Options, state: Arc<Mutex<State>>) -> Result<Self> {
         let shared = Arc::<Shared>::default();
         let own = shared.clone();
-        let thread = std::thread::Builder::new()
-            .name("inflight".into())
-            .spawn(move || {
-                guard::even_if_off(|| {
-                    serve(options, &state, &own)
-                        .map_err(|error| format!("cannot send its frames: {error}").into())
-                });
-            })?;
+        let send = move || {
+            guard::even_if_off(|| {
+                serve(options, &state, &own)
+                    .map_err(|error| format!("cannot send its frames: {error}").into())
+            });
+        };
+        let builder = std::thread::Builder::new().name("inflight".into());
+        let thread = threads::without_signals(|| builder.spawn(send))?;
         Ok(Self {
             shared,
             thread: Mutex::new(Some(thread)),
@@ -55,13 +59,18 @@ impl Outlet {
         *lock(&self.shared.hud) = Some(hud);
     }
 
-    /// Sends what is left, and ends the thread.
-    pub fn finish(&self) {
+    /// Sends what is left, and ends the thread. Returns whether this call saw it end.
+    pub fn finish(&self) -> bool {
         self.shared.is_ending.store(true, Ordering::Relaxed);
-        if let Some(thread) = lock(&self.thread).take() {
-            thread.thread().unpark();
-            let _ = thread.join();
+        let Some(thread) = lock(&self.thread).take() else {
+            return false;
+        };
+        thread.thread().unpark();
+        let began = Instant::now();
+        while !thread.is_finished() && began.elapsed() < LONGEST_FINISH {
+            std::thread::sleep(FINISH_POLL);
         }
+        thread.is_finished()
     }
 }
 
@@ -82,8 +91,7 @@ fn serve(options: &Options, state: &Mutex<State>, shared: &Shared) -> Result<()>
         let is_ending = shared.is_ending.load(Ordering::Relaxed) || !guard::is_on();
         let status = take(&mut lock(state), &mut records, is_ending);
         let is_due = |(at, old): &(Instant, Status)| {
-            *old != status
-                && (is_ending || at.elapsed() >= STATUS_AGE || old.frames_at != status.frames_at)
+            *old != status && (is_ending || at.elapsed() >= TOTALS_AGE || has_news(old, &status))
         };
         if sent.as_ref().map_or(!records.is_empty(), is_due) {
             let line = [&[STATUS_MARK], &serde_json::to_vec(&status)?[..], b"\n"];
@@ -104,6 +112,15 @@ fn serve(options: &Options, state: &Mutex<State>, shared: &Shared) -> Result<()>
             // A child of a fork may have the socket too, so closing it would not end it.
             return Ok(stream.shutdown(std::net::Shutdown::Both)?);
         }
+    }
+}
+
+/// Whether more than the totals has changed.
+fn has_news(old: &Status, new: &Status) -> bool {
+    *old != Status {
+        frames: old.frames,
+        waits: old.waits.clone(),
+        ..new.clone()
     }
 }
 
@@ -132,4 +149,28 @@ fn facts(status: &Status) -> [(&str, &str); 5] {
         ("device_type", &status.device_type),
         ("driver", &status.driver),
     ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::UnixListener;
+
+    /// As when a signal handler calls `exit` in the middle of one of the layer's calls.
+    #[test]
+    fn the_end_does_not_wait_for_a_lock_that_its_own_thread_holds() -> Result<()> {
+        let socket = std::env::temp_dir().join(format!("inflight-outlet-{}", std::process::id()));
+        let listener = UnixListener::bind(&socket)?;
+        let options = Box::leak(Box::new(Options {
+            socket,
+            ..Options::default()
+        }));
+        let state = Arc::new(Mutex::new(State::new(options, Status::default())?));
+        let _held = lock(&state);
+        let outlet = Outlet::start(options, state.clone())?;
+        let _connection = listener.accept()?;
+        std::fs::remove_file(&options.socket)?;
+        assert!(!outlet.finish());
+        Ok(())
+    }
 }

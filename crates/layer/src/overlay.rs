@@ -1,6 +1,8 @@
 //! Draws the HUD in a submit of its own, between the program's last one and its present.
 
-use crate::device::{Below, Queue};
+use crate::below::Below;
+use crate::device::Queue;
+use crate::threads;
 use crate::windows::Swapchain;
 use ash::vk;
 use inflight_hud::{Detail, Hud};
@@ -10,6 +12,28 @@ use inflight_vulkan::{Context, During as _, Error, Owned};
 const MOST_PASSES: usize = 24;
 /// The longest wait for passes to finish, before the images that they draw to are destroyed.
 const PATIENCE_NANOS: u64 = 2_000_000_000;
+
+/// The create info, changed so that the HUD can be drawn to the swapchain's images, if it can.
+/// `features` are those of their format.
+pub fn drawable(
+    mut info: vk::SwapchainCreateInfoKHR,
+    features: vk::FormatFeatureFlags,
+) -> Option<vk::SwapchainCreateInfoKHR> {
+    use vk::{
+        FormatFeatureFlags as Feature, ImageUsageFlags as Usage, SwapchainCreateFlagsKHR as Flag,
+    };
+    // With a mutable format, the images may have a usage that a view in their own format may not.
+    let has_views =
+        features.contains(Feature::STORAGE_IMAGE) || !info.image_usage.contains(Usage::STORAGE);
+    let can_draw = has_views
+        && features.contains(Feature::COLOR_ATTACHMENT_BLEND)
+        && !info.flags.contains(Flag::PROTECTED);
+    // Every surface allows this usage.
+    info.image_usage |= Usage::COLOR_ATTACHMENT;
+    // The HUD makes a view of every image at once, so each needs its memory before it is acquired.
+    info.flags &= !Flag::DEFERRED_MEMORY_ALLOCATION_EXT;
+    can_draw.then_some(info)
+}
 
 /// A recorded pass. It is submitted again for as long as the picture stays the same.
 struct Pass {
@@ -52,7 +76,7 @@ impl Overlay {
             let pool = below.device.create_command_pool(&info, None);
             Ok(Self {
                 pool: Owned::new(&context, pool.during("vkCreateCommandPool")?),
-                hud: Hud::new(&context, detail)?,
+                hud: threads::without_signals(|| Hud::new(&context, detail))?,
                 passes: Vec::new(),
                 context,
                 queue: queue.handle,
@@ -178,5 +202,38 @@ impl Overlay {
             });
         }
         Ok(Some(self.passes.len() - 1))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use vk::{
+        FormatFeatureFlags as Feature, ImageUsageFlags as Usage, SwapchainCreateFlagsKHR as Flag,
+    };
+
+    #[test]
+    fn images_get_what_the_hud_needs_or_go_without_it() {
+        let changed = |flags, usage, features| {
+            let info = vk::SwapchainCreateInfoKHR::default()
+                .flags(flags)
+                .image_usage(usage);
+            drawable(info, features).map(|own| (own.flags, own.image_usage))
+        };
+        let (blends, copied) = (Feature::COLOR_ATTACHMENT_BLEND, Usage::TRANSFER_DST);
+        assert_eq!(
+            changed(
+                Flag::DEFERRED_MEMORY_ALLOCATION_EXT | Flag::MUTABLE_FORMAT,
+                copied,
+                blends
+            ),
+            Some((Flag::MUTABLE_FORMAT, copied | Usage::COLOR_ATTACHMENT))
+        );
+        assert_eq!(changed(Flag::PROTECTED, copied, blends), None);
+        assert_eq!(
+            changed(Flag::empty(), copied, Feature::COLOR_ATTACHMENT),
+            None
+        );
+        assert_eq!(changed(Flag::MUTABLE_FORMAT, Usage::STORAGE, blends), None);
     }
 }

@@ -71,8 +71,8 @@ impl Features {
     /// has a `PhysicalDeviceVulkan12Features`, the features of Vulkan 1.2 are set there.
     ///
     /// # Safety
-    /// The `p_next` chain of `info` is valid and writable, as `push_next` makes it, and has none of
-    /// the structures that are particular to these features.
+    /// The `p_next` chain of `info` is valid, and has none of the structures that are particular to
+    /// these features. With a feature of Vulkan 1.2 it is also writable, as `push_next` makes it.
     pub unsafe fn enable<R>(
         mut self,
         info: vk::DeviceCreateInfo,
@@ -81,7 +81,7 @@ impl Features {
         let mut link = info.p_next.cast::<vk::BaseOutStructure>().cast_mut();
         // SAFETY: the caller's promise, and each structure's type says what it is.
         unsafe {
-            while !link.is_null() {
+            while !link.is_null() && (self.timeline_semaphore || self.host_query_reset) {
                 if (*link).s_type == vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES {
                     let own = &mut *link.cast::<vk::PhysicalDeviceVulkan12Features>();
                     own.timeline_semaphore |=

@@ -240,6 +240,13 @@ unsafe extern "system" fn create_device(
         let whole = !asked.contains(&name) || asked.contains(&needed);
         require(whole, "an extension lacks one that it depends on");
     }
+    let count = |kind: &vk::StructureType| {
+        crate::chain::kinds(info.p_next)
+            .filter(|own| own == kind)
+            .count()
+    };
+    let is_repeated = FEATURES.iter().any(|kind| count(kind) > 1);
+    require(!is_repeated, "a chain has a structure twice");
     let enabled: Vec<_> = features_in(info.p_next)
         .filter_map(|(name, feature)| (*feature == vk::TRUE).then_some(name))
         .collect();

@@ -2,13 +2,15 @@
 
 use super::device_of;
 use crate::additions::{Additions, Enabled};
+use crate::below::Below;
 use crate::chain;
-use crate::device::{Below, DEVICES, Device, INSTANCES};
+use crate::device::{DEVICES, Device, INSTANCES};
 use crate::guard;
-use crate::loader::LoaderChain;
+use crate::loader::{LoaderChain, Seed};
+use crate::offered::Offered;
 use ash::{ext, khr, vk};
+use inflight_vulkan::extensions::PFN_vkWaitForPresent2KHR;
 use std::ffi::{CStr, c_void};
-use std::sync::Once;
 
 /// Each extension with a core function that the layer calls, and that function's name there.
 #[rustfmt::skip]
@@ -39,7 +41,9 @@ pub unsafe extern "system" fn create(
     let (Some(create), Some(get_proc_addr)) = (create, link.get_device_proc_addr) else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
+    let seed = Seed::of(made);
     let create = |info: &vk::DeviceCreateInfo| {
+        seed.restore();
         std::mem::transmute::<unsafe extern "system" fn(), vk::PFN_vkCreateDevice>(create)(
             physical_device,
             info,
@@ -75,6 +79,10 @@ pub unsafe extern "system" fn create(
         device: ash::Device::load_with(find, *made),
         swapchain: khr::swapchain::DeviceFn::load(find),
         present_wait: khr::present_wait::DeviceFn::load(find),
+        wait_for_present2: std::mem::transmute::<*const c_void, Option<PFN_vkWaitForPresent2KHR>>(
+            find(c"vkWaitForPresent2KHR"),
+        ),
+        has_anti_lag: (Enabled::unchanged(info).extensions).contains(&Offered::AntiLag.name()),
         instance,
         physical_device,
         get_proc_addr,
@@ -85,9 +93,11 @@ pub unsafe extern "system" fn create(
         is_group: group.is_some_and(|group| group.physical_device_count > 1),
     };
     DEVICES.insert(*made, Device::new(below));
-    // After the driver has registered its own handlers, so that this one runs before them.
-    static REGISTERED: Once = Once::new();
-    REGISTERED.call_once(|| _ = libc::atexit(super::at_exit));
+    // Handlers run latest first, and this one has to precede the driver's. It is registered for each
+    // device, since the loader may have loaded the driver anew. Windows ends all threads before that.
+    if cfg!(unix) {
+        libc::atexit(super::at_exit);
+    }
     vk::Result::SUCCESS
 }
 
@@ -97,7 +107,10 @@ pub unsafe extern "system" fn destroy(
 ) {
     let device = device_of!(handle, or Default::default());
     device.finish();
-    device.release();
+    if !device.release() {
+        // A drop would use the device after its end, and in a forked child join threads that it lacks.
+        std::mem::forget(device.clone());
+    }
     DEVICES.remove(handle);
     (device.below.device.fp_v1_0().destroy_device)(handle, allocator);
 }

@@ -1,15 +1,16 @@
 //! Instances, and the features of the extensions that the layer offers.
 
+use crate::below::Instance;
 use crate::chain::{self, names};
-use crate::device::{INSTANCES, Instance};
-use crate::loader::LoaderChain;
+use crate::device::{DEVICES, INSTANCES};
+use crate::loader::{LoaderChain, Seed};
 use crate::offered::{Offered, OneFeature};
 use crate::{guard, outlet};
 use ash::{ext, khr, vk};
 use inflight_vulkan::lock;
 use std::collections::HashMap;
 use std::ffi::{CStr, c_char};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 pub unsafe extern "system" fn create(
     info: *const vk::InstanceCreateInfo,
@@ -27,7 +28,9 @@ pub unsafe extern "system" fn create(
     else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
+    let seed = Seed::of(made);
     let create = |info: &vk::InstanceCreateInfo| {
+        seed.restore();
         loader.advance();
         std::mem::transmute::<unsafe extern "system" fn(), vk::PFN_vkCreateInstance>(create)(
             info, allocator, made,
@@ -125,6 +128,12 @@ pub unsafe extern "system" fn destroy(
     allocator: *const vk::AllocationCallbacks,
 ) {
     if let Some(known) = INSTANCES.remove(instance) {
+        // The loader is about to unload the driver, even if the program has left a device behind.
+        for device in DEVICES.all() {
+            if Arc::ptr_eq(&device.below.instance, &known) {
+                device.finish();
+            }
+        }
         // The connections of surfaces that were never destroyed may be gone already.
         guard::even_if_off(|| {
             Ok(std::mem::ManuallyDrop::new(std::mem::take(&mut *lock(

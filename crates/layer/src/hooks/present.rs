@@ -1,12 +1,13 @@
 //! Swapchains, and presents with the HUD before them.
 
 use super::device_of;
-use crate::chain::{Copies, items};
-use crate::device::{Device, Queue, Watch};
+use crate::chain::{self, Copies, items};
+use crate::device::{Device, Queue};
 use crate::display::Display;
 use crate::frames::{QueueKind, Ticket};
 use crate::guard::{self, Result};
-use crate::overlay::Overlay;
+use crate::overlay::{self, Overlay};
+use crate::watch::Watch;
 use crate::windows::{Swapchain, Windows};
 use crate::{protocol, threads};
 use ash::vk::{self, Handle as _};
@@ -37,6 +38,12 @@ fn present_mode(mode: vk::PresentModeKHR) -> Option<PresentMode> {
     }
 }
 
+/// The mode that a present gives its swapchain at `place`, from then on.
+unsafe fn switched_mode(info: &vk::PresentInfoKHR, place: usize) -> Option<PresentMode> {
+    let modes = chain::find::<vk::SwapchainPresentModeInfoEXT>(info.p_next)?;
+    present_mode(*items(modes.p_present_modes, modes.swapchain_count).get(place)?)
+}
+
 pub unsafe extern "system" fn create_swapchain(
     handle: vk::Device,
     info: *const vk::SwapchainCreateInfoKHR,
@@ -45,17 +52,17 @@ pub unsafe extern "system" fn create_swapchain(
 ) -> vk::Result {
     let (device, mut info) = (device_of!(handle), *info);
     let (functions, mode) = (&device.below.swapchain, present_mode(info.present_mode));
-    let takes_hud = mode.is_some()
-        && !info.flags.contains(vk::SwapchainCreateFlagsKHR::PROTECTED)
-        && !device.below.is_group
-        && device
-            .attempt(|watch| Ok(detail(watch)))
-            .flatten()
-            .is_some();
-    if takes_hud {
-        // Every surface allows this.
-        info.image_usage |= vk::ImageUsageFlags::COLOR_ATTACHMENT;
-    }
+    let with_hud = device
+        .attempt(|watch| {
+            let below = &device.below;
+            let format = (below.instance.raw)
+                .get_physical_device_format_properties(below.physical_device, info.image_format);
+            let is_wanted = detail(watch).is_some() && mode.is_some() && !below.is_group;
+            Ok(overlay::drawable(info, format.optimal_tiling_features).filter(|_| is_wanted))
+        })
+        .flatten();
+    let takes_hud = with_hud.is_some();
+    info = with_hud.unwrap_or(info);
     stop_display_times(&device, info.old_swapchain);
     let mode = mode.unwrap_or(PresentMode::Immediate);
     let display = device.attempt(|_| Ok(Display::new(&device.below, &info, mode)));
@@ -162,7 +169,9 @@ pub unsafe extern "system" fn queue_present(
     let begun = device
         .attempt(|watch| begin(&device, watch, queue, &info))
         .flatten();
-    if let Some(drawn) = begun.as_ref().and_then(|begun| begun.hud_drawn.as_ref()) {
+    let waits = items(info.p_wait_semaphores, info.wait_semaphore_count);
+    let hud_drawn = begun.as_ref().and_then(|begun| begun.hud_drawn);
+    if let Some(drawn) = &hud_drawn {
         (info.p_wait_semaphores, info.wait_semaphore_count) = (drawn, 1);
     }
     info.p_next =
@@ -171,7 +180,14 @@ pub unsafe extern "system" fn queue_present(
     let timed = (begun.as_ref()).and_then(|begun| {
         lock(&begun.display).present(&device.below, begun.ticket.frame, info, call)
     });
-    let result = timed.unwrap_or_else(|| call(&info));
+    let mut result = timed.unwrap_or_else(|| call(&info));
+    if let vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY = result
+        && let Some(drawn) = hud_drawn
+        && give_back(&device, queue, drawn, waits).is_err()
+    {
+        // The specification asks for this where the semaphores cannot be left as they were.
+        result = vk::Result::ERROR_DEVICE_LOST;
+    }
     device.attempt(|watch| {
         let (ended, mut state) = (Instant::now(), lock(&watch.state));
         let call = state.call("vkQueuePresentKHR", began, ended);
@@ -191,17 +207,24 @@ pub unsafe extern "system" fn queue_present(
         if holds {
             watch.hold();
         }
-        match result {
-            // Such a present has not waited for our semaphore, which therefore cannot be used again.
-            vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
-                if begun.hud_drawn.is_some() =>
-            {
-                Err("a present lacked memory".into())
-            }
-            _ => Ok(()),
-        }
+        Ok(())
     });
     result
+}
+
+/// A present that lacks memory must leave the program's semaphores signalled, so that it can be made
+/// again. The HUD's submit has taken them, so this signals them anew.
+unsafe fn give_back(
+    device: &Device,
+    queue: vk::Queue,
+    hud_drawn: vk::Semaphore,
+    taken: &[vk::Semaphore],
+) -> ash::prelude::VkResult<()> {
+    let batch = vk::SubmitInfo::default()
+        .wait_semaphores(std::slice::from_ref(&hud_drawn))
+        .wait_dst_stage_mask(&[vk::PipelineStageFlags::ALL_COMMANDS])
+        .signal_semaphores(taken);
+    (device.below.device).queue_submit(queue, &[batch], vk::Fence::null())
 }
 
 unsafe fn begin(
@@ -217,8 +240,13 @@ unsafe fn begin(
     };
     let image = items(info.p_image_indices, info.swapchain_count)[place];
     let waits = items(info.p_wait_semaphores, info.wait_semaphore_count);
-    let swapchain = &windows.swapchains[index];
+    let swapchain = &mut windows.swapchains[index];
     let display = swapchain.display.clone();
+    if let Some(mode) = switched_mode(info, place) {
+        let mut display = lock(&display);
+        display.switch_to(mode);
+        (swapchain.present_mode, swapchain.display_times) = (mode, display.source());
+    }
     let times = lock(&display).watch(
         &device.below,
         &queue,

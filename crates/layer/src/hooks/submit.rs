@@ -3,10 +3,11 @@
 use super::device_of;
 use super::waits::fence_signal;
 use crate::chain::{self, Copies, items};
-use crate::device::{Device, Queue, State};
+use crate::device::{Device, Queue};
 use crate::frames::{Signal, Submit, Ticket};
 use crate::gpu_timer::Bracket;
 use crate::guard::Result;
+use crate::state::State;
 use ash::vk::{self, Handle as _};
 use inflight_vulkan::lock;
 use std::ffi::c_void;

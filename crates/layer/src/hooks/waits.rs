@@ -6,6 +6,7 @@ use crate::frames::{Signal, Wait};
 use crate::offered::{AntiLagData, MODE_OFF, STAGE_INPUT};
 use crate::protocol::Idle;
 use ash::vk::{self, Handle as _};
+use inflight_vulkan::extensions::PresentWait2InfoKHR;
 use inflight_vulkan::lock;
 use std::ffi::c_void;
 
@@ -152,6 +153,22 @@ pub unsafe extern "system" fn wait_for_present(
     device.wait(
         "vkWaitForPresentKHR",
         || (device.below.present_wait.wait_for_present_khr)(handle, swapchain, id, timeout),
+        |_, report| report(Wait::Present),
+    )
+}
+
+pub unsafe extern "system" fn wait_for_present2(
+    handle: vk::Device,
+    swapchain: vk::SwapchainKHR,
+    info: *const PresentWait2InfoKHR,
+) -> vk::Result {
+    let device = device_of!(handle);
+    let Some(below) = device.below.wait_for_present2 else {
+        return vk::Result::ERROR_UNKNOWN;
+    };
+    device.wait(
+        "vkWaitForPresent2KHR",
+        || below(handle, swapchain, info),
         |_, report| report(Wait::Present),
     )
 }
