@@ -54,6 +54,7 @@ impl DisplayWatcher {
                 (Some(stage), ..) => {
                     Source::PresentTiming(PresentTiming::new(context, swapchain, stage)?)
                 }
+                #[allow(unreachable_code, reason = "a build without Wayland has no such value")]
                 (_, Some(feedback), _) => Source::Wayland(feedback.clone()),
                 (.., DisplayTimeSource::GoogleDisplayTiming) => {
                     Source::Google(GoogleTiming::new(context))
