@@ -28,7 +28,7 @@ pub struct Options {
     /// The paced modes' pacer. All but `inflight` are re-implementations of published rules
     #[arg(long, help_heading = "Pacing", value_name = "NAME", value_parser = one_of(PacerKind::ALL, PacerKind::name))]
     pacer: Option<PacerKind>,
-    /// The GPU idle time, or missed refreshes, that pacing may add, 0 to 50 [default: 1]
+    /// The share of the frame rate that pacing may cost, 0 to 50 [default: 1]
     #[arg(long, help_heading = "Pacing", value_name = "PERCENT", allow_hyphen_values = true, value_delimiter = ',',
         value_parser = within(Settings::BUDGET_PERCENT))]
     pub budget: Vec<f64>,

@@ -86,8 +86,8 @@ metrics! {
         "The time for which a recorded frame is held back before it is submitted.";
     FORECAST_ERROR = "forecast_error_ms", "forecast error", Ms, LOWER, Both, Times(|s| s.summary.forecast_error_ms),
         "How far from the pacer's forecast the GPU finished, either way.";
-    BUDGET_SPENT = "budget_spent", "budget spent", FineShare, LOWER, Both, Number(|s| Some(s.summary.forecast?.spent)),
-        "The share of the throughput that pacing cost over about the last 300 frames.";
+    BUDGET_SPENT = "budget_spent", "budget spent", FineShare, LOWER, Both, Number(|s| s.summary.budget_spent),
+        "The share of the frame rate that pacing cost, against the same loop unpaced.";
     CPU_BUSY_SHARE = "cpu_busy", "CPU in use", Share, NEITHER, Cpu, Number(|s| s.summary.cpu_busy),
         "The share of the time in which the frame thread was not waiting.";
     GPU_IDLE = "gpu_idle", "GPU idle", Share, NEITHER, Gpu, Number(|s| s.summary.gpu_idle),

@@ -4,6 +4,7 @@ use super::snapshot::Snapshot;
 use super::{Action, Step};
 use crate::metrics::{BUDGET_SPENT, FORECAST_ERROR, LATCH_WAIT, PACE_WAIT};
 use crate::timing::Aim;
+use crate::timing::figures::percent_finely;
 use egui::{Rect, Ui};
 use inflight_hud::area::{take_left, take_right};
 use inflight_hud::explain;
@@ -52,7 +53,9 @@ pub fn show(ui: &mut Ui, mut area: Rect, snapshot: &Snapshot, actions: &mut Vec<
             FORECAST_ERROR,
             FORECAST_ERROR.show(summary),
         ));
-        let (spent, budget) = (BUDGET_SPENT.show(summary), settings.budget_percent);
+        // Over the overlay's short span, one missed refresh would look like the whole budget.
+        let spent = percent_finely(Some(forecast.spent));
+        let budget = settings.budget_percent;
         facts.push(("spent", BUDGET_SPENT, format!("{spent} of {budget}%")));
         basis = match forecast.aim {
             Aim::Gpu => "in GPU idle time",
@@ -60,6 +63,9 @@ pub fn show(ui: &mut Ui, mut area: Rect, snapshot: &Snapshot, actions: &mut Vec<
                 "in missed refreshes of the virtual display"
             }
             Aim::Refresh => "in missed refreshes",
+            Aim::UnderRefresh if summary.refresh.and_then(|own| own.variable) == Some(true) => {
+                "Variable refresh: it runs just under the top rate"
+            }
             Aim::UnderRefresh => "No display times: it runs just under the refresh rate",
         };
     }

@@ -215,7 +215,7 @@ impl Run {
             }
             if self.summary.forecast.is_some() {
                 line += &format!(
-                    "; its forecast is off by {}; of late it spent {} of a {}% budget",
+                    "; its forecast is off by {}; it spent {} of a {}% budget",
                     metrics::FORECAST_ERROR.show(self),
                     metrics::BUDGET_SPENT.show(self),
                     self.settings.budget_percent

@@ -135,6 +135,7 @@ pub(super) const COLUMNS: &[(&str, Source)] = &[
     ("asked_variable_refresh", Setting(|s| Count(s.virtual_display.variable.then_some(1)))),
     ("display_lead_ms", Setting(|s| Number(Some(s.virtual_display.lead_ms).filter(|&ms| ms > 0.0)))),
     ("hiccup_seconds", Setting(|s| Number(s.virtual_display.hiccup_seconds))),
+    ("pacing_loss_ms", Frame(|r| Ms(r.pacing_loss_ms))),
     ("phases", Intervals(write_phases)),
     ("gpu_intervals", Intervals(write_gpu)),
     // Always one character, so that a row which is cut anywhere shows it.

@@ -123,7 +123,7 @@ pub fn read(
 
     let finish = |open: Open| {
         let (mut summary, profile) = open.analysis.finish();
-        summary.times.forecast = summary.forecast.filter(|_| has_spent);
+        summary.times.budget_spent = summary.budget_spent.filter(|_| has_spent);
         Series {
             subject: Subject::Setting(open.details),
             summary,

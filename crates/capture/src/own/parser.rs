@@ -41,7 +41,7 @@ places! {
     gpu_begin_ms gpu_end_ms gpu_ms gpu_load_ms gpu_step_ms compose_begin_ms compose_ms clock_error_ms
     upload_begin_ms upload_ms compute_begin_ms compute_ms graphics_begin_ms graphics_ms
     download_begin_ms download_ms
-    phases gpu_intervals forecast_gpu_done_ms pacer_aim budget_spent
+    phases gpu_intervals forecast_gpu_done_ms pacer_aim budget_spent pacing_loss_ms
     mode frames_in_flight images present_mode workload steps asked_cpu_ms asked_gpu_ms
     jitter_percent pacer budget_percent fps_cap refresh_hz asked_frames_in_flight one_queue
     asked_refresh_hz refresh_source variable_refresh display_time_source
@@ -261,6 +261,7 @@ impl table::Parser for Parser {
                 displayed_ms: Some(animation_ms).filter(|&ms| ms != input_ms),
                 spent: row.instant(at.budget_spent).unwrap_or(0.0),
             });
+        times.pacing_loss_ms = row.instant(at.pacing_loss_ms);
         times.clock_error_ms = row.duration(at.clock_error_ms);
         times.done_ms = row.known(at.done_ms, Row::INSTANT);
         times.presented_ms = row.instant(at.presented_ms);

@@ -52,6 +52,7 @@ prop_compose! {
         phases.into_iter().for_each(|(phase, ms)| times.add_phase(phase, ms));
         gpu.into_iter().for_each(|interval| times.add_gpu(interval));
         times.forecast = forecast.map(|(aim, gpu_done_ms, spent)| Forecast { aim, gpu_done_ms, displayed_ms: Some(animation_ms), spent });
+        times.pacing_loss_ms = forecast.map(|(_, _, spent)| spent - 0.5);
         (times.warmup, times.slot, times.image) = (warmup, slot, image);
         (times.input_ms, times.animation_ms, times.done_ms) = (input_ms, animation_ms, done_ms);
         (times.clock_error_ms, times.presented_ms, times.displayed_ms) = (clock_error_ms, presented_ms, displayed_ms);

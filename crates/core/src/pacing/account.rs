@@ -47,6 +47,8 @@ pub struct Account {
     last_ms: Option<(f64, f64)>,
     /// The most that pacing's recent waits can still have cost.
     blame_ms: f64,
+    /// A loss that goes into the next entry.
+    charged_ms: f64,
 }
 
 impl Account {
@@ -60,6 +62,7 @@ impl Account {
             passages: VecDeque::with_capacity(4 * MAX_IMAGES as usize),
             last_ms: None,
             blame_ms: 0.0,
+            charged_ms: 0.0,
         }
     }
 
@@ -89,6 +92,11 @@ impl Account {
         if ms > 0.0 {
             self.blame_ms += ms + self.period_ms;
         }
+    }
+
+    /// Books a loss that the frames' own times do not show.
+    pub fn charge(&mut self, lost_ms: f64) {
+        self.charged_ms += lost_ms;
     }
 
     pub fn finished(&mut self, passage: Passage) {
@@ -142,7 +150,7 @@ impl Account {
             (self.blame_ms - lost_ms).min(MOST_BLAMED_FRAMES * (frame_ms + self.period_ms));
         Some(Entry {
             frame_ms: frame_ms.max(0.0),
-            lost_ms,
+            lost_ms: lost_ms + std::mem::take(&mut self.charged_ms),
             latency_ms: real_ms - record.input_ms,
             unpaced_latency_ms: unpaced.ms(),
         })

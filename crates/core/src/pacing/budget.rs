@@ -17,8 +17,6 @@ const HEAVY_DEBT: std::ops::Range<f64> = 1.0..2.5;
 pub const LEAST_RETURN: f64 = 1.2;
 /// Where pacing gains nothing, this share of the rate is still earned, so that it is tried again.
 const LEAST_EARNED: f64 = 0.001;
-/// The gain is measured only while at least this share of each wait is afforded.
-const LEAST_TELLING: f64 = 0.25;
 /// The frames over which the frame time is averaged.
 const FRAME_TIME_FRAMES: f64 = 32.0;
 const GAIN_FRAMES: f64 = 100.0;
@@ -29,7 +27,7 @@ pub struct Budget {
     /// The means of the frame time and of the loss, over a horizon.
     slow_frame_ms: f64,
     lost_ms: f64,
-    /// The means of the latency unpaced, and of how much less it is with pacing in full.
+    /// The means of the latency unpaced, and of how much less it is with pacing.
     unpaced_latency_ms: f64,
     gained_ms: f64,
     frames: f64,
@@ -50,7 +48,8 @@ impl Budget {
         }
     }
 
-    pub fn book(&mut self, entry: Entry) {
+    /// The entry's loss is taken from the balance `caution` times.
+    pub fn book(&mut self, entry: &Entry, caution: f64) {
         let (frame_ms, affordable) = (entry.frame_ms, self.affordable());
         self.frames = (self.frames + 1.0).min(HORIZON_FRAMES);
         blend(
@@ -59,14 +58,17 @@ impl Budget {
             1.0 / self.frames.min(FRAME_TIME_FRAMES),
         );
         blend(&mut self.slow_frame_ms, frame_ms, 1.0 / self.frames);
-        self.lost_ms += (entry.lost_ms - self.lost_ms) * self.loss_weight();
+        // One early accident is not a rate.
+        let loss_weight = 1.0 / self.frames.max(HORIZON_FRAMES / 2.0);
+        blend(&mut self.lost_ms, entry.lost_ms, loss_weight);
         let weight = 1.0 / self.frames.min(GAIN_FRAMES);
         blend(
             &mut self.unpaced_latency_ms,
             entry.unpaced_latency_ms,
             weight,
         );
-        if affordable >= LEAST_TELLING {
+        // Without waits there is no gain to measure, and the last one stands.
+        if affordable > 0.0 {
             blend(
                 &mut self.gained_ms,
                 entry.unpaced_latency_ms - entry.latency_ms,
@@ -76,16 +78,10 @@ impl Budget {
         let worth =
             self.gained_ms / (LEAST_RETURN * self.unpaced_latency_ms).max(f64::MIN_POSITIVE);
         let earned_ms = worth.max(LEAST_EARNED).min(self.share) * frame_ms;
-        let balance_ms = self.balance_ms + earned_ms - entry.lost_ms;
+        let balance_ms = self.balance_ms + earned_ms - caution * entry.lost_ms;
         self.balance_ms = balance_ms
             .min(MOST_SAVED * self.horizon_ms())
             .max(-MOST_OWED * self.horizon_ms());
-    }
-
-    /// Books a loss that is no frame's.
-    pub fn charge(&mut self, lost_ms: f64) {
-        self.balance_ms -= lost_ms;
-        self.lost_ms += lost_ms * self.loss_weight();
     }
 
     /// Whether pacing has lowered the latency of late.
@@ -123,11 +119,6 @@ impl Budget {
         } else {
             0.0
         }
-    }
-
-    /// One early accident is not a rate.
-    fn loss_weight(&self) -> f64 {
-        1.0 / self.frames.max(HORIZON_FRAMES / 2.0)
     }
 
     fn horizon_ms(&self) -> f64 {

@@ -22,8 +22,11 @@ pub(super) trait Controller: Send {
     fn displayed(&mut self, _frame: FrameId, _displayed_ms: f64) {}
     /// Says, before each plan, what is known of the display.
     fn set_display(&mut self, _timing: Option<DisplayTiming>) {}
-    /// Gives a whole record, and says how long the display held its frame up.
-    fn recorded(&mut self, _record: &FrameRecord, _blocked_ms: f64) {}
+    /// Gives a whole record, and says how long the display held its frame up. Returns the time that
+    /// pacing lost in that frame, if the rule keeps an account.
+    fn recorded(&mut self, _record: &FrameRecord, _blocked_ms: f64) -> Option<f64> {
+        None
+    }
 
     /// When a frame that was recorded by `recorded_ms` should read input again and be submitted.
     fn latch_ms(&self, recorded_ms: f64, _now_ms: f64) -> f64 {

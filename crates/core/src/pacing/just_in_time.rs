@@ -16,6 +16,9 @@ use crate::timing::{FrameId, FrameRecord, GpuInterval, LoopConfig, Phase, Queue}
 const START_PART_WHEN_LATCHING: f64 = 0.25;
 /// Under a display whose refreshes cannot be aimed at, the part of the budget by which frames are slower than it.
 const UNDER_REFRESH_PART: f64 = 0.8;
+/// Queues that work at once slow each other down. Pacing changes by how much, and the account cannot
+/// see that, so with several queues a loss counts this many times.
+const SEVERAL_QUEUES_CAUTION: f64 = 2.0;
 /// A margin for what no history shows: a late wake-up, a slow submit.
 const LEAST_NOISE_MS: f64 = 0.001;
 /// The weight of one frame in the means that decide what frames are aimed at.
@@ -89,6 +92,13 @@ impl JustInTime {
         }
     }
 
+    fn caution(&self) -> f64 {
+        match self.pipeline.has_several_queues() {
+            true => SEVERAL_QUEUES_CAUTION,
+            false => 1.0,
+        }
+    }
+
     /// Starting later saves latency while the GPU is still busy, and costs time once it is not. These
     /// are the odds of the second at which the trade stops being worth it.
     fn most_odds(&self) -> f64 {
@@ -133,7 +143,7 @@ impl JustInTime {
         };
         let risk = self
             .budget
-            .risk(part, self.start_noise_ms, self.most_odds());
+            .risk(part / self.caution(), self.start_noise_ms, self.most_odds());
         let need = self.handover(now_ms, risk, self.pipeline.cpu_noise_ms())?;
         let pipeline = &self.pipeline;
         let due_ms =
@@ -157,16 +167,22 @@ impl JustInTime {
         let cost_ms = pipeline.cpu_ms(0) + pipeline.extra_lead_ms(0) + pipeline.gpu_ms(0);
         let noise_ms = hypot(pipeline.cpu_noise_ms(), pipeline.gpu_noise_ms());
         let target = refresh.aim(now_ms, pipeline.ends_ms(), cost_ms, noise_ms)?;
+        // With one frame in flight, the GPU also waits for each frame's CPU work.
+        let gap_ms = |nth| match self.config.depth {
+            1 => self.tail_ms + pipeline.cpu_ms(nth) + pipeline.extra_lead_ms(nth),
+            _ => 0.0,
+        };
         // A frame's GPU work may have to begin early for the sake of a longer one after it.
         let handover_ms = |ahead: usize| {
-            let mut work_ms = pipeline.gpu_ms(ahead) - pipeline.busiest_ms(ahead);
+            let mut work_ms = pipeline.gpu_ms(ahead) - pipeline.busiest_ms(ahead) - gap_ms(ahead);
             let later = (ahead..=LOOK_AHEAD).map(|nth| {
-                work_ms += pipeline.busiest_ms(nth);
+                work_ms += gap_ms(nth) + pipeline.busiest_ms(nth);
                 target.ready_ms + nth as f64 * target.cadence_ms - work_ms
             });
             later.fold(f64::INFINITY, f64::min)
         };
-        let for_next_gpu_ms = handover_ms(1) - pipeline.busiest_ms(0) - pipeline.extra_lead_ms(0);
+        let for_next_gpu_ms =
+            handover_ms(1) - gap_ms(1) - pipeline.busiest_ms(0) - pipeline.extra_lead_ms(0);
         self.planned.latest_submit_ms = self.latest_submit_ms(handover_ms).min(for_next_gpu_ms);
         let submit_ms =
             (handover_ms(0) - pipeline.extra_lead_ms(0)).min(self.planned.latest_submit_ms);
@@ -315,7 +331,7 @@ impl Controller for JustInTime {
         }
     }
 
-    fn recorded(&mut self, record: &FrameRecord, blocked_ms: f64) {
+    fn recorded(&mut self, record: &FrameRecord, blocked_ms: f64) -> Option<f64> {
         let own = record.phases().iter().filter(|(phase, _)| !phase.is_wait());
         let tail_ms = own.map(|&(_, ms)| ms).sum::<f64>() - record.before_submit_ms(Phase::Work);
         blend(&mut self.tail_ms, tail_ms, MEAN_WEIGHT);
@@ -327,12 +343,10 @@ impl Controller for JustInTime {
                 0.0
             }
         };
-        if let Some(entry) = self
-            .account
-            .enter(record, &self.pipeline.queues.overheads, lead_ms)
-        {
-            self.budget.book(entry);
-        }
+        let overheads = &self.pipeline.queues.overheads;
+        let entry = self.account.enter(record, overheads, lead_ms)?;
+        self.budget.book(&entry, self.caution());
+        Some(entry.lost_ms)
     }
 
     fn set_display(&mut self, timing: Option<DisplayTiming>) {
@@ -361,7 +375,7 @@ impl Controller for JustInTime {
             && refresh.displayed(frame, displayed_ms)
         {
             // The account took it for the compositor's doing, but it came of probing the lead.
-            self.budget.charge(refresh.period_ms);
+            self.account.charge(refresh.period_ms);
         }
     }
 }

@@ -63,12 +63,10 @@ impl LinearPredictor {
             ((value - self.mean) / error) as f32,
         );
         let kept = (1.0 - 1.0 / MEMORY) as f32;
-        for (lag, row) in self.products.iter_mut().enumerate() {
-            for (product, other) in row.iter_mut().zip(inputs) {
-                *product = kept * *product + inputs[lag] * other;
-            }
-            self.targets[lag] = kept * self.targets[lag] + inputs[lag] * target;
+        for (row, &input) in self.products.iter_mut().zip(&inputs) {
+            accumulate(row, kept, input, &inputs);
         }
+        accumulate(&mut self.targets, kept, target, &inputs);
         let first = self.seen as usize * STEPS % LAGS;
         for (lag, row) in (first..).zip(&self.products[first..first + STEPS]) {
             let pull = PRIOR_STRENGTH * (PRIOR - self.weights[lag]);
@@ -97,7 +95,14 @@ impl LinearPredictor {
     }
 }
 
+fn accumulate(sums: &mut Vector, kept: f32, factor: f32, inputs: &Vector) {
+    for (sum, input) in sums.iter_mut().zip(inputs) {
+        *sum = kept * *sum + factor * input;
+    }
+}
+
 /// In four lanes, so that the additions do not all wait for each other.
+#[inline]
 fn dot(a: &Vector, b: &Vector) -> f32 {
     let mut lanes = [0.0; 4];
     for (a, b) in a.as_chunks::<4>().0.iter().zip(b.as_chunks::<4>().0) {

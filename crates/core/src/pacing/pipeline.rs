@@ -47,6 +47,10 @@ impl Pipeline {
         self.work[GRAPHICS].seen() >= FRAMES_TO_LEARN
     }
 
+    pub fn has_several_queues(&self) -> bool {
+        self.stages().count() > 1
+    }
+
     pub fn has_marks(&self) -> bool {
         self.marks.are_any()
     }

@@ -16,7 +16,7 @@ use crate::timing::{
     Span,
 };
 use std::collections::VecDeque;
-use submits::Submits;
+use submits::{Matched, Submits};
 
 /// The most records that are kept, those still open included. Beyond that the oldest are lost.
 const CAPACITY: usize = 128;
@@ -215,8 +215,9 @@ impl Tracker {
     pub fn progressed(&mut self, parts: &[GpuInterval]) {
         let mut open = self.frames.range(self.whole..);
         let running = open.find(|frame| frame.awaits_queue[Queue::Graphics as usize]);
-        if running.is_some_and(|frame| frame.controlled) {
-            self.controller.progressed(parts);
+        if let Some(frame) = running.filter(|frame| frame.controlled) {
+            let matched = self.submits.match_parts(frame.record.frame, parts);
+            self.controller.progressed(matched.parts);
         }
     }
 
@@ -270,18 +271,18 @@ impl Tracker {
             record.add_gpu(interval);
         }
         if frame.controlled {
-            let (extra_lead_ms, least_delay_ms) = match queue {
-                Queue::Graphics => self.submits.take(record.frame, report.intervals),
-                _ => (0.0, None),
+            let matched = match queue {
+                Queue::Graphics => self.submits.match_parts(record.frame, report.intervals),
+                _ => Matched::alone(report.intervals),
             };
             self.controller.finished(&Execution {
                 queue,
-                parts: report.intervals,
+                parts: matched.parts,
                 done_ms: report.done_ms,
                 is_seen_late: (0.0..JUST_LOOKED_MS)
                     .contains(&(report.done_ms - self.busy_until_ms)),
-                extra_lead_ms,
-                least_delay_ms,
+                extra_lead_ms: matched.extra_lead_ms,
+                least_delay_ms: matched.least_delay_ms,
             });
         }
         Some(record)
@@ -348,7 +349,7 @@ impl Tracker {
             // The model has moved on from the setup of a frame that was in flight at a restart.
             if frame.controlled {
                 let blocked_ms = self.display.observe(&mut frame.record);
-                self.controller.recorded(&frame.record, blocked_ms);
+                frame.record.pacing_loss_ms = self.controller.recorded(&frame.record, blocked_ms);
             } else {
                 self.display.describe(&mut frame.record);
             }

@@ -45,6 +45,9 @@ pub struct FrameRecord {
     pub animation_ms: f64,
     /// Set by our pacer, once it has seen enough frames.
     pub forecast: Option<Forecast>,
+    /// Set by our pacer: how much later this frame followed the last than it would have unpaced.
+    /// It is negative where the loop catches up.
+    pub pacing_loss_ms: Option<f64>,
     /// How far the GPU's instants may be off.
     pub clock_error_ms: Option<f64>,
     /// When the CPU saw that the GPU had finished.
@@ -74,6 +77,7 @@ impl FrameRecord {
             input_ms: begin_ms,
             animation_ms: begin_ms,
             forecast: None,
+            pacing_loss_ms: None,
             clock_error_ms: None,
             done_ms: begin_ms,
             presented_ms: None,

@@ -66,6 +66,8 @@ pub struct Summary {
     pub forecast_error_ms: Option<Distribution>,
     /// The pacer's forecast for the last frame.
     pub forecast: Option<Forecast>,
+    /// The share of the frame rate that pacing cost.
+    pub budget_spent: Option<f64>,
     /// The share of the time in which the frame thread was not waiting.
     pub cpu_busy: Option<f64>,
     /// The share of the time in which the GPU had nothing to do.
@@ -107,6 +109,7 @@ pub struct Statistics {
     display_latency: Samples,
     forecast_error: Samples,
     forecast: Option<Forecast>,
+    pacing_loss_ms: Option<f64>,
     refreshes: Refreshes,
     phases_ms: [f64; Phase::ALL.len()],
     overlap: Overlap,
@@ -169,6 +172,9 @@ impl Statistics {
         self.input_latency.extend(record.input_latency_ms());
         self.display_latency.extend(record.display_latency_ms());
         self.forecast = record.forecast;
+        if let Some(loss_ms) = record.pacing_loss_ms {
+            *self.pacing_loss_ms.get_or_insert(0.0) += loss_ms;
+        }
         let done = record.forecast.zip(record.gpu_done_ms());
         self.forecast_error
             .extend(done.map(|(forecast, done_ms)| (done_ms - forecast.gpu_done_ms).abs()));
@@ -243,6 +249,10 @@ impl Statistics {
             queue_wait_ms: mean_ms(Phase::QueueWait),
             forecast_error_ms: self.forecast_error.distribution(),
             forecast: self.forecast,
+            // Captures of format version 1 have only the pacer's last word.
+            budget_spent: (self.pacing_loss_ms)
+                .and_then(|loss_ms| share(loss_ms.max(0.0), wall_ms))
+                .or(self.forecast.map(|forecast| forecast.spent)),
             cpu_busy,
             gpu_idle: gpu_busy.map(|busy| 1.0 - busy),
             overlap: self.overlap.share(),

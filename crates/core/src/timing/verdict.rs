@@ -143,7 +143,7 @@ fn pacing_cost(summary: &Summary) -> Option<f64> {
     summary
         .forecast
         .filter(|forecast| forecast.aim == Aim::Gpu)
-        .map(|forecast| forecast.spent)
+        .and(summary.budget_spent)
 }
 
 #[cfg(test)]

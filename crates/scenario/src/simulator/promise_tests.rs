@@ -59,15 +59,14 @@ impl Case {
         }
     }
 
-    /// The summary, and the mean of the shares that the pacer said it had spent.
-    fn run(&self, mode: Mode) -> (Summary, f64) {
+    fn run(&self, mode: Mode) -> Summary {
         let mut simulator = Simulator::new(Settings {
             mode,
             ..self.settings
         })
         .expect("valid settings");
         let (script, mut statistics) = (Script::new(Length::Unlimited), Statistics::default());
-        let (mut slowdown, mut spent) = (1.0, 0.0);
+        let mut slowdown = 1.0;
         for step in 0..FRAMES {
             let (mut load, free_ms) = (self.load(step), simulator.machine.gpu_free_ms);
             load.gpu_ms *= slowdown;
@@ -79,22 +78,22 @@ impl Case {
                 slowdown = f64::clamp(slowdown + idle_ms / 1e3, 1.0, MOST_SLOWDOWN);
             }
             while let Some(record) = simulator.tracker.pop() {
-                spent += record.forecast.map_or(0.0, |forecast| forecast.spent);
                 statistics.push(&record);
             }
         }
-        (statistics.summary(), spent / FRAMES as f64)
+        statistics.summary()
     }
 
     /// How many points it loses beyond the budget, or the promise that it breaks.
     fn check(&self) -> Result<f64, String> {
-        let ((unpaced, _), (paced, spent)) = (self.run(Mode::Fences), self.run(self.settings.mode));
+        let (unpaced, paced) = (self.run(Mode::Fences), self.run(self.settings.mode));
         let fps = |summary: &Summary| summary.fps.unwrap_or(0.0);
         let latency_ms = |summary: &Summary| {
             let latency = summary.display_latency_ms.or(summary.input_latency_ms);
             latency.map_or(f64::NAN, |latency| latency.mean)
         };
-        let (lost, spent) = (100.0 * (1.0 - fps(&paced) / fps(&unpaced)), 100.0 * spent);
+        let lost = 100.0 * (1.0 - fps(&paced) / fps(&unpaced));
+        let spent = 100.0 * paced.budget_spent.unwrap_or(f64::NAN);
         let gained = 100.0 * (1.0 - latency_ms(&paced) / latency_ms(&unpaced));
         let fewer_are_late = paced.missed_refreshes < unpaced.missed_refreshes || lost < -SLACK;
         // Under a cap, latency also depends on where the starts happen to fall between two refreshes.
@@ -262,9 +261,10 @@ fn a_frame_of_several_submits_starts_early_enough_for_its_last() {
     );
 }
 
-/// A steady 1 + 4 ms on a clock of its own, where only completions are seen, and each a little late.
-#[test]
-fn completion_times_alone_are_enough() -> Result<(), ConfigError> {
+/// Paces a steady 1 + 4 ms on a model of its own, whose GPU leaves gaps between a frame's `parts`. With
+/// no parts, only completions are seen. Returns the last frame's latency and the time that pacing lost.
+fn steady(parts: usize) -> Result<(f64, f64), ConfigError> {
+    const GAP_MS: f64 = 0.03;
     let mut tracker = Tracker::new(Default::default())?;
     let (mut machine, mut latency_ms) = (Machine::default(), 0.0);
     for frame in (0..1000).map(FrameId) {
@@ -275,21 +275,36 @@ fn completion_times_alone_are_enough() -> Result<(), ConfigError> {
         machine.now_ms += 1.0;
         tracker.end_phase(Phase::Work, machine.now_ms);
         tracker.submitted(Queue::Graphics);
-        machine.gpu_free_ms = machine.gpu_free_ms.max(machine.now_ms + 0.03) + 4.0;
+        let begin_ms = machine.gpu_free_ms.max(machine.now_ms + GAP_MS);
+        let part_ms = 4.0 / parts as f64;
+        machine.parts.extend((0..parts).map(|nth| {
+            let begin_ms = begin_ms + nth as f64 * part_ms + GAP_MS;
+            GpuInterval::new(Queue::Graphics, Some(begin_ms), part_ms - GAP_MS)
+        }));
+        machine.gpu_free_ms = begin_ms + 4.0;
         latency_ms = machine.gpu_free_ms - (machine.now_ms - 1.0);
-        let end_ms = machine.gpu_free_ms + 0.1;
         machine.in_flight.push_back(InFlight {
             frame,
-            parts: 0,
-            end_ms,
+            parts,
+            // The CPU wakes a little late.
+            end_ms: machine.gpu_free_ms + 0.1,
             displayed_ms: None,
         });
         tracker.pop();
     }
-    assert!(
-        machine.gpu_free_ms < 4010.0 && latency_ms < 5.4,
-        "{latency_ms} ms by {}",
-        machine.gpu_free_ms
-    );
+    Ok((latency_ms, machine.gpu_free_ms - 4000.0))
+}
+
+#[test]
+fn completion_times_alone_are_enough() -> Result<(), ConfigError> {
+    let (latency_ms, lost_ms) = steady(0)?;
+    assert!(latency_ms < 5.4 && lost_ms < 10.0, "{latency_ms} {lost_ms}");
+    Ok(())
+}
+
+#[test]
+fn gaps_between_a_frames_parts_are_not_put_down_to_pacing() -> Result<(), ConfigError> {
+    let (latency_ms, lost_ms) = steady(8)?;
+    assert!(latency_ms < 5.2 && lost_ms < 10.0, "{latency_ms} {lost_ms}");
     Ok(())
 }

@@ -144,12 +144,16 @@ impl Program {
 
     /// The number of dispatches that take `gpu_ms`.
     fn calibrate(&self, gpu_ms: f64) -> Result<u32> {
-        let mut dispatches = 8.0;
-        for _ in 0..100 {
-            let (commands, began) = (self.record(dispatches as u32), Instant::now());
-            self.queue.submit([commands]).ok_or("the submit failed")?;
+        // Several frames at once, so that the launch and the wake-up hardly count.
+        const BATCH: usize = 16;
+        let mut dispatches: f64 = 8.0;
+        for _ in 0..12 {
+            let frames = [(); BATCH].map(|()| self.record(dispatches as u32));
+            let began = Instant::now();
+            self.queue.submit(frames).ok_or("the submit failed")?;
             self.device.poll(wgpu::PollType::wait_indefinitely())?;
-            dispatches = f64::max(dispatches * (gpu_ms / millis(began.elapsed())).sqrt(), 1.0);
+            let frame_ms = millis(began.elapsed()) / BATCH as f64;
+            dispatches = (dispatches * gpu_ms / frame_ms).round().max(1.0);
         }
         Ok(dispatches as u32)
     }
