@@ -31,7 +31,7 @@ pub struct Arguments {
     /// Start at a lesson, 1 to 7, or at a step such as 2.3. In the window, L starts them too
     #[arg(
         long,
-        value_name = "N",
+        value_name = "N[.STEP]",
         allow_hyphen_values = true,
         conflicts_with = "load"
     )]

@@ -12,8 +12,8 @@ const NEEDS: [(&str, &str); 3] = [
     ("study", "all --quick"),
     ("analyze", "frames.csv"),
 ];
-/// The names that the help gives to values that are neither numbers nor one of a list.
-const TEXTS: [&str; 4] = ["FILE", "EXT", "NAME|INDEX", "NAME|ID"];
+/// What the help's name for a value contains, if that value is no plain number.
+const TEXTS: [&str; 5] = ["FILE", "EXT", "NAME", "KEY", "["];
 const INPUTS: [&str; 2] = ["--load", "--shader"];
 
 struct Flag {
@@ -77,7 +77,7 @@ fn refusal(flag: &Flag, value: &str) -> (String, u64) {
 #[test]
 fn every_number_out_of_range_gets_exit_2_and_the_range() {
     let mut numbers = flags();
-    numbers.retain(|flag| !TEXTS.contains(&flag.value.as_str()));
+    numbers.retain(|flag| !TEXTS.iter().any(|text| flag.value.contains(text)));
     assert!(numbers.len() > 30, "the help was not understood");
     let (usage, slowest_ms) = (include_str!("../../docs/usage.md"), AtomicU64::new(0));
     for_each(numbers, |flag| {
