@@ -87,6 +87,11 @@ mod system {
                             }
                             let _ = report.send(Ok(()));
                             let _ = to_do.recv().map(|task| task(event_loop));
+                            // A thread that ends runs the destructors of its thread-local values.
+                            // NVIDIA's driver leaves one behind whose code it has unloaded.
+                            loop {
+                                std::thread::park();
+                            }
                         }
                         Err(error) => drop(report.send(Err(error))),
                     },

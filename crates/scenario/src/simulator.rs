@@ -195,18 +195,14 @@ impl Machine {
     }
 
     fn wait_until_in_flight(&mut self, most: usize, tracker: &mut Tracker) {
-        self.catch_up(tracker);
+        self.report_finished(tracker);
         while self.in_flight.len() > most {
             self.now_ms = self.in_flight[0].end_ms;
-            self.catch_up(tracker);
+            self.report_finished(tracker);
         }
     }
-}
 
-impl Clock for Machine {
-    type Error = Infallible;
-
-    fn catch_up(&mut self, tracker: &mut Tracker) -> f64 {
+    fn report_finished(&mut self, tracker: &mut Tracker) {
         while let Some(finished) =
             (self.in_flight).pop_front_if(|frame| frame.end_ms <= self.now_ms)
         {
@@ -219,11 +215,23 @@ impl Clock for Machine {
             tracker.displayed(finished.frame, finished.displayed_ms);
             self.parts.drain(..finished.parts);
         }
+    }
+
+    fn report_progress(&self, tracker: &mut Tracker) {
         if let Some(running) = self.in_flight.front().filter(|_| tracker.wants_progress()) {
             let is_done =
                 |part: &GpuInterval| part.span().is_some_and(|span| span.end_ms <= self.now_ms);
             tracker.progressed(&self.parts[..self.parts[..running.parts].partition_point(is_done)]);
         }
+    }
+}
+
+impl Clock for Machine {
+    type Error = Infallible;
+
+    fn catch_up(&mut self, tracker: &mut Tracker) -> f64 {
+        self.report_finished(tracker);
+        self.report_progress(tracker);
         self.now_ms
     }
 

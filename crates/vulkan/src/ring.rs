@@ -247,7 +247,7 @@ impl<T> FrameRing<T> {
             .as_ref()
             .filter(|_| running.spans > 0)?;
         // SAFETY: the frame is pending, and has these spans.
-        let ended = unsafe { queries.peek(&mut stamps[..running.spans]) };
+        let ended = unsafe { queries.peek(&mut stamps[..running.spans]) }?;
         let (frame, times) = (
             &mut self.finished[FINISHED_KEPT],
             (running.submitted, Instant::now()),

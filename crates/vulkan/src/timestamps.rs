@@ -11,8 +11,10 @@ use std::ops::Range;
 /// The most timed spans in a frame. Each submit is one, and each [`super::Frame::split_span`] adds one.
 pub const MAX_SPANS: usize = inflight_core::timing::MAX_PARTS + 8;
 
-/// A reset costs the GPU more than the stamps do, so one serves many frames.
-const QUERIES: u32 = 256 + 2 * MAX_SPANS as u32;
+/// A reset costs the GPU more than the stamps do, so one serves many frames. It clears the half of the
+/// pool that is not in use, so that a running frame's queries never hold old stamps.
+const HALF: u32 = 256 + 2 * MAX_SPANS as u32;
+const QUERIES: u32 = 2 * HALF;
 
 type Results = [[u64; 2]; MAX_SPANS];
 const UNKNOWN: Results = [[0; 2]; MAX_SPANS];
@@ -23,7 +25,7 @@ const UNKNOWN: Results = [[0; 2]; MAX_SPANS];
 /// has finished, [take](Self::take) the stamps and give them to a [`GpuClock`](crate::GpuClock).
 pub struct Timestamps {
     queries: Owned<vk::QueryPool>,
-    /// No query from here on has been written since the last reset.
+    /// The query after the last frame's. It is 0 only until the first frame has been taken.
     unused: u32,
     /// A queue that only transfers cannot reset queries.
     reset_on_host: bool,
@@ -46,7 +48,7 @@ impl Timestamps {
         let only_transfers = context.only_transfers();
         Ok(Self {
             queries,
-            unused: QUERIES,
+            unused: 0,
             reset_on_host: only_transfers,
             copy: (context.is_software() && !only_transfers)
                 .then(|| readback_buffer(context))
@@ -61,8 +63,9 @@ impl Timestamps {
 
     /// The first query of the frame.
     fn first(&self) -> u32 {
-        let has_room = self.unused + 2 * MAX_SPANS as u32 <= QUERIES;
-        if has_room { self.unused } else { 0 }
+        let end = self.unused.next_multiple_of(HALF);
+        let has_room = self.unused + 2 * MAX_SPANS as u32 <= end;
+        if has_room { self.unused } else { end % QUERIES }
     }
 
     /// Makes the frame's queries ready to be written.
@@ -75,13 +78,18 @@ impl Timestamps {
             // SAFETY: the memory is mapped and aligned, and the previous frame has finished with it.
             unsafe { copy.bytes.cast::<Results>().write(UNKNOWN) };
         }
+        let (first, count) = match self.first() {
+            _ if self.unused == 0 => (0, QUERIES),
+            0 => (HALF, HALF),
+            HALF => (0, HALF),
+            _ => return,
+        };
         // SAFETY: the previous frame has finished, and without the feature for a reset on
         // the host, a transfer queue gets no stamps.
         unsafe {
-            match (self.first(), self.reset_on_host) {
-                (0, true) => device.reset_query_pool(*self.queries, 0, QUERIES),
-                (0, false) => device.cmd_reset_query_pool(commands, *self.queries, 0, QUERIES),
-                _ => {}
+            match self.reset_on_host {
+                true => device.reset_query_pool(*self.queries, first, count),
+                false => device.cmd_reset_query_pool(commands, *self.queries, first, count),
             }
         }
     }
@@ -151,19 +159,19 @@ impl Timestamps {
         results
     }
 
-    /// Reads the first stamps of a frame that is still running. Returns how many of the spans have ended.
+    /// Reads the first stamps of a frame that is still running. Returns how many of the spans have ended,
+    /// or `None` for the first frame, whose queries may not have been reset yet.
     ///
     /// # Safety
     /// The frame has been submitted, and writes at least as many spans as `stamps` has room for.
-    pub unsafe fn peek(&self, stamps: &mut [[u64; 2]]) -> usize {
-        // Until its reset has run, the queries still hold an earlier frame's stamps.
-        if self.first() == 0 && self.copy.is_none() && !self.reset_on_host {
-            return 0;
+    pub unsafe fn peek(&self, stamps: &mut [[u64; 2]]) -> Option<usize> {
+        if self.unused == 0 {
+            return None;
         }
         stamps.fill([0; 2]);
         // SAFETY: the caller's promise.
         unsafe { self.read(stamps) };
-        stamps.iter().take_while(|span| !span.contains(&0)).count()
+        Some(stamps.iter().take_while(|span| !span.contains(&0)).count())
     }
 
     /// Leaves those stamps as they are that have not been written. Zeros count as unknown.

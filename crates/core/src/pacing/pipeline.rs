@@ -28,6 +28,8 @@ pub struct Pipeline {
     used: [bool; QUEUES],
     marks: Marks,
     progress: Option<Progress>,
+    /// Whether the running frame's marks can be seen. Only then does their absence mean anything.
+    is_watched: bool,
 }
 
 impl Pipeline {
@@ -40,6 +42,7 @@ impl Pipeline {
             used: [false; QUEUES],
             marks: Marks::new(),
             progress: None,
+            is_watched: false,
         }
     }
 
@@ -62,13 +65,14 @@ impl Pipeline {
 
     pub fn progressed(&mut self, parts: &[GpuInterval]) {
         self.progress = Progress::of(parts);
+        self.is_watched = self.progress.is_some() || parts.is_empty();
     }
 
     pub fn finished(&mut self, done: &Execution) {
         let work = &self.work[done.queue as usize];
         let expected_ms = (work.seen() > 0).then(|| work.predict(self.queues.on_graphics().start));
         if done.queue == Queue::Graphics {
-            self.progress = None;
+            (self.progress, self.is_watched) = (None, false);
             expected_ms
                 .into_iter()
                 .for_each(|ms| self.marks.learn(done.parts, ms));
@@ -149,7 +153,7 @@ impl Pipeline {
         let next = self
             .marks
             .rest(parts + 1, work_ms + elapsed_ms, forecast_ms);
-        let with_next = next.filter(|_| !running.is_empty()).and_then(|rest| {
+        let with_next = next.filter(|_| self.is_watched).and_then(|rest| {
             let ends_ms = self.project(|_| now_ms + rest.ms);
             Some(self.need(ends_ms.last()?, rest.noise_ms))
         });

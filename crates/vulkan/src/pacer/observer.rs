@@ -191,8 +191,11 @@ impl Observer {
     /// Tells the tracker how far the GPU has got with the running frame, if it cares.
     pub fn report_progress<T>(&mut self, tracker: &mut Tracker, ring: &mut FrameRing<T>) {
         let running = Some(FrameId(ring.finished_count()));
-        if tracker.wants_progress() && tracker.oldest_on(Queue::Graphics) == running {
-            self.list_parts(ring.progress(), Queue::Graphics);
+        if tracker.wants_progress()
+            && tracker.oldest_on(Queue::Graphics) == running
+            && let Some(frame) = ring.progress()
+        {
+            self.list_parts(Some(frame), Queue::Graphics);
             tracker.progressed(&self.parts);
         }
     }
