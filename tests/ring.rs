@@ -241,7 +241,7 @@ fn the_clock_and_timestamps_work_without_a_ring() -> Result<()> {
 fn a_frame_dropped_half_way_keeps_only_what_it_submitted() -> Result<()> {
     with_each_ring(|_, step, mut ring| {
         // Enough rounds for each slot to use up its queries and reset them, in a dropped frame too.
-        for round in 0..70 {
+        for round in 0..300 {
             drop(ring.begin()?);
 
             let mut recorded = ring.begin()?;
@@ -256,12 +256,12 @@ fn a_frame_dropped_half_way_keeps_only_what_it_submitted() -> Result<()> {
             step.record(submitted.commands()?, submitted.data());
             drop(submitted);
         }
-        run(&mut ring, step, 70)?;
+        run(&mut ring, step, 300)?;
         ring.drain()?;
         let finished = std::iter::from_fn(|| ring.pop_finished());
         let spans: Vec<_> = finished.map(|frame| frame.spans().len()).collect();
         assert!(spans.ends_with(&[0, 0, 1, 1]), "{spans:?}");
-        assert_eq!(step.state.read(), expected(0..=70));
+        assert_eq!(step.state.read(), expected(0..=300));
         Ok(())
     })
 }

@@ -36,7 +36,8 @@ pub struct Target {
 /// A frame that has not been seen on the display yet.
 struct Unseen {
     frame: FrameId,
-    /// If it was paced to the display: the earliest refresh that the cap left it.
+    /// If it was paced to the display: the refresh that it aimed at, and the earliest that the cap left it.
+    aimed_ms: Option<f64>,
     allowed_ms: Option<f64>,
     ready_ms: Option<f64>,
 }
@@ -88,13 +89,14 @@ impl Refresh {
         cost_ms: f64,
         noise_ms: f64,
     ) -> Option<Target> {
-        let queued_ms = self
-            .unseen
-            .iter()
-            .map_while(|unseen| unseen.ready_ms)
-            .chain(expected_ms);
-        let previous_ms = queued_ms.fold(self.last_ms?, |previous, ready| {
-            self.refresh_for(previous, ready)
+        let finished_ms = self.unseen.iter().map_while(|unseen| unseen.ready_ms);
+        let queued = self.unseen.iter().zip(finished_ms.chain(expected_ms));
+        let previous_ms = queued.fold(self.last_ms?, |previous_ms, (unseen, ready_ms)| {
+            match unseen.aimed_ms {
+                // Some compositors show a late frame at once, so a miss counts only when it has been seen.
+                Some(aimed_ms) => self.refresh_from(previous_ms, aimed_ms - self.period_ms / 2.0),
+                None => self.refresh_for(previous_ms, ready_ms),
+            }
         });
         // A frame with any chance goes for the earlier refresh.
         let allowed_ms = self.refresh_from(previous_ms, self.cap_due_ms - self.period_ms / 2.0);
@@ -125,6 +127,7 @@ impl Refresh {
         let allowed_ms = aimed_ms.map(|_| self.cap_due_ms - self.period_ms / 2.0);
         self.unseen.push_back(Unseen {
             frame,
+            aimed_ms,
             allowed_ms,
             ready_ms: None,
         });

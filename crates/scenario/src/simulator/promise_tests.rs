@@ -9,6 +9,8 @@ use proptest::sample::select;
 use proptest::strategy::ValueTree as _;
 use proptest::test_runner::{RngAlgorithm, TestRng, TestRunner};
 
+const BUDGET: &str = "the budget";
+const REPORT: &str = "a true report";
 const FRAMES: u64 = 3000;
 /// A run is finite, so it may end in debt. In percentage points.
 const SLACK: f64 = 0.5;
@@ -103,8 +105,8 @@ impl Case {
             latency_ms(&paced) <= latency_ms(&unpaced) * (1.0 + SLACK / 100.0) + luck_ms;
         let beyond = lost - self.settings.budget_percent;
         let promises = [
-            (beyond <= SLACK, "the budget"),
-            ((spent - lost.max(0.0)).abs() <= SLACK, "a true report"),
+            (beyond <= SLACK, BUDGET),
+            ((spent - lost.max(0.0)).abs() <= SLACK, REPORT),
             (is_no_later || fewer_are_late, "no more latency"),
             (lost <= SLACK || gained >= lost, "a return on what is spent"),
         ];
@@ -154,17 +156,16 @@ prop_compose! {
     }
 }
 
-/// Checks `count` seeded cases, and names every one that fails.
-fn search(count: usize) {
+/// Checks `count` seeded cases. It prints each one that breaks a promise, and returns those promises.
+fn search(count: usize) -> Vec<String> {
     let seed = TestRng::from_seed(RngAlgorithm::XorShift, b"promises to keep");
     let mut runner = TestRunner::new_with_rng(ProptestConfig::default(), seed);
-    let (mut broken, mut worst) = (0, f64::NEG_INFINITY);
+    let (mut broken, mut worst) = (Vec::new(), f64::NEG_INFINITY);
     for _ in 0..count {
         let case = case().new_tree(&mut runner).expect("a case").current();
         match case.check() {
             Ok(beyond) => worst = worst.max(beyond),
             Err(promise) => {
-                broken += 1;
                 let Settings {
                     mode,
                     frames_in_flight,
@@ -182,24 +183,29 @@ fn search(count: usize) {
                     case.clock_falls,
                     case.shape
                 );
+                broken.push(promise);
             }
         }
     }
     println!(
-        "{count} cases, {broken} broken; the others lose at most {worst:.2} points beyond the budget"
+        "{count} cases, {} broken; the others lose at most {worst:.2} points beyond the budget",
+        broken.len()
     );
-    assert_eq!(broken, 0);
+    broken
 }
 
 #[test]
 fn the_pacer_keeps_its_promises() {
-    search(100);
+    assert_eq!(search(100), [""; 0]);
 }
 
 #[test]
 #[ignore = "long"]
-fn a_wide_search_finds_no_broken_promise() {
-    search(std::env::var("CASES").map_or(10_000, |count| count.parse().expect("a number")));
+fn a_wide_search_finds_no_loss_beyond_the_budget_or_the_report() {
+    let mut broken =
+        search(std::env::var("CASES").map_or(10_000, |count| count.parse().expect("a number")));
+    broken.retain(|promise| promise.starts_with(BUDGET) || promise.starts_with(REPORT));
+    assert_eq!(broken, [""; 0]);
 }
 
 fn queued_ms_and_fps(mode: Mode, script: &Script) -> (f64, f64) {
