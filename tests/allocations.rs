@@ -114,9 +114,10 @@ fn main() -> std::io::Result<std::process::ExitCode> {
         );
         println!("test no allocations under {options} ... ok");
     }
+    // The distributions gain a bucket for each new value, so they fill before the count starts.
     let [allocations, bytes] = growth(
         "--headless --workload none --screenshot unused.png",
-        "10000 210000",
+        "60000 260000",
         &x,
     )?;
     // Keeping even one number a frame would take more.

@@ -28,7 +28,7 @@ pub struct Arguments {
     /// Pace every other stretch of frames, and report both kinds
     #[arg(long, help_heading = "Pacing", conflicts_with = "pace")]
     compare: bool,
-    /// The GPU idle time, or missed refreshes, that pacing may add, 0 to 50. It implies --pace [default: 1]
+    /// The share of the frame rate that pacing may cost, 0 to 50. It implies --pace [default: 1]
     #[arg(long, help_heading = "Pacing", value_name = "PERCENT", allow_hyphen_values = true,
         value_parser = within(Settings::BUDGET_PERCENT))]
     budget: Option<f64>,
