@@ -89,7 +89,10 @@ fn a_signal_reaches_the_program_and_any_end_leaves_a_capture_that_opens() {
         ("KILL", libc::SIGKILL, true),
     ] {
         let folder = scratch();
-        let mut command = Stack::System.inflight("attach --csv frames.csv -- sh -c");
+        // Tests that a script starts in the background inherit an ignored SIGINT.
+        let mut command = Stack::System.command("env", "--default-signal");
+        command.arg(env!("CARGO_BIN_EXE_inflight"));
+        command.args("attach --csv frames.csv -- sh -c".split(' '));
         command.arg(format!(
             "echo $$ >pid; exec {} compute frames=1e9",
             subject()
@@ -108,7 +111,7 @@ fn a_signal_reaches_the_program_and_any_end_leaves_a_capture_that_opens() {
         } else {
             running.signal(signal);
         }
-        assert_eq!(running.0.wait().expect("it ends").signal(), Some(number));
+        assert_eq!(running.wait().signal(), Some(number));
         let mut analyze = Stack::System.inflight("analyze --json frames.csv");
         let analyzed = json_of(
             &analyze

@@ -127,7 +127,7 @@ fn programs_with_threads_get_no_new_message() {
             (with_hud.count() > 70).then_some(())
         });
         running.signal("TERM");
-        running.0.wait().expect("it ends");
+        running.wait();
         let attached = Attached::of(&mut Stack::System.command("cat", "log"), folder.path());
         assert_eq!(attached.messages(), BTreeSet::new(), "{program}");
         assert_eq!(attached.times_turned_off(), 0, "{}", attached.output);

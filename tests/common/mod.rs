@@ -218,10 +218,16 @@ impl Running {
         let output = BufReader::new(self.0.stdout.take().expect("its output is piped"));
         // Read meanwhile, or a long summary would fill the pipe.
         let reader = std::thread::spawn(|| serde_json::from_reader(output).unwrap_or_default());
-        let status = eventually("the program to end", || {
+        (
+            self.wait().code(),
+            reader.join().expect("the output is read"),
+        )
+    }
+
+    pub fn wait(&mut self) -> std::process::ExitStatus {
+        eventually("the program to end", || {
             self.0.try_wait().expect("it can be waited for")
-        });
-        (status.code(), reader.join().expect("the output is read"))
+        })
     }
 }
 
