@@ -55,6 +55,8 @@ pub struct Refresh {
     margin: f64,
     noise_ms: f64,
     lead: Lead,
+    /// Some compositors show a late frame at once, and do not keep it for the next refresh.
+    shows_late_frames: bool,
 }
 
 impl Refresh {
@@ -70,6 +72,7 @@ impl Refresh {
             margin: FIRST_MARGIN,
             noise_ms: LEAST_NOISE_MS,
             lead: Lead::new(period_ms, share),
+            shows_late_frames: false,
         }
     }
 
@@ -92,8 +95,8 @@ impl Refresh {
         let finished_ms = self.unseen.iter().map_while(|unseen| unseen.ready_ms);
         let queued = self.unseen.iter().zip(finished_ms.chain(expected_ms));
         let previous_ms = queued.fold(self.last_ms?, |previous_ms, (unseen, ready_ms)| {
-            match unseen.aimed_ms {
-                // Some compositors show a late frame at once, so a miss counts only when it has been seen.
+            match unseen.aimed_ms.filter(|_| self.shows_late_frames) {
+                // A miss then counts only when it has been seen.
                 Some(aimed_ms) => self.refresh_from(previous_ms, aimed_ms - self.period_ms / 2.0),
                 None => self.refresh_for(previous_ms, ready_ms),
             }
@@ -171,6 +174,7 @@ impl Refresh {
         );
         let missed = displayed_ms > due_ms + half;
         let early_ms = due_ms - ready_ms;
+        self.shows_late_frames |= !missed && early_ms < 0.0;
         if !missed {
             self.margin = (self.margin / AFTER_MISS.powf(AIMED_PART * self.share)).max(1.0);
             self.lead.on_time(displayed_ms, early_ms);
@@ -214,5 +218,38 @@ impl Refresh {
         let nearest_ms =
             last_ms + ((displayed_ms - last_ms) / self.period_ms).round() * self.period_ms;
         displayed_ms.min(nearest_ms + 0.1 * (displayed_ms - nearest_ms))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PERIOD_MS: f64 = 10.0;
+
+    /// Starts a frame at `now_ms` that costs 2 ms by its forecast, and returns the refresh that it aims at.
+    fn start(refresh: &mut Refresh, frame: FrameId, now_ms: f64) -> Option<f64> {
+        let target = refresh.aim(now_ms, std::iter::empty(), 2.0, 0.0);
+        refresh.submitted(frame, target.is_some());
+        target.map(|target| target.refresh_ms)
+    }
+
+    #[test]
+    fn a_late_frame_takes_the_next_refresh_unless_the_display_has_shown_one_at_once() {
+        for (late_one_shown_ms, aim_after_another_ms) in [(20.0, 50.0), (11.0, 30.0)] {
+            let mut refresh = Refresh::new(PERIOD_MS, None, 0.01);
+            let frames = [0, 1, 2, 3].map(FrameId);
+            start(&mut refresh, frames[0], -5.0);
+            refresh.displayed(frames[0], 0.0);
+
+            assert_eq!(start(&mut refresh, frames[1], 5.0), Some(10.0));
+            refresh.finished(frames[1], 10.5);
+            refresh.displayed(frames[1], late_one_shown_ms);
+
+            let aimed_ms = start(&mut refresh, frames[2], late_one_shown_ms).expect("a target");
+            refresh.finished(frames[2], aimed_ms + 0.5);
+            let next_ms = start(&mut refresh, frames[3], aimed_ms + 1.0);
+            assert_eq!(next_ms.map(f64::round), Some(aim_after_another_ms));
+        }
     }
 }
