@@ -57,7 +57,8 @@ fn without_usable_timestamps_every_gpu_figure_is_unknown() {
 
 #[test]
 fn a_counter_that_wraps_or_drifts_a_little_loses_nothing() {
-    let plans = ["stamps=wrap", "stamps=wrap", "calibration-drift=20"];
+    // Only fetched stamps can be made to wrap. The pacer reads copied ones before the loader can rewrite them.
+    let plans = ["calibration-drift=20", "stamps=wrap"];
     check(&plans, |ended| {
         let wraps = ended.report["plan"].to_string().contains("wrap");
         assert_eq!(ended.fired() > 0, wraps, "{ended}");
