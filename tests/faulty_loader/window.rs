@@ -273,6 +273,9 @@ unsafe extern "system" fn present(queue: vk::Queue, info: *const vk::PresentInfo
     };
     let fences = chained::<vk::SwapchainPresentFenceInfoEXT>(info.p_next);
     let turn = queue::turn();
+    if queue::is_lost() {
+        return vk::Result::ERROR_DEVICE_LOST;
+    }
     let result = next!(PFN_vkQueuePresentKHR)(queue, &info);
     drop(turn);
     if let Some(fences) = fences.filter(|_| fault == Some(Fault::Silent) || success == OUT_OF_DATE)

@@ -89,9 +89,15 @@ fn check(case: Case) {
     let plan = format!("{quirks} {speed} {call}:{fault}@{}", case.nth);
     let ended = short_run(Stack::Newer, &plan, Some(mode), x);
     // How often the program looks at the GPU depends on timing.
-    let timed = call.starts_with("vkWait") || call == "vkGetCalibratedTimestampsEXT";
+    let timed = call.starts_with("vkWait")
+        || ["vkGetCalibratedTimestampsEXT", "vkGetQueryPoolResults"].contains(&call);
     assert!(ended.fired() > 0 || timed, "{ended}");
+    // The teardown waits for each timeline, after the last frame's stamps have been read.
+    let while_running = ended.trace.rsplit_once("vkGetQueryPoolResults");
+    let is_teardown = call == "vkWaitSemaphores"
+        && while_running.is_some_and(|(calls, _)| calls.matches(call).count() < case.nth);
     let harmless = ended.fired() == 0
+        || is_teardown
         || (fault == "memory" && DISPENSABLE.contains(&call))
         || (x.is_some() && RETRIED.contains(&call));
     if harmless && ended.code == Some(0) {

@@ -54,10 +54,10 @@ impl Drop for Timeline {
             return;
         }
         // A submit's signals come in any order, so its frame's completion does not cover this one.
-        // The waits fail only if the device is lost, or hung, and then nothing is destroyed.
-        let _ = until_hung(&self.context, |slice| self.wait(highest, slice));
-        if self.context.is_software() {
-            // Lavapipe 22.3 still touches a submit's timelines after it has signalled the fence.
+        let waited = until_hung(&self.context, |slice| self.wait(highest, slice));
+        // Lavapipe 22.3 still touches a submit's timelines after it has signalled the fence.
+        if waited.is_err() || self.context.is_software() {
+            // This fails only if the device is lost, or hung, and then nothing is destroyed.
             let _ = self.context.queue_wait_idle();
         }
     }
