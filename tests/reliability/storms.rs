@@ -37,7 +37,11 @@ fn storm((system, stack, quirks): (System, Stack, &str), resizes: usize) {
 
     let mut random = TestRng::from_seed(RngAlgorithm::XorShift, b"a seed of storms");
     let mut below = |limit: usize| random.next_u32() as usize % limit;
-    let keys: Vec<_> = KEYS.split_whitespace().collect();
+    // Debian's lavapipe has too small a heap for the workloads at the sizes that a GPU gets.
+    let fits_workloads = matches!(stack, Stack::Newer) || !quirks.contains("hardware");
+    let keys: Vec<_> = (KEYS.split_whitespace())
+        .filter(|&key| fits_workloads || key != "w")
+        .collect();
     for _ in 0..resizes {
         // Slivers are as likely as ordinary sizes.
         let [width, height] = [(); 2].map(|()| 1 + below(500) / [1, 1, 1, 100][below(4)]);
@@ -83,7 +87,6 @@ fn await_rows(trial: &mut Trial, times: usize) {
 #[test]
 fn a_short_storm() {
     let mut setups = vec![(System::Wayland, Stack::NewerLayer, "")];
-    // Debian's lavapipe has too small a heap for the sizes that a GPU gets.
     if !crate::common::lacks_newer_tools() {
         setups.push((System::X11, Stack::Newer, "hardware queues display=240"));
     }
