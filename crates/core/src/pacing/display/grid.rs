@@ -24,6 +24,9 @@ pub struct Grid {
     noise_ms: f64,
     /// The last interval, if it did not fit.
     misfit_ms: f64,
+    /// The longest period that the intervals so far allow. Some compositors show a late frame at once
+    /// and count on from there. Without this limit, a pacer that aims at them would measure its own delays.
+    longest_ms: f64,
     pub variable: Option<bool>,
 }
 
@@ -35,6 +38,7 @@ impl Grid {
             refreshes: cluster.count as f64,
             noise_ms: cluster.spread_ms,
             misfit_ms: 0.0,
+            longest_ms: f64::INFINITY,
             variable,
         }
     }
@@ -46,12 +50,19 @@ impl Grid {
             refreshes: 1.0,
             noise_ms: FIRST_NOISE * period_ms,
             misfit_ms: 0.0,
+            longest_ms: f64::INFINITY,
             variable,
         }
     }
 
     pub fn period_ms(&self) -> f64 {
-        self.span_ms / self.refreshes
+        (self.span_ms / self.refreshes).min(self.longest_ms)
+    }
+
+    /// Lets the period grow again. Call it while frames queue, because the display alone times those.
+    pub fn lift_limit(&mut self) {
+        self.span_ms = self.period_ms() * self.refreshes;
+        self.longest_ms = f64::INFINITY;
     }
 
     /// Whether any interval has gone into it.
@@ -69,6 +80,9 @@ impl Grid {
                 let kept = (MOST_REFRESHES / self.refreshes).min(1.0);
                 self.span_ms = kept * self.span_ms + span_ms;
                 self.refreshes = kept * self.refreshes + refreshes;
+                let doubt = TOLERANCE.end / self.refreshes;
+                self.longest_ms =
+                    (self.span_ms / self.refreshes * (1.0 + doubt)).min(self.longest_ms);
                 error_ms.abs()
             }
             None => {
@@ -112,5 +126,36 @@ impl Grid {
     fn tolerance_ms(&self) -> f64 {
         let share = (NOISE_TOLERANCE * self.noise_ms).max(LEAST_TOLERANCE_MS) / self.period_ms();
         share.clamp(TOLERANCE.start, TOLERANCE.end) * self.period_ms()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PERIOD_MS: f64 = 10.0;
+
+    fn measured() -> Grid {
+        let mut grid = Grid::guess(PERIOD_MS, Some(false));
+        (0..200).for_each(|_| grid.refine(PERIOD_MS));
+        grid
+    }
+
+    #[test]
+    fn frames_that_are_shown_a_little_late_do_not_stretch_the_period() {
+        let mut grid = measured();
+        (0..5000).for_each(|_| grid.refine(1.01 * grid.period_ms()));
+        assert!(grid.period_ms() < 1.002 * PERIOD_MS, "{}", grid.period_ms());
+    }
+
+    #[test]
+    fn queued_frames_can_lengthen_the_period() {
+        let mut grid = measured();
+        for _ in 0..10_000 {
+            grid.refine(1.01 * PERIOD_MS);
+            grid.lift_limit();
+        }
+        let error = grid.period_ms() / (1.01 * PERIOD_MS) - 1.0;
+        assert!(error.abs() < 1e-4, "{error}");
     }
 }

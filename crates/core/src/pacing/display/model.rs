@@ -320,7 +320,7 @@ impl DisplayModel {
     fn adopt(&mut self, found: Cluster, variable: Option<bool>) {
         if let Some(grid) = self.grid.as_mut().filter(|grid| grid.has_period(found)) {
             (grid.variable, self.slow_reviews) = (grid.variable.or(variable), 0);
-            return;
+            return grid.lift_limit();
         }
         let is_doubtful = self.expected_periods_ms().any(|period_ms| {
             let refreshes = (found.mean_ms / period_ms).round();
