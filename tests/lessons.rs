@@ -52,12 +52,10 @@ fn play(display: Vec<(&str, OsString)>) -> std::io::Result<Vec<String>> {
         "{}",
         reports[2]
     );
-    // A software driver's present lets no queue form.
-    assert!(
-        reports[4].contains("Shown on the simulator"),
-        "{}",
-        reports[4]
-    );
+    // A software driver's present lets no queue form, and its images do not take turns.
+    for report in &reports[2..=4] {
+        assert!(report.contains("Shown on the simulator"), "{report}");
+    }
     Ok(reports)
 }
 

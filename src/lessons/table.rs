@@ -53,7 +53,7 @@ pub const LESSONS: &[Lesson] = &[
                 text: "Each frame writes its camera to a uniform buffer, and the GPU reads it later. With one frame in flight, the fence always comes before the next write: safe, but slow.",
             },
             Step {
-                label: "2 in flight", case: Case::usual(Mode::SharedUniform), load: Shape::BALANCED, focus: Focus::Buffers,
+                label: "2 share one", case: Case::usual(Mode::SharedUniform), load: Shape::BALANCED, focus: Focus::Buffers,
                 text: "Two frames in flight now share that buffer. In the red blocks the CPU has overwritten what the GPU is still reading, and the picture tears.",
             },
             Step {
@@ -68,7 +68,7 @@ pub const LESSONS: &[Lesson] = &[
     Lesson {
         title: "By frame, not by image",
         vsync: true,
-        needs: &[],
+        needs: &[Need::FreeQueue],
         steps: &[
             Step {
                 label: "by image", case: Case::PER_IMAGE, load: Shape::BALANCED, focus: Focus::Buffers,

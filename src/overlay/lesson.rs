@@ -165,7 +165,7 @@ pub fn results(ui: &Ui, mut area: Rect, course: &Course) {
             &[(lesson.rule, YELLOW), (caveat, DIM)],
         );
     } else if model.is_some() {
-        let note = "The picture, and the figures marked \"here\", are this machine's own.";
+        let note = "The text describes the simulation. The picture and the figures marked \"here\" are this machine's own, and may differ.";
         theme::paragraph(painter, below, &[NOTE], &[(note, SKY)]);
     }
 }

@@ -3,7 +3,7 @@
 use super::Action;
 use super::snapshot::Snapshot;
 use egui::{Align2, Color32, FontId, Pos2, Rect, Sense, Ui, vec2};
-use inflight_hud::theme::{self, ALARM, BODY, DIM, SMALL};
+use inflight_hud::theme::{ALARM, BODY, DIM, SMALL};
 
 /// A narrower scene has no room for captions.
 const CAPTIONED_WIDTH: f32 = 600.0;
@@ -16,50 +16,38 @@ pub fn show(ui: &mut Ui, area: Rect, snapshot: &Snapshot, actions: &mut Vec<Acti
     let (painter, inside) = (ui.painter(), area.shrink(12.0));
     let has_room = area.width() >= CAPTIONED_WIDTH;
     // On a plate, since a user's shader may paint anything behind it.
-    let plated = |at: Pos2, text: &str, size, color| {
+    let plated = |at: Pos2, anchor: Align2, text: &str, size, color| {
         let galley = painter.layout(
             text.into(),
             FontId::proportional(size),
             color,
             inside.width(),
         );
-        let place = Rect::from_min_size(at, galley.size());
+        let place = anchor.anchor_size(at, galley.size());
         painter.rect_filled(
             place.expand(4.0),
             3.0,
             Color32::from_rgba_unmultiplied(4, 5, 9, 200),
         );
-        painter.galley(at, galley, color);
+        painter.galley(place.min, galley, color);
         place
     };
     let mut at = inside.left_top();
     if has_room {
-        at = plated(at, &snapshot.setup.caption, SMALL, DIM).left_bottom() + vec2(0.0, 12.0);
+        let caption = plated(at, Align2::LEFT_TOP, &snapshot.setup.caption, SMALL, DIM);
+        at = caption.left_bottom() + vec2(0.0, 12.0);
     }
     if let Some(problem) = &snapshot.setup.problem {
-        plated(at, problem, BODY, ALARM);
+        plated(at, Align2::LEFT_TOP, problem, BODY, ALARM);
     }
     if !has_room {
         return;
     }
-    let marks = "Ring: the cursor as this frame saw it\nBar: constant speed, so stutter is judder";
-    theme::text(
-        painter,
-        inside.left_bottom() - vec2(0.0, 22.0),
-        Align2::LEFT_BOTTOM,
-        marks,
-        SMALL,
-        DIM,
-    );
+    let marks = "Ring: the cursor as this frame saw it\nBar: moves evenly unless frames stutter";
+    let above_bar = inside.left_bottom() - vec2(0.0, 22.0);
+    plated(above_bar, Align2::LEFT_BOTTOM, marks, SMALL, DIM);
     if !snapshot.setup.settings.mode.is_correct() || snapshot.summary.stale_uniform_reads > 0 {
         let warning = "A frame that read another frame's\nuniforms tears, and gets a red border";
-        theme::text(
-            painter,
-            inside.right_top(),
-            Align2::RIGHT_TOP,
-            warning,
-            BODY,
-            ALARM,
-        );
+        plated(inside.right_top(), Align2::RIGHT_TOP, warning, BODY, ALARM);
     }
 }
