@@ -162,9 +162,10 @@ fn a_change_of_rate_is_followed_within_a_second() {
 
 #[test]
 fn a_source_that_misleads_gives_no_figure_and_pacing_still_drains_the_queue() {
-    let sources: [Source; 5] = [
+    let sources: [Source; 6] = [
         SILENT,
         |ready_ms, _| Some(ready_ms + 0.05),
+        |ready_ms, _| Some(ready_ms + 1.0),
         |_, shown_ms| Some((shown_ms * 0.144).ceil() / 0.144),
         |_, shown_ms| Some((shown_ms * 0.075).ceil() / 0.075),
         |_, shown_ms| Some((shown_ms * 0.030).ceil() / 0.030),

@@ -16,6 +16,9 @@ const NEAR_NOMINAL: f64 = 0.1;
 const CLOCKWORK: f64 = 0.003;
 /// A GPU that is busier than this may be what sets the rhythm.
 const MOST_GPU_BUSY: f64 = 0.85;
+/// A display that blocks the loop has a queue, so a frame then spends about as long on the GPU and waiting for
+/// its refresh. Less than this share of the block is only a source that is slow to see the GPU's end.
+const LEAST_HELD: f64 = 0.25;
 
 /// Intervals that lie close together.
 #[derive(Clone, Copy)]
@@ -63,8 +66,10 @@ impl Window {
     /// Whether frames wait for the display after the GPU's end. A source that only follows the
     /// GPU never shows that.
     pub fn shows_frames_held(&self) -> bool {
-        let is_held =
-            |own: &Sample| own.is_displayed && own.held_ms.is_none_or(|ms| ms >= LEAST_WAIT_MS);
+        let is_held = |own: &Sample| {
+            let least_ms = (LEAST_HELD * own.blocked_ms - own.gpu_ms).max(LEAST_WAIT_MS);
+            own.is_displayed && own.held_ms.is_none_or(|ms| ms >= least_ms)
+        };
         2 * self.count(is_held) > self.count(|own| own.is_displayed)
     }
 
